@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.24)
+project(tensormeta VERSION 0.1.0 LANGUAGES CXX)
+
+option(TENSORMETA_PYTHON "Build the Python module" OFF)
+option(TENSORMETA_TESTS "Build the C++ tests" OFF)
+option(TENSORMETA_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+# Each layer links only to those before it.
+tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref
+                 PRIVATE_LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
+tensormeta_layer(prims LINKS tensormeta::meta)
+tensormeta_layer(clang_ops LINKS tensormeta::prims)
+tensormeta_layer(torch_ops LINKS tensormeta::clang_ops)
+tensormeta_layer(passes LINKS tensormeta::torch_ops)
+tensormeta_layer(opinfo LINKS tensormeta::passes)
+
+if(TENSORMETA_PYTHON)
+  add_subdirectory(bindings)
+endif()
+if(TENSORMETA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

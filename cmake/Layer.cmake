@@ -1,0 +1,40 @@
+# The compiler settings that all of the project's own code shares.
+function(tensormeta_compile_options target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_SCAN_FOR_MODULES OFF
+    CXX_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ON
+    VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wno-missing-field-initializers
+    $<$<BOOL:${TENSORMETA_WERROR}>:-Werror>)
+endfunction()
+
+# One folder with include/ and src/, as the target tensormeta::<name>. Each file in src/ops is a
+# family of ops, and the generated families.inc lists them for the layer's RegisterOps.
+function(tensormeta_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;PRIVATE_LINKS")
+  set(root ${PROJECT_SOURCE_DIR}/${name})
+  set(generated ${PROJECT_BINARY_DIR}/generated/${name})
+  set(target tensormeta_${name})
+
+  file(GLOB_RECURSE families CONFIGURE_DEPENDS ${root}/src/ops/*.cc)
+  set(listing "")
+  foreach(family IN LISTS families)
+    cmake_path(GET family STEM stem)
+    string(APPEND listing "TM_LISTED_FAMILY(${stem})\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${generated}/families.inc CONTENT "${listing}")
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/src/*.cc)
+  add_library(${target} STATIC ${sources})
+  add_library(tensormeta::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  tensormeta_compile_options(${target})
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${root}/include> $<INSTALL_INTERFACE:include>
+    PRIVATE ${root}/src ${generated})
+  target_link_libraries(${target} PUBLIC ${arg_LINKS} PRIVATE ${arg_PRIVATE_LINKS})
+endfunction()

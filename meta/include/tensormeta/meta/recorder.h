@@ -1,0 +1,111 @@
+// Records the calls that one thread makes.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "tensormeta/meta/node.h"
+#include "tensormeta/meta/symbols.h"
+
+namespace tensormeta {
+
+// Owns nodes, their arguments and their sites. Traces made from one another share it.
+class NodeArena {
+ public:
+  NodeArena() = default;
+  NodeArena(const NodeArena&) = delete;
+  NodeArena& operator=(const NodeArena&) = delete;
+  ~NodeArena();
+
+  // Takes the values in `args`.
+  Node* NewNode(absl::Span<Value> args, Nodes children);
+  const Site* NewSite(Site site) { return &sites_.emplace_back(std::move(site)); }
+
+ private:
+  struct Block {
+    std::unique_ptr<std::byte[]> bytes;
+    size_t capacity = 0;
+    size_t used = 0;
+  };
+
+  std::vector<Block> blocks_;
+  std::deque<Site> sites_;
+};
+
+// What a language front end knows and the library does not.
+class Frontend {
+ public:
+  virtual ~Frontend() = default;
+  // The user's line that is running, allocated in `arena`, or null.
+  virtual const Site* CurrentSite(NodeArena& arena) = 0;
+  // The value of a symbol from data on real example inputs, if there are any.
+  virtual std::optional<Scalar> ComputeExample(const Recorder& recorder, const Symbol& symbol) = 0;
+};
+
+// A place where strides decided something.
+struct LayoutUse {
+  Tensor source;
+  // The view or copy that was chosen. Undefined if the layout itself was read.
+  Tensor result;
+  // The position of the top-level node in which, or before which, it happened.
+  size_t position = 0;
+  const Site* site = nullptr;
+};
+
+// Records this thread's calls for as long as it lives. Recorders nest, each with its own symbols.
+class Recorder final : private SymbolScope::Host {
+ public:
+  explicit Recorder(Frontend* frontend = nullptr);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() override;
+
+  // The finished top-level calls, then the finished children of each call that is still running.
+  Nodes nodes() const { return pending_; }
+  const std::shared_ptr<NodeArena>& arena() const { return arena_; }
+  SymbolScope& symbols() { return symbols_; }
+  const std::vector<LayoutUse>& layout_uses() const { return layout_uses_; }
+  bool has_writes() const { return has_writes_; }
+  // Whether an op is running.
+  bool inside_op() const { return depth_ > 0; }
+  const Site* CurrentSite() override;
+
+  void NoteLayoutUse(const Tensor& source, const Tensor& result);
+
+  struct Checkpoint {
+    size_t nodes = 0;
+    size_t facts = 0;
+    size_t layout_uses = 0;
+  };
+  Checkpoint Mark() const { return {pending_.size(), symbols_.Mark(), layout_uses_.size()}; }
+  // Forgets all since `mark` but guards, on which the caller may go on to branch.
+  void Rollback(const Checkpoint& mark);
+
+  // A call begins, then either ends or is abandoned.
+  Checkpoint BeginCall();
+  void EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Value> args,
+               const Value& result);
+  void AbandonCall(const Checkpoint& start);
+
+ private:
+  void RecordAssertion(SymBool condition) override;
+  std::optional<Scalar> ComputeExample(const Symbol& symbol) override;
+
+  Frontend* frontend_;
+  std::shared_ptr<NodeArena> arena_;
+  SymbolScope symbols_;
+  std::vector<const Node*> pending_;
+  std::vector<LayoutUse> layout_uses_;
+  int depth_ = 0;
+  // Of the top-level call that is running.
+  const Site* site_ = nullptr;
+  size_t position_ = 0;
+  bool has_writes_ = false;
+  Scoped<Recorder*> current_recorder_;
+  Scoped<SymbolScope*> current_symbols_;
+};
+
+}  // namespace tensormeta
