@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(tensormeta VERSION 0.1.0 LANGUAGES CXX)
 
 option(TENSORMETA_PYTHON "Build the Python module" OFF)
+option(TENSORMETA_IN_PLACE "Put the Python module beside its sources, for development" OFF)
 option(TENSORMETA_TESTS "Build the C++ tests" OFF)
 option(TENSORMETA_WERROR "Treat warnings as errors" OFF)
 
@@ -18,8 +19,6 @@ tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref
 tensormeta_layer(prims LINKS tensormeta::meta)
 tensormeta_layer(clang_ops LINKS tensormeta::prims)
 tensormeta_layer(torch_ops LINKS tensormeta::clang_ops)
-tensormeta_layer(passes LINKS tensormeta::torch_ops)
-tensormeta_layer(opinfo LINKS tensormeta::passes)
 
 if(TENSORMETA_PYTHON)
   add_subdirectory(bindings)

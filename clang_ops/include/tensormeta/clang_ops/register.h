@@ -1,0 +1,9 @@
+#pragma once
+
+namespace tensormeta::clang {
+
+// Adds this layer's ops, and those of the layers below, to Registry::Global(). Calling an op from
+// C++ does not need it; finding one by name does. Later calls do nothing.
+void RegisterOps();
+
+}  // namespace tensormeta::clang
