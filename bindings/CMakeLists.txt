@@ -1,0 +1,21 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 3.0 CONFIG REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/src/*.cc)
+pybind11_add_module(_core MODULE NO_EXTRAS ${sources})
+tensormeta_compile_options(_core)
+target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
+target_compile_definitions(_core PRIVATE TENSORMETA_VERSION="${PROJECT_VERSION}")
+
+foreach(layer IN ITEMS opinfo passes torch_ops)
+  if(TARGET tensormeta::${layer})
+    target_link_libraries(_core PRIVATE tensormeta::${layer})
+  endif()
+endforeach()
+target_link_libraries(_core PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash)
+
+if(TENSORMETA_IN_PLACE)
+  set_target_properties(_core PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python/tensormeta)
+endif()
+install(TARGETS _core LIBRARY DESTINATION tensormeta COMPONENT python)

@@ -1,0 +1,21 @@
+// How a source file adds its functions and classes to tensormeta._core.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace tensormeta::python {
+
+namespace py = pybind11;
+
+struct Bindings {
+  explicit Bindings(void (*add)(py::module_&));
+};
+
+}  // namespace tensormeta::python
+
+// `TM_BINDINGS(module) { module.def(...); }`, once in a file. These blocks run in no fixed order,
+// after the ops are registered. An Error that leaves a bound function becomes its MetaError.
+#define TM_BINDINGS(module)                                           \
+  static void AddBindings(::pybind11::module_&);                      \
+  static const ::tensormeta::python::Bindings kBindings(AddBindings); \
+  static void AddBindings(::pybind11::module_& module)
