@@ -19,6 +19,8 @@ tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref
 tensormeta_layer(prims LINKS tensormeta::meta)
 tensormeta_layer(clang_ops LINKS tensormeta::prims)
 tensormeta_layer(torch_ops LINKS tensormeta::clang_ops)
+tensormeta_layer(passes LINKS tensormeta::torch_ops
+                 PRIVATE_LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
 
 if(TENSORMETA_PYTHON)
   add_subdirectory(bindings)

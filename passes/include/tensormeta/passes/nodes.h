@@ -1,0 +1,34 @@
+// What a node reads, makes and writes.
+#pragma once
+
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "tensormeta/meta/node.h"
+#include "tensormeta/meta/symbols.h"
+
+namespace tensormeta {
+
+// Whether the node has no decomposition, so that a backend must run it as it is.
+inline bool IsLeaf(const Node& node) {
+  return node.op->layer() == Layer::kPrims || node.op->Has(kLeaf);
+}
+
+// The leaves below `node`, or `node` itself, in the order in which they run. The assertions of a
+// leaf's meta function come beside the leaf: before it, unless they read what it computes.
+void ForEachLeaf(const Node& node, absl::FunctionRef<void(const Node&)> visit);
+
+void ForEachOperand(const Node& node, absl::FunctionRef<void(const Tensor&)> visit);
+// The results that are not operands passed through.
+void ForEachNewResult(const Node& node, absl::FunctionRef<void(const Tensor&)> visit);
+// The target of each write, at any depth.
+void ForEachWrite(const Node& node, absl::FunctionRef<void(const Tensor&)> visit);
+// Whether the node, or any below it, has one of `traits`.
+bool Contains(const Node& node, Trait traits);
+
+// The symbols from data in the node's arguments, and in the sizes of its operands.
+std::vector<const Symbol*> SymbolsRead(const Node& node);
+// The symbols from data that first appear in the results of the node or of those below it.
+std::vector<const Symbol*> SymbolsMade(const Node& node);
+
+}  // namespace tensormeta

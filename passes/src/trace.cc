@@ -1,0 +1,109 @@
+#include "tensormeta/passes/trace.h"
+
+#include <mutex>
+#include <optional>
+
+#include "layout_guards.h"
+
+namespace tensormeta {
+
+struct Trace::Recording {
+  Boundary boundary;
+  std::shared_ptr<NodeArena> arena;
+  std::shared_ptr<const std::vector<const Node*>> nodes;
+  std::vector<ValueGuard> value_guards;
+  std::vector<LayoutUse> layout_uses;
+  // The trace of which this one is a rewrite.
+  std::optional<Trace> source;
+
+  mutable std::once_flag analysed;
+  mutable std::vector<LayoutGuard> layout_guards;
+};
+
+Trace::Trace(Recorder& recorder, Boundary boundary)
+    : nodes_(std::make_shared<const std::vector<const Node*>>(recorder.nodes().begin(),
+                                                              recorder.nodes().end())) {
+  auto recording = std::make_shared<Recording>();
+  recording->boundary = std::move(boundary);
+  recording->arena = recorder.arena();
+  recording->nodes = nodes_;
+  recording->value_guards = recorder.symbols().guards();
+  recording->layout_uses = recorder.layout_uses();
+  recording_ = std::move(recording);
+}
+
+const Boundary& Trace::boundary() const { return recording_->boundary; }
+
+const std::vector<ValueGuard>& Trace::value_guards() const { return recording_->value_guards; }
+
+const std::vector<LayoutGuard>& Trace::layout_guards() const {
+  const Recording& recording = *recording_;
+  std::call_once(recording.analysed, [&] {
+    recording.layout_guards = FindLayoutGuards(
+        recording.boundary, *recording.nodes, recording.layout_uses,
+        recording.source ? recording.source->layout_guards() : absl::Span<const LayoutGuard>());
+  });
+  return recording.layout_guards;
+}
+
+Trace Trace::WithNodes(std::vector<const Node*> nodes) const {
+  Trace trace = *this;
+  trace.nodes_ = std::make_shared<const std::vector<const Node*>>(std::move(nodes));
+  return trace;
+}
+
+Trace Trace::DerivedFrom(const Trace& source) const {
+  auto recording = std::make_shared<Recording>();
+  recording->boundary = recording_->boundary;
+  recording->arena = recording_->arena;
+  recording->nodes = recording_->nodes;
+  recording->value_guards = recording_->value_guards;
+  recording->layout_uses = recording_->layout_uses;
+  recording->source = source;
+  Trace trace = *this;
+  trace.recording_ = std::move(recording);
+  return trace;
+}
+
+void DeclareInput(Recorder& recorder, const Value& input) {
+  const auto declare = [&](const Scalar& number) {
+    if (!number.is_constant()) recorder.symbols().Declare(number);
+  };
+  ForEachSymbolic(input, declare);
+  ForEachTensor(input, [&](const Tensor& tensor) {
+    for (const SymInt size : tensor.shape()) declare(size);
+    for (const SymInt stride : tensor.strides()) declare(stride);
+    declare(tensor.offset());
+  });
+}
+
+std::vector<Value> Flatten(const Value& value) {
+  if (value.is_tensor()) return {value};
+  if (value.is_number()) {
+    return value.number().is_constant() ? std::vector<Value>() : std::vector<Value>{value};
+  }
+  std::vector<Value> items;
+  if (value.is_list()) {
+    items = value.Items();
+  } else if (const auto* object = value.object<Object>()) {
+    items.assign(object->parts().begin(), object->parts().end());
+  }
+  std::vector<Value> leaves;
+  for (const Value& item : items) {
+    for (Value& leaf : Flatten(item)) leaves.push_back(std::move(leaf));
+  }
+  return leaves;
+}
+
+Boundary internal::DeclareArguments(Recorder& recorder, Values arguments) {
+  Boundary boundary;
+  for (const Value& argument : arguments) {
+    for (Value& leaf : Flatten(argument)) {
+      DeclareInput(recorder, leaf);
+      boundary.inputs.push_back({Text("arg", boundary.inputs.size()), std::move(leaf)});
+    }
+  }
+  return boundary;
+}
+
+}  // namespace tensormeta
