@@ -9,6 +9,8 @@ function(tensormeta_compile_options target)
     VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers
+    # SymBool combines comparisons with & and |, which bind as && and || would.
+    -Wno-parentheses
     $<$<BOOL:${TENSORMETA_WERROR}>:-Werror>)
 endfunction()
 

@@ -1,6 +1,7 @@
 // An op: a typed body and a schema in one callable object, through which every call is recorded.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -113,6 +115,8 @@ class OpBase {
   Value Call(absl::Span<Value> args) const;
   // The body alone: no node for this op, and none of its layer's rules.
   virtual Value RunBody(Values args) const = 0;
+  // Raises unless the first tensor operand has one of dtypes(). A Wrapper must call it.
+  void CheckDTypeOf(Values args) const;
   // The call as a user would write it, with types in place of tensors.
   std::string Describe(Values args) const;
 
@@ -123,6 +127,22 @@ class OpBase {
 
   // Whether a call may skip boxing: there is nothing to record and no rule to apply.
   bool CanCallDirectly() const { return family_->wrapper == nullptr && !context.recorder; }
+  // Whether an argument may skip it too: it needs no grad, and its dtype no complaint.
+  template <class T>
+  bool IsOrdinary(const T& argument) const {
+    constexpr ParamType::Base kBase = Boxing<T>::kType.base;
+    if constexpr (std::is_same_v<T, Tensor>) {
+      return dtypes_.Has(argument.dtype()) && !argument.requires_grad();
+    } else if constexpr (std::is_same_v<T, Operand>) {
+      return !argument.is_tensor() || IsOrdinary(argument.tensor());
+    } else if constexpr (std::is_same_v<T, MaybeTensor>) {
+      return !argument || IsOrdinary(*argument);
+    } else if constexpr (std::is_same_v<T, Tensors>) {
+      return std::ranges::all_of(argument, [&](const Tensor& a) { return IsOrdinary(a); });
+    } else {
+      return kBase > ParamType::kOperands && kBase < ParamType::kIndices;
+    }
+  }
   const Value& DefaultFor(size_t position) const;
 
  private:
@@ -151,17 +171,6 @@ class BoxedOp final : public OpBase {
 };
 
 namespace internal {
-
-inline bool RequiresGrad(const Tensor& a) { return a.requires_grad(); }
-inline bool RequiresGrad(const Operand& a) { return a.is_tensor() && a.tensor().requires_grad(); }
-inline bool RequiresGrad(const MaybeTensor& a) { return a && a->requires_grad(); }
-bool RequiresGrad(Tensors tensors);
-// Whether an argument could make the result require grad.
-template <class T>
-bool RequiresGrad(const T& /*argument*/) {
-  constexpr ParamType::Base kBase = Boxing<T>::kType.base;
-  return kBase <= ParamType::kOperands || kBase >= ParamType::kIndices;
-}
 
 // The call operators that take the first N arguments or fewer, and default the rest.
 template <class Self, class R, class Params, class Given>
@@ -204,7 +213,7 @@ class Op<R(A...)> final
   using Op::ShortCalls::operator();
 
   R operator()(A... args) const {
-    if (!CanCallDirectly() || (internal::RequiresGrad(args) || ...)) {
+    if (!CanCallDirectly() || !(IsOrdinary(args) && ...)) {
       std::array<Value, sizeof...(A)> boxed{Value(args)...};
       return ReadResult<R>(Call({boxed.data(), boxed.size()}));
     }
@@ -238,7 +247,7 @@ using BinaryOp = Op<Tensor(const Operand&, const Operand&)>;
 
 // Opens the table of ops in a family's file. `name` is the file's stem, by which the build lists
 // it. The rest is the Layer, and its Wrapper if it has one.
-#define TM_FAMILY(name, ...)                      \
+#define TM_FAMILY(name, ...)                     \
   OpFamily name##_family = {#name, __VA_ARGS__}; \
   static OpFamily& this_family = name##_family
 

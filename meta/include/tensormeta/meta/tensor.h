@@ -45,6 +45,8 @@ class Tensor {
     kDetached = 32,
     // The strides are exactly ContiguousStrides. A short cut: contiguous tensors may lack it.
     kRowMajor = 64,
+    // A view of a leaf that requires grad, which autograd forbids writing to.
+    kViewOfLeaf = 128,
   };
 
   // No tensor. Only for variables that are assigned later, and results that eager gives as None.

@@ -12,6 +12,8 @@ namespace tensormeta {
 
 // Numbers are spelled as Python spells them, since that is where most messages are read.
 void AppendTo(std::string& out, std::string_view text);
+inline void AppendTo(std::string& out, const std::string& text) { out += text; }
+inline void AppendTo(std::string& out, const char* text) { out += text; }
 void AppendTo(std::string& out, double number);
 void AppendInteger(std::string& out, int64_t number);
 

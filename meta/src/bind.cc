@@ -1,0 +1,296 @@
+// Matches a call's arguments to a schema, and converts them to the declared types.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "tensormeta/meta/error.h"
+#include "tensormeta/meta/runtime.h"
+#include "tensormeta/meta/schema.h"
+
+namespace tensormeta {
+namespace {
+
+using Keywords = absl::Span<const Keyword>;
+using Base = ParamType::Base;
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kSynonyms = {{
+    {"input", "self"},
+    {"self", "input"},
+    {"axis", "dim"},
+    {"keepdims", "keepdim"},
+    {"x", "self"},
+    {"a", "self"},
+    {"x1", "self"},
+    {"x2", "other"},
+    {"tensor", "self"},
+}};
+
+// Keywords that many torch functions take, and that mean nothing when they are None.
+constexpr std::array<std::string_view, 5> kIgnoredIfNone = {"out", "generator", "layout",
+                                                            "pin_memory", "names"};
+
+// In ParamType::Base, each list follows the type of its items.
+bool IsListType(Base base) { return base <= ParamType::kDoubles && base % 2 == 1; }
+Base ItemType(Base list) { return static_cast<Base>(list - 1); }
+
+bool IsInt(const Value& value) {
+  return value.is_constant_int() ||
+         (value.is_number() && value.number().is_int() && !value.number().is_above_int64());
+}
+bool IsBool(const Value& value) {
+  return value.is_number() && value.number_kind() == NumberKind::kBool;
+}
+bool IsString(const Value& value) { return value.kind() == Value::Kind::kString; }
+
+bool AllItems(const Value& list, Base base, bool (*test)(const Value&, Base)) {
+  const std::vector<Value> items = list.Items();
+  return std::all_of(items.begin(), items.end(),
+                     [&](const Value& item) { return test(item, base); });
+}
+
+bool IsExactly(const Value& value, Base base) {
+  using enum Value::Kind;
+  switch (base) {
+    case ParamType::kTensor:
+      return value.is_tensor();
+    case ParamType::kOperand:
+      return value.is_tensor() || value.is_number();
+    case ParamType::kScalar:
+      return value.is_number();
+    case ParamType::kSymInt:
+      return IsInt(value);
+    case ParamType::kInt:
+      return value.is_constant_int();
+    case ParamType::kDouble:
+      return value.is_number() && value.number().is_constant() && !value.number().is_complex();
+    case ParamType::kBool:
+      return IsBool(value) && value.number().is_constant();
+    case ParamType::kSymBool:
+      return IsBool(value);
+    case ParamType::kString:
+      return IsString(value);
+    case ParamType::kDType:
+      return value.kind() == kDType;
+    case ParamType::kDevice:
+      return value.kind() == kDevice;
+    case ParamType::kMemoryFormat:
+      return value.kind() == kMemoryFormat;
+    case ParamType::kOptions:
+      return value.kind() == kOptions;
+    case ParamType::kIndices:
+      return value.kind() == kIndices;
+    case ParamType::kAny:
+      return true;
+    default:
+      break;
+  }
+  if (value.kind() == kTensors && base == ParamType::kTensors) return true;
+  if (value.kind() == kInts && base == ParamType::kSymInts) return true;
+  if (value.kind() == kInts && base == ParamType::kInts) {
+    const SymInts items = value.sym_ints();
+    return std::all_of(items.begin(), items.end(), [](SymInt item) { return item.is_constant(); });
+  }
+  return value.is_list() && AllItems(value, ItemType(base), IsExactly);
+}
+
+bool Converts(const Value& value, Base base) {
+  if (IsExactly(value, base)) return true;
+  const Tensor* tensor = value.is_tensor() ? &value.tensor() : nullptr;
+  switch (base) {
+    case ParamType::kScalar:
+      return tensor != nullptr && tensor->rank() == 0;
+    case ParamType::kSymInt:
+    case ParamType::kInt:
+      return IsInt(value) ||
+             (tensor != nullptr && IsInteger(tensor->dtype()) && tensor->numel().Is(1));
+    case ParamType::kDouble:
+      if (tensor != nullptr) return tensor->rank() == 0 && !IsComplex(tensor->dtype());
+      return value.is_number() && !value.number().is_complex();
+    case ParamType::kBool:
+      return IsBool(value);
+    case ParamType::kDType:
+      return IsString(value) && ParseDType(value.string());
+    case ParamType::kDevice:
+      return IsString(value) ? !ParseDType(value.string()) : value.is_constant_int();
+    case ParamType::kTensors:
+      return false;
+    default:
+      if (!IsListType(base)) return false;
+      return value.is_list() ? AllItems(value, ItemType(base), Converts)
+                             : Converts(value, ItemType(base));
+  }
+}
+
+Scalar NumberOf(const Value& value) {
+  return value.is_tensor() ? ReadScalar(value.tensor()) : value.number();
+}
+
+Value Convert(const Value& value, Base base);
+
+Value ConvertItems(Values items, Base list) {
+  Arguments converted;
+  for (const Value& item : items) converted.push_back(Convert(item, ItemType(list)));
+  return Value::List(converted);
+}
+
+Value Convert(const Value& value, Base base) {
+  if (value.is_none() || IsExactly(value, base)) return value;
+  switch (base) {
+    case ParamType::kScalar:
+    case ParamType::kSymInt:
+      return NumberOf(value);
+    case ParamType::kInt:
+    case ParamType::kDouble:
+    case ParamType::kBool:
+      return GuardScalar(NumberOf(value));
+    case ParamType::kDType:
+      return ParseDType(value.string());
+    case ParamType::kDevice:
+      return Device::Parse(IsString(value) ? Text(value.string()) : Text("cuda:", value));
+    default:
+      return value.is_list() ? ConvertItems(value.Items(), base) : ConvertItems({&value, 1}, base);
+  }
+}
+
+// Which argument each parameter gets.
+class Matching {
+ public:
+  Matching(const Schema& schema, std::string* why)
+      : schema_(schema), why_(why), given_(schema.params.size(), nullptr) {}
+
+  bool Match(Values positional, Keywords keywords) {
+    const size_t count = schema_.positional_count;
+    if (schema_.variadic && positional.size() >= count) {
+      const Value& first = positional[count - 1];
+      if (positional.size() > count || !(first.is_list() || first.is_none())) {
+        spread_ = positional.subspan(count - 1);
+        positional = positional.first(count - 1);
+      }
+    }
+    if (positional.size() > count) {
+      return Reject({"it takes up to ", count, " positional arguments, not ", positional.size()});
+    }
+    for (size_t i = 0; i < positional.size(); ++i) given_[i] = &positional[i];
+    return std::all_of(keywords.begin(), keywords.end(),
+                       [&](const Keyword& keyword) { return Place(keyword); });
+  }
+
+  bool TypesFit() const {
+    for (size_t i = 0; i < given_.size(); ++i) {
+      const Param& param = schema_.params[i];
+      if (IsSpread(i)) {
+        for (const Value& item : spread_) {
+          if (!Converts(item, ItemType(param.type.base)))
+            return RejectType(param.name, param.type, item);
+        }
+      } else if (given_[i] == nullptr) {
+        if (!param.default_value) return Reject({param.name, " is missing"});
+      } else if (!(param.type.optional && given_[i]->is_none()) &&
+                 !Converts(*given_[i], param.type.base)) {
+        return RejectType(param.name, param.type, *given_[i]);
+      }
+    }
+    return true;
+  }
+
+  void ConvertInto(Arguments& args) const {
+    for (size_t i = 0; i < given_.size(); ++i) {
+      const Param& param = schema_.params[i];
+      if (IsSpread(i)) {
+        args.push_back(ConvertItems(spread_, param.type.base));
+      } else if (given_[i] != nullptr) {
+        args.push_back(Convert(*given_[i], param.type.base));
+      } else if (param.type.base == ParamType::kOptions) {
+        args.emplace_back(GatheredOptions());
+      } else {
+        args.push_back(*param.default_value);
+      }
+    }
+  }
+
+ private:
+  struct Option {
+    std::string_view name;
+    Base base;
+  };
+  static constexpr std::array<Option, 3> kOptionKeywords = {{{"dtype", ParamType::kDType},
+                                                             {"device", ParamType::kDevice},
+                                                             {"requires_grad", ParamType::kBool}}};
+
+  bool IsSpread(size_t i) const { return !spread_.empty() && i + 1 == schema_.positional_count; }
+
+  size_t Find(std::string_view name) const {
+    size_t i = 0;
+    while (i < given_.size() && schema_.params[i].name != name) ++i;
+    return i;
+  }
+
+  bool Place(const Keyword& keyword) {
+    size_t i = Find(keyword.name);
+    for (const auto& [synonym, name] : kSynonyms) {
+      if (i == given_.size() && keyword.name == synonym) i = Find(name);
+    }
+    if (i < given_.size()) {
+      if (given_[i] != nullptr || IsSpread(i)) return Reject({keyword.name, " is given twice"});
+      given_[i] = &keyword.value;
+      return true;
+    }
+    const bool takes_options =
+        std::any_of(schema_.params.begin(), schema_.params.end(),
+                    [](const Param& param) { return param.type.base == ParamType::kOptions; });
+    for (size_t k = 0; takes_options && k < kOptionKeywords.size(); ++k) {
+      const auto& [name, base] = kOptionKeywords[k];
+      if (keyword.name != name) continue;
+      if (keyword.value.is_none()) return true;
+      options_[k] = &keyword.value;
+      return Converts(keyword.value, base) || RejectType(name, {base}, keyword.value);
+    }
+    return (keyword.value.is_none() && std::ranges::count(kIgnoredIfNone, keyword.name) > 0) ||
+           Reject({"it has no parameter named ", keyword.name});
+  }
+
+  Options GatheredOptions() const {
+    Options options;
+    const auto read = [&](size_t k) { return Convert(*options_[k], kOptionKeywords[k].base); };
+    if (options_[0] != nullptr) options.dtype = read(0).dtype();
+    if (options_[1] != nullptr) options.device = read(1).device();
+    if (options_[2] != nullptr) options.requires_grad = read(2).integer() != 0;
+    return options;
+  }
+
+  bool Reject(std::initializer_list<Piece> reason) const {
+    if (why_ != nullptr) *why_ = Join(reason);
+    return false;
+  }
+  bool RejectType(std::string_view name, ParamType type, const Value& value) const {
+    return Reject({name, " must be of type ", type, ", and is ", value});
+  }
+
+  const Schema& schema_;
+  std::string* why_;
+  absl::InlinedVector<const Value*, 16> given_;
+  // The arguments that a starred parameter gathers.
+  Values spread_;
+  std::array<const Value*, kOptionKeywords.size()> options_{};
+};
+
+}  // namespace
+
+bool HasType(const Value& value, ParamType type) {
+  return (type.optional && value.is_none()) || IsExactly(value, type.base);
+}
+
+bool Fits(const Schema& schema, Values positional, Keywords keywords, std::string* why) {
+  Matching matching(schema, why);
+  return matching.Match(positional, keywords) && matching.TypesFit();
+}
+
+Arguments Bind(const Schema& schema, Values positional, Keywords keywords) {
+  Matching matching(schema, nullptr);
+  matching.Match(positional, keywords);
+  Arguments args;
+  matching.ConvertInto(args);
+  return args;
+}
+
+}  // namespace tensormeta

@@ -1,0 +1,135 @@
+#include "tensormeta/meta/recorder.h"
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "tensormeta/meta/runtime.h"
+
+namespace tensormeta {
+namespace {
+
+constexpr size_t kFirstBlockBytes = size_t{1} << 12;
+constexpr size_t kLargestBlockBytes = size_t{1} << 16;
+// Far above any decomposition, and low enough that a custom op that calls itself meets it before
+// the end of the stack.
+constexpr int kMaxDepth = 100;
+
+// A node is followed by its arguments, and then by its children.
+size_t NodeBytes(size_t args, size_t children) {
+  return sizeof(Node) + args * sizeof(Value) + children * sizeof(const Node*);
+}
+
+bool ReturnsAnOperand(Values args, const Value& result) {
+  return result.is_tensor() && std::any_of(args.begin(), args.end(), [&](const Value& arg) {
+           return arg.is_tensor() && arg.tensor().Is(result.tensor());
+         });
+}
+
+}  // namespace
+
+NodeArena::~NodeArena() {
+  for (const Block& block : blocks_) {
+    for (size_t at = 0; at < block.used;) {
+      auto* node = std::launder(reinterpret_cast<Node*>(block.bytes.get() + at));
+      at += NodeBytes(node->args.size(), node->children.size());
+      std::destroy(node->args.begin(), node->args.end());
+      std::destroy_at(node);
+    }
+  }
+}
+
+Node* NodeArena::NewNode(absl::Span<Value> args, Nodes children) {
+  const size_t bytes = NodeBytes(args.size(), children.size());
+  if (blocks_.empty() || blocks_.back().used + bytes > blocks_.back().capacity) {
+    const size_t usual = blocks_.empty()
+                             ? kFirstBlockBytes
+                             : std::min(2 * blocks_.back().capacity, kLargestBlockBytes);
+    const size_t capacity = std::max(usual, bytes);
+    blocks_.push_back({std::make_unique_for_overwrite<std::byte[]>(capacity), capacity});
+  }
+  Block& block = blocks_.back();
+  auto* node = new (block.bytes.get() + block.used) Node;
+  block.used += bytes;
+
+  auto* own_args = reinterpret_cast<Value*>(node + 1);
+  auto* own_children = reinterpret_cast<const Node**>(own_args + args.size());
+  std::uninitialized_move(args.begin(), args.end(), own_args);
+  std::uninitialized_copy(children.begin(), children.end(), own_children);
+  node->args = {own_args, args.size()};
+  node->children = {own_children, children.size()};
+  return node;
+}
+
+Recorder::Recorder(Frontend* frontend)
+    : frontend_(frontend),
+      arena_(std::make_shared<NodeArena>()),
+      symbols_(*this),
+      current_recorder_(context.recorder, this),
+      current_symbols_(context.symbols, &symbols_) {}
+
+Recorder::~Recorder() = default;
+
+const Site* Recorder::CurrentSite() {
+  if (inside_op()) return site_;
+  return frontend_ != nullptr ? frontend_->CurrentSite(*arena_) : nullptr;
+}
+
+void Recorder::NoteLayoutUse(const Tensor& source, const Tensor& result) {
+  layout_uses_.push_back(
+      {source, result, inside_op() ? position_ : pending_.size(), CurrentSite()});
+}
+
+void Recorder::Rollback(const Checkpoint& mark) {
+  if (!symbols_.Rollback(mark.facts)) return;
+  pending_.resize(mark.nodes);
+  layout_uses_.resize(mark.layout_uses);
+}
+
+Recorder::Checkpoint Recorder::BeginCall() {
+  TM_CHECK_AS(kUnsupported, depth_ < kMaxDepth, "ops may call one another up to ", kMaxDepth,
+              " levels deep: does a decomposition call itself?");
+  if (!inside_op()) {
+    site_ = CurrentSite();
+    position_ = pending_.size();
+  }
+  ++depth_;
+  return Mark();
+}
+
+void Recorder::EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Value> args,
+                       const Value& result) {
+  --depth_;
+  const Nodes children = Nodes(pending_).subspan(start.nodes);
+  // Requiring the condition has recorded the assertion, if one is needed.
+  if (&op == &prims::check) return;
+  if (op.layer() == Layer::kClang && children.empty() && ReturnsAnOperand(args, result)) return;
+
+  has_writes_ = has_writes_ || (op.Has(kLeaf) && op.Has(kMutates | kWritesOut));
+  Node* node = arena_->NewNode(args, children);
+  node->op = &op;
+  node->result = result;
+  node->site = site_;
+  node->grad_enabled = context.grad_enabled;
+  pending_.resize(start.nodes);
+  pending_.push_back(node);
+}
+
+void Recorder::AbandonCall(const Checkpoint& start) {
+  --depth_;
+  Rollback(start);
+}
+
+void Recorder::RecordAssertion(SymBool condition) {
+  Value argument = condition;
+  Node* node = arena_->NewNode({&argument, 1}, {});
+  node->op = &prims::check;
+  node->site = CurrentSite();
+  pending_.push_back(node);
+}
+
+std::optional<Scalar> Recorder::ComputeExample(const Symbol& symbol) {
+  return frontend_ != nullptr ? frontend_->ComputeExample(*this, symbol) : std::nullopt;
+}
+
+}  // namespace tensormeta
