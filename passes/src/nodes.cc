@@ -1,6 +1,9 @@
 #include "tensormeta/passes/nodes.h"
 
 #include <algorithm>
+#include <optional>
+
+#include "tensormeta/meta/runtime.h"
 
 namespace tensormeta {
 namespace {
@@ -11,19 +14,9 @@ bool Includes(const Symbols& symbols, const Symbol* symbol) {
   return std::ranges::find(symbols, symbol) != symbols.end();
 }
 
-void AddDataSymbols(const Scalar& number, Symbols& symbols) {
-  if (number.is_constant()) return;
-  for (const Symbol* symbol : FreeSymbols(number)) {
-    if (symbol->from_data && !Includes(symbols, symbol)) symbols.push_back(symbol);
-  }
-}
-
 void AddDataSymbols(const Value& value, Symbols& symbols) {
-  ForEachSymbolic(value, [&](const Scalar& number) { AddDataSymbols(number, symbols); });
-  ForEachTensor(value, [&](const Tensor& tensor) {
-    for (const SymInt size : tensor.shape()) AddDataSymbols(Scalar(size), symbols);
-    for (const SymInt stride : tensor.strides()) AddDataSymbols(Scalar(stride), symbols);
-    AddDataSymbols(Scalar(tensor.offset()), symbols);
+  ForEachSymbol(value, [&](const Symbol& symbol) {
+    if (symbol.from_data && !Includes(symbols, &symbol)) symbols.push_back(&symbol);
   });
 }
 
@@ -55,7 +48,7 @@ void ForEachLeaf(const Node& node, absl::FunctionRef<void(const Node&)> visit) {
   for (const Node* child : node.children) {
     // A meta function may call ops to work out its result. Those do not run.
     ForEachLeaf(*child, [&](const Node& inner) {
-      if (!inner.op->Has(kEffect) || !inner.result.is_none()) return;
+      if (!IsAssertion(inner)) return;
       const auto is_made = [&](const Symbol* symbol) { return Includes(made, symbol); };
       if (std::ranges::any_of(SymbolsRead(inner), is_made)) {
         after.push_back(&inner);
@@ -93,10 +86,40 @@ void ForEachWrite(const Node& node, absl::FunctionRef<void(const Tensor&)> visit
   }
 }
 
-bool Contains(const Node& node, Trait traits) {
-  return node.op->Has(traits) || std::ranges::any_of(node.children, [&](const Node* child) {
-           return Contains(*child, traits);
-         });
+bool AliasesOperand(const Node& node, const Tensor& tensor) {
+  bool shares = false;
+  ForEachOperand(node, [&](const Tensor& operand) { shares |= operand.SharesStorage(tensor); });
+  return shares;
+}
+
+bool IsAssertion(const Node& node) { return node.op == &prims::check; }
+
+bool HasEffect(const Node& node) {
+  bool found = false;
+  ForEachLeaf(node, [&](const Node& leaf) {
+    const OpBase& op = *leaf.op;
+    const bool only_writes = op.Has(kMutates | kWritesOut) && op.layer() != Layer::kCustom;
+    found |= IsAssertion(leaf) || op.Has(kRandom) || (op.Has(kEffect) && !only_writes);
+  });
+  return found;
+}
+
+bool HasDefault(const Node& node, size_t position) {
+  const std::optional<Value>& fallback = node.op->schema().params[position].default_value;
+  return fallback && Identical(*fallback, node.args[position]);
+}
+
+void ForEachSymbol(const Value& value, absl::FunctionRef<void(const Symbol&)> visit) {
+  const auto in_number = [&](const Scalar& number) {
+    if (number.is_constant()) return;
+    for (const Symbol* symbol : FreeSymbols(number)) visit(*symbol);
+  };
+  ForEachSymbolic(value, in_number);
+  ForEachTensor(value, [&](const Tensor& tensor) {
+    for (const SymInt size : tensor.shape()) in_number(size);
+    for (const SymInt stride : tensor.strides()) in_number(stride);
+    in_number(tensor.offset());
+  });
 }
 
 std::vector<const Symbol*> SymbolsRead(const Node& node) {

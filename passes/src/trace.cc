@@ -15,6 +15,7 @@ struct Trace::Recording {
   std::vector<LayoutUse> layout_uses;
   // The trace of which this one is a rewrite.
   std::optional<Trace> source;
+  std::vector<LayoutGuard> inherited_guards;
 
   mutable std::once_flag analysed;
   mutable std::vector<LayoutGuard> layout_guards;
@@ -39,9 +40,8 @@ const std::vector<ValueGuard>& Trace::value_guards() const { return recording_->
 const std::vector<LayoutGuard>& Trace::layout_guards() const {
   const Recording& recording = *recording_;
   std::call_once(recording.analysed, [&] {
-    recording.layout_guards = FindLayoutGuards(
-        recording.boundary, *recording.nodes, recording.layout_uses,
-        recording.source ? recording.source->layout_guards() : absl::Span<const LayoutGuard>());
+    recording.layout_guards = FindLayoutGuards(recording.boundary, *recording.nodes,
+                                               recording.layout_uses, recording.inherited_guards);
   });
   return recording.layout_guards;
 }
@@ -52,12 +52,16 @@ Trace Trace::WithNodes(std::vector<const Node*> nodes) const {
   return trace;
 }
 
-Trace Trace::DerivedFrom(const Trace& source) const {
+Trace Trace::Inheriting(const Trace& source, std::vector<ValueGuard> value_guards,
+                        std::vector<LayoutGuard> layout_guards) const {
+  value_guards.insert(value_guards.end(), recording_->value_guards.begin(),
+                      recording_->value_guards.end());
   auto recording = std::make_shared<Recording>();
   recording->boundary = recording_->boundary;
   recording->arena = recording_->arena;
   recording->nodes = recording_->nodes;
-  recording->value_guards = recording_->value_guards;
+  recording->value_guards = std::move(value_guards);
+  recording->inherited_guards = std::move(layout_guards);
   recording->layout_uses = recording_->layout_uses;
   recording->source = source;
   Trace trace = *this;

@@ -23,9 +23,17 @@ void ForEachOperand(const Node& node, absl::FunctionRef<void(const Tensor&)> vis
 void ForEachNewResult(const Node& node, absl::FunctionRef<void(const Tensor&)> visit);
 // The target of each write, at any depth.
 void ForEachWrite(const Node& node, absl::FunctionRef<void(const Tensor&)> visit);
-// Whether the node, or any below it, has one of `traits`.
-bool Contains(const Node& node, Trait traits);
+// Whether `tensor` is on the storage of one of the node's operands.
+bool AliasesOperand(const Node& node, const Tensor& tensor);
+bool IsAssertion(const Node& node);
+// Whether running it matters apart from its results and writes: it asserts, draws random numbers,
+// or calls a custom op with an effect.
+bool HasEffect(const Node& node);
+// Whether the argument at `position` is its parameter's default.
+bool HasDefault(const Node& node, size_t position);
 
+// Visits the symbols in numbers, and in the sizes, strides and offsets of tensors. They may repeat.
+void ForEachSymbol(const Value& value, absl::FunctionRef<void(const Symbol&)> visit);
 // The symbols from data in the node's arguments, and in the sizes of its operands.
 std::vector<const Symbol*> SymbolsRead(const Node& node);
 // The symbols from data that first appear in the results of the node or of those below it.

@@ -69,9 +69,10 @@ class Trace {
 
   // The same boundary and guards around other nodes of this trace, from any depth.
   Trace WithNodes(std::vector<const Node*> nodes) const;
-  // The same, for a trace that was recorded while replaying `source`: it takes on that trace's
-  // layout guards and keeps its sites alive.
-  Trace DerivedFrom(const Trace& source) const;
+  // For a trace that was recorded while replaying `source`, whose sites it keeps alive: the same
+  // trace with that one's guards, restated in the new symbols, before its own.
+  Trace Inheriting(const Trace& source, std::vector<ValueGuard> value_guards,
+                   std::vector<LayoutGuard> layout_guards) const;
 
  private:
   struct Recording;

@@ -1,0 +1,39 @@
+// Writes a trace as Python. Names from the user's program never become code.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "tensormeta/passes/trace.h"
+
+namespace tensormeta {
+
+// A distinct Python identifier for each tensor that the boundary or a top-level node mentions.
+class Names {
+ public:
+  explicit Names(const Trace& trace);
+
+  // "_" for a tensor that the trace does not mention.
+  const std::string& Of(const Tensor& tensor) const;
+  // An identifier close to `wanted` that nothing else has.
+  std::string Claim(std::string_view wanted);
+  // The tensors that the trace reads and neither makes nor lists in its boundary.
+  const TensorList& unlisted() const { return unlisted_; }
+
+ private:
+  void NameOperand(const Tensor& tensor);
+
+  std::unordered_map<const void*, std::string> names_;
+  std::unordered_set<std::string> taken_;
+  TensorList unlisted_;
+};
+
+// One line, such as "t1 = torch.sum(t0, dim=[1])  # float32[2]".
+std::string Statement(const Node& node, const Names& names);
+std::string Describe(const LayoutGuard& guard, const Names& names);
+// Prints as "model.py:12".
+void AppendTo(std::string& out, const Site& site);
+
+}  // namespace tensormeta

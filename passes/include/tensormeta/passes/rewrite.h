@@ -1,0 +1,28 @@
+// Builds a new trace from an old one. Every meta function runs again.
+#pragma once
+
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "tensormeta/passes/trace.h"
+
+namespace tensormeta {
+
+// Gives the new trace's value for one of the old trace: an argument, or an earlier node's result.
+using Translate = absl::FunctionRef<Value(const Value&)>;
+// Calls ops and returns the node's new result, or returns nothing to keep the node.
+using RewriteRule = absl::FunctionRef<std::optional<Value>(const Node&, Translate)>;
+
+// Offers each top-level node to `rule`, in order. A new result must have the shape, dtype and
+// device of the old one. It is copied if it has other strides, or aliasing that could be seen.
+Trace Rewrite(const Trace& trace, RewriteRule rule);
+
+// An equal trace without writes, but for one prims.copy_ at the end to each input or weight that
+// changes. Raises UnsupportedError if inputs that are written share storage.
+Trace Functionalize(const Trace& trace);
+
+// Whether calling the node's op on its arguments, with default settings, gives what it recorded.
+// It may not under autocast, or another default dtype or device.
+bool IsReproducible(const Node& node);
+
+}  // namespace tensormeta

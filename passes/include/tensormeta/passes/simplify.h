@@ -1,0 +1,22 @@
+// Removes work that a trace does not need. The passes act on top-level nodes, so lower first to
+// reach inside calls.
+#pragma once
+
+#include <optional>
+
+#include "tensormeta/passes/trace.h"
+
+namespace tensormeta {
+
+// Keeps what the outputs and guards need, writes that can be seen, assertions, and random ops,
+// which advance the generator.
+Trace EliminateDeadCode(const Trace& trace);
+
+// Merges equal calls, unless a write tells their operands or their results apart. Random and
+// custom ops are never merged, and distinct outputs stay distinct.
+Trace EliminateCommonSubexpressions(const Trace& trace);
+
+// The leaves that compute a symbol from data, or nothing if no node makes it.
+std::optional<Trace> SliceFor(const Trace& trace, const Symbol& symbol);
+
+}  // namespace tensormeta
