@@ -1,0 +1,58 @@
+// The inside of a SymbolScope.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "symbolic/facts.h"
+#include "tensormeta/meta/symbols.h"
+
+namespace tensormeta {
+
+class SymbolScope::State {
+ public:
+  State(SymbolScope& scope, Host& host) : scope_(scope), host_(host) {}
+
+  algebra::Facts& facts() { return facts_; }
+  const std::vector<ValueGuard>& guards() const { return guards_; }
+
+  void Declare(const Scalar& value);
+  Scalar NewSymbol(NumberKind kind, const DimOptions& range);
+
+  // Each of these learns `condition`. The first records nothing: it holds by construction.
+  void Assume(SymBool condition);
+  void Assert(SymBool condition);
+  void AddGuard(SymBool condition);
+
+  // With `compute`, asks the host for a value from data that is not at hand.
+  std::optional<Scalar> ExampleOf(const Symbol& symbol, bool compute);
+
+  bool Rollback(size_t mark);
+
+ private:
+  struct Event {
+    enum Type : uint8_t { kAssumed, kGuarded, kNewSymbol };
+    Type type;
+    // The condition, or the symbol.
+    const Expr* expr;
+  };
+
+  void Log(Event event);
+  void Learn(SymBool condition);
+  void DropGuardsImpliedBy(const Expr* relation);
+
+  SymbolScope& scope_;
+  Host& host_;
+  algebra::Facts facts_;
+  std::vector<Event> log_;
+  std::vector<ValueGuard> guards_;
+  absl::flat_hash_map<std::string, const Symbol*> symbols_by_name_;
+  // The symbols that this trace's ops made, with their examples once those are computed.
+  absl::flat_hash_map<const Symbol*, std::optional<Scalar>> made_;
+  size_t next_number_ = 0;
+};
+
+}  // namespace tensormeta
