@@ -128,7 +128,9 @@ std::vector<const Expr*> Polynomial::Atoms() const {
   for (const Term& term : terms_)
     atoms.insert(atoms.end(), term.factors.begin(), term.factors.end());
   std::sort(atoms.begin(), atoms.end(), [](const Expr* a, const Expr* b) {
-    return a->depth != b->depth ? a->depth > b->depth : AtomBefore(b, a);
+    if (a->depth != b->depth) return a->depth > b->depth;
+    // A quotient comes before a remainder, in terms of which the prover states it.
+    return a->kind != b->kind ? a->kind < b->kind : AtomBefore(b, a);
   });
   atoms.erase(std::unique(atoms.begin(), atoms.end()), atoms.end());
   return atoms;
