@@ -144,6 +144,8 @@ struct CallValues {
 CallValues MakeValues(const Sample& sample, Tensors proxies, bool subscript,
                       SizeMap sizes = ConstantFor);
 
+// The elements in the storage of tensor number `position`.
+int64_t StorageSize(const Sample& sample, size_t position);
 // The contents of the storage that tensor number `position` owns, gaps included. A complex element
 // is two numbers.
 std::vector<double> StorageValues(const Sample& sample, size_t position);

@@ -1,0 +1,28 @@
+"""Generated inputs for every op, and sweeps that find where a backend differs from eager PyTorch.
+
+Listing ops and their samples needs no torch. Materializing samples and sweeping do.
+"""
+
+from ._compare import CHECKS, Mismatch, Outcome, compare, observe
+from ._info import OpInfo, all, get
+from ._pytest import parametrize
+from ._report import Failure, Report
+from ._samples import ErrorInput, Sample
+from ._sweep import sweep
+
+__all__ = [
+    "CHECKS",
+    "ErrorInput",
+    "Failure",
+    "Mismatch",
+    "OpInfo",
+    "Outcome",
+    "Report",
+    "Sample",
+    "all",
+    "compare",
+    "get",
+    "observe",
+    "parametrize",
+    "sweep",
+]
