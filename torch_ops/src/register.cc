@@ -1,7 +1,9 @@
 #include "tensormeta/torch_ops/register.h"
 
 #include <mutex>
+#include <vector>
 
+#include "forms.h"
 #include "tensormeta/clang_ops/register.h"
 #include "tensormeta/meta/registry.h"
 
@@ -15,12 +17,14 @@ void RegisterOps() {
   static std::once_flag once;
   std::call_once(once, [] {
     clang::RegisterOps();
-    Registry::Global().Add({
-
+    std::vector<const OpFamily*> families = {
 #define TM_LISTED_FAMILY(name) &name##_family,
 #include "families.inc"
 #undef TM_LISTED_FAMILY
-    });
+    };
+    static const OpFamily& forms = DeriveForms(families);
+    families.push_back(&forms);
+    Registry::Global().Add(families);
   });
 }
 

@@ -1,0 +1,65 @@
+#include "tensormeta/clang_ops/operands.h"
+
+#include "tensormeta/clang_ops/copies.h"
+#include "tensormeta/clang_ops/dims.h"
+#include "tensormeta/prims/views.h"
+
+namespace tensormeta {
+
+DType ResultType(OperandRefs operands) {
+  Promotion promotion;
+  for (const Operand* operand : operands) {
+    if (operand->is_tensor()) {
+      promotion.AddTensor(operand->tensor().dtype(), operand->tensor().rank());
+    } else {
+      promotion.AddNumber(operand->kind());
+    }
+  }
+  return promotion.Result();
+}
+
+DType ResultType(Tensors tensors) {
+  Promotion promotion;
+  for (const Tensor& a : tensors) promotion.AddTensor(a.dtype(), a.rank());
+  return promotion.Result();
+}
+
+Common CommonOf(OperandRefs operands) {
+  Common common;
+  const Tensor* placed = nullptr;
+  for (const Operand* operand : operands) {
+    if (!operand->is_tensor()) continue;
+    const Tensor& a = operand->tensor();
+    if (common.shape.empty()) {
+      common.shape.assign(a.shape().begin(), a.shape().end());
+    } else if (!Identical(common.shape, a.shape())) {
+      common.shape = BroadcastShapes(common.shape, a.shape());
+    }
+    if (a.rank() == 0 && a.device().is_cpu()) continue;
+    TM_CHECK(placed == nullptr || placed->device() == a.device(),
+             "the operands must be on one device, not on ", placed->device(), " and ", a.device(),
+             ": move one with .to()");
+    placed = &a;
+    common.device = a.device();
+  }
+  return common;
+}
+
+Operand Conform(const Operand& operand, DType dtype, const Common& common) {
+  if (!operand.is_tensor()) return CastNumber(operand.number(), dtype);
+  Tensor a = operand.tensor();
+  if (a.dtype() != dtype) a = clang::convert(a, dtype);
+  if (a.device() != common.device) a = clang::to_device(a, common.device);
+  if (Identical(a.shape(), common.shape)) return a;
+  const int64_t rank = std::ssize(common.shape);
+  return prims::broadcast_in_dim(a, common.shape, DimRange(rank - a.rank(), rank));
+}
+
+Scalar CastNumber(const Scalar& number, DType dtype) {
+  if (number.kind() <= KindOf(dtype)) return number;
+  if (dtype == kBool) return ToSymBool(number);
+  const Scalar real = number.is_complex() ? GuardScalar(number).real() : number;
+  return IsFloating(dtype) ? real : ToSymInt(real);
+}
+
+}  // namespace tensormeta

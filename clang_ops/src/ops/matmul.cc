@@ -1,0 +1,36 @@
+#include "tensormeta/clang_ops/matmul.h"
+
+#include "tensormeta/clang_ops/dims.h"
+#include "tensormeta/clang_ops/views.h"
+#include "tensormeta/prims/matmul.h"
+
+namespace tensormeta::clang {
+namespace {
+
+SymInts BatchOf(const Tensor& a) { return a.shape().first(a.rank() - 2); }
+
+Tensor MultiplyMatrices(const Tensor& a, const Tensor& b) {
+  if (b.rank() == 2 || Identical(BatchOf(a), BatchOf(b))) return prims::matmul(a, b);
+  const Shape batch = BroadcastShapes(BatchOf(a), BatchOf(b));
+  const Tensor left = expand(a, Joined(batch, a.shape().last(2)));
+  return prims::matmul(left, expand(b, Joined(batch, b.shape().last(2))));
+}
+
+Tensor Matmul(const Tensor& a, const Tensor& b) {
+  TM_CHECK(a.rank() > 0 && b.rank() > 0, "both operands need a dimension: use * to scale");
+  CheckSameDType(a, b, "the operands");
+  CheckSameDevice(a, b, "the operands");
+  const SymInt inner = b.size(b.rank() == 1 ? -1 : -2);
+  TM_CHECK(a.size(-1) == inner, "the last dimension of input (", a.size(-1), ") must equal the ",
+           b.rank() == 1 ? "length" : "second-to-last", " of other (", inner, ")");
+  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b), {b.rank() == 1 ? -1 : -2});
+  if (b.rank() == 1) return squeeze(MultiplyMatrices(a, unsqueeze(b, {1})), {-1});
+  return MultiplyMatrices(a, b);
+}
+
+}  // namespace
+
+TM_FAMILY(matmul, Layer::kClang);
+TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers);
+
+}  // namespace tensormeta::clang

@@ -1,0 +1,40 @@
+#include "tensormeta/prims/creation.h"
+
+#include "tensormeta/prims/checks.h"
+
+namespace tensormeta::prims {
+namespace {
+
+Tensor Empty(SymInts shape, SymInts strides, DType dtype, Device device) {
+  CheckLayout(shape, strides);
+  return Tensor::Strided(shape, strides, dtype, device);
+}
+
+Tensor Full(SymInts shape, const Scalar& value, DType dtype, Device device) {
+  CheckShape(shape);
+  CheckNumberSuits(value, dtype);
+  return Tensor(shape, dtype, device);
+}
+
+Tensor Iota(SymInt length, Device device) {
+  CheckShape({length});
+  return Tensor({length}, kInt64, device);
+}
+
+Tensor Constant(Scalars values, SymInts shape, DType dtype, Device device) {
+  CheckShape(shape);
+  TM_CHECK(Product(shape) == SymInt(values.size()), "shape ", shape, " does not have ",
+           values.size(), " elements");
+  for (const Scalar& value : values) CheckNumberSuits(value, dtype);
+  return Tensor(shape, dtype, device);
+}
+
+}  // namespace
+
+TM_FAMILY(creation, Layer::kPrims);
+TM_OP(empty, Empty, "empty(shape, strides, dtype, device)");
+TM_OP(full, Full, "full(shape, value, dtype, device)");
+TM_OP(iota, Iota, "iota(length, device)");
+TM_OP(constant, Constant, "constant(values, shape, dtype, device)");
+
+}  // namespace tensormeta::prims

@@ -1,0 +1,124 @@
+#include "tensormeta/prims/elementwise.h"
+
+#include <algorithm>
+
+#include "tensormeta/prims/checks.h"
+
+namespace tensormeta::prims {
+namespace {
+
+// Null stands for a number.
+Tensor Result(const Tensor& like, DType dtype, std::initializer_list<const Tensor*> operands) {
+  const auto row_major = [](const Tensor* a) { return a != nullptr && a->Has(Tensor::kRowMajor); };
+  // The first tensor decides the order wherever its strides differ, as these do.
+  const Tensor* first = *operands.begin();
+  if (row_major(first) || (first == nullptr && row_major(&like))) {
+    return Tensor(like.shape(), dtype, like.device());
+  }
+  return Tensor::Strided(like.shape(), ElementwiseStrides(like.shape(), operands), dtype,
+                         like.device());
+}
+
+const Tensor* TensorOrNull(const Operand& a) { return a.is_tensor() ? &a.tensor() : nullptr; }
+
+// Checks that the operands agree, and returns one that is a tensor.
+const Tensor& CheckAgree(const Operand& a, const Operand& b) {
+  TM_CHECK_TYPE(a.is_tensor() || b.is_tensor(), "a or b must be a tensor");
+  const Tensor& like = a.is_tensor() ? a.tensor() : b.tensor();
+  if (a.is_tensor() && b.is_tensor()) {
+    CheckSameShape(like, b.tensor(), "a and b");
+    CheckSameDType(like, b.tensor(), "a and b");
+    CheckSameDevice(like, b.tensor(), "a and b");
+  } else {
+    CheckNumberSuits(a.is_tensor() ? b.number() : a.number(), like.dtype());
+  }
+  return like;
+}
+
+Tensor Unary(const Tensor& a) { return Result(a, a.dtype(), {&a}); }
+
+Tensor Magnitude(const Tensor& a) { return Result(a, RealType(a.dtype()), {&a}); }
+
+Tensor Binary(const Operand& a, const Operand& b) {
+  const Tensor& like = CheckAgree(a, b);
+  return Result(like, like.dtype(), {TensorOrNull(a), TensorOrNull(b)});
+}
+
+Tensor Comparison(const Operand& a, const Operand& b) {
+  return Result(CheckAgree(a, b), kBool, {TensorOrNull(a), TensorOrNull(b)});
+}
+
+Tensor Where(const Tensor& condition, const Operand& a, const Operand& b) {
+  CheckDType(condition.dtype(), kBool, "condition");
+  const Tensor& like = CheckAgree(a, b);
+  CheckSameShape(condition, like, "condition and the branches");
+  CheckSameDevice(condition, like, "condition and the branches");
+  return Result(like, like.dtype(), {&condition, TensorOrNull(a), TensorOrNull(b)});
+}
+
+}  // namespace
+
+TM_FAMILY(elementwise, Layer::kPrims);
+
+TM_OP(neg, Unary, "neg(a)", kPlain, kNumbers);
+TM_OP(bitwise_not, Unary, "bitwise_not(a)", kPlain, kInts | kBool);
+TM_OP(ceil, Unary, "ceil(a)", kPlain, kReals);
+TM_OP(floor, Unary, "floor(a)", kPlain, kReals);
+TM_OP(round, Unary, "round(a)", kPlain, kReals);
+TM_OP(trunc, Unary, "trunc(a)", kPlain, kReals);
+TM_OP(sign, Unary, "sign(a)", kPlain, kReals | kBool);
+TM_OP(acos, Unary, "acos(a)", kPlain, kInexacts);
+TM_OP(acosh, Unary, "acosh(a)", kPlain, kInexacts);
+TM_OP(asin, Unary, "asin(a)", kPlain, kInexacts);
+TM_OP(asinh, Unary, "asinh(a)", kPlain, kInexacts);
+TM_OP(atan, Unary, "atan(a)", kPlain, kInexacts);
+TM_OP(atanh, Unary, "atanh(a)", kPlain, kInexacts);
+TM_OP(cos, Unary, "cos(a)", kPlain, kInexacts);
+TM_OP(cosh, Unary, "cosh(a)", kPlain, kInexacts);
+TM_OP(exp, Unary, "exp(a)", kPlain, kInexacts);
+TM_OP(exp2, Unary, "exp2(a)", kPlain, kInexacts);
+TM_OP(expm1, Unary, "expm1(a)", kPlain, kInexacts);
+TM_OP(log, Unary, "log(a)", kPlain, kInexacts);
+TM_OP(log10, Unary, "log10(a)", kPlain, kInexacts);
+TM_OP(log1p, Unary, "log1p(a)", kPlain, kInexacts);
+TM_OP(log2, Unary, "log2(a)", kPlain, kInexacts);
+TM_OP(reciprocal, Unary, "reciprocal(a)", kPlain, kInexacts);
+TM_OP(rsqrt, Unary, "rsqrt(a)", kPlain, kInexacts);
+TM_OP(sigmoid, Unary, "sigmoid(a)", kPlain, kInexacts);
+TM_OP(sin, Unary, "sin(a)", kPlain, kInexacts);
+TM_OP(sinh, Unary, "sinh(a)", kPlain, kInexacts);
+TM_OP(sqrt, Unary, "sqrt(a)", kPlain, kInexacts);
+TM_OP(tan, Unary, "tan(a)", kPlain, kInexacts);
+TM_OP(tanh, Unary, "tanh(a)", kPlain, kInexacts);
+TM_OP(erf, Unary, "erf(a)", kPlain, kFloats);
+TM_OP(erfc, Unary, "erfc(a)", kPlain, kFloats);
+TM_OP(erfinv, Unary, "erfinv(a)", kPlain, kFloats);
+TM_OP(lgamma, Unary, "lgamma(a)", kPlain, kFloats);
+TM_OP(digamma, Unary, "digamma(a)", kPlain, kFloats);
+TM_OP(abs, Magnitude, "abs(a)", kPlain, kNumbers | kComplex32);
+
+TM_OP(add, Binary, "add(a, b)", kPlain, kCommonDTypes | kComplex32);
+TM_OP(mul, Binary, "mul(a, b)", kPlain, kCommonDTypes | kComplex32);
+TM_OP(sub, Binary, "sub(a, b)", kPlain, kNumbers | kComplex32);
+TM_OP(div, Binary, "div(a, b)", kPlain, kInexacts);
+TM_OP(pow, Binary, "pow(a, b)", kPlain, kNumbers);
+TM_OP(floor_divide, Binary, "floor_divide(a, b)", kPlain, kReals);
+TM_OP(fmod, Binary, "fmod(a, b)", kPlain, kReals);
+TM_OP(remainder, Binary, "remainder(a, b)", kPlain, kReals);
+TM_OP(maximum, Binary, "maximum(a, b)", kPlain, kReals | kBool);
+TM_OP(minimum, Binary, "minimum(a, b)", kPlain, kReals | kBool);
+TM_OP(atan2, Binary, "atan2(a, b)", kPlain, kFloats);
+TM_OP(bitwise_and, Binary, "bitwise_and(a, b)", kPlain, kInts | kBool);
+TM_OP(bitwise_or, Binary, "bitwise_or(a, b)", kPlain, kInts | kBool);
+TM_OP(bitwise_xor, Binary, "bitwise_xor(a, b)", kPlain, kInts | kBool);
+
+TM_OP(eq, Comparison, "eq(a, b)", kPlain, kAllDTypes);
+TM_OP(ne, Comparison, "ne(a, b)", kPlain, kAllDTypes);
+TM_OP(lt, Comparison, "lt(a, b)", kPlain, kReals | kBool);
+TM_OP(le, Comparison, "le(a, b)", kPlain, kReals | kBool);
+TM_OP(gt, Comparison, "gt(a, b)", kPlain, kReals | kBool);
+TM_OP(ge, Comparison, "ge(a, b)", kPlain, kReals | kBool);
+
+TM_OP(where, Where, "where(condition, a, b)");
+
+}  // namespace tensormeta::prims

@@ -1,0 +1,79 @@
+#include "tensormeta/prims/indexing.h"
+
+#include "tensormeta/prims/checks.h"
+#include "tensormeta/prims/shapes.h"
+
+namespace tensormeta::prims {
+namespace {
+
+Tensor Like(const Tensor& a, SymInts shape) { return Tensor(shape, a.dtype(), a.device()); }
+
+void CheckIndex(const Tensor& a, const Tensor& index) {
+  CheckDType(index.dtype(), kInt64, "an index");
+  CheckSameDevice(a, index, "a and its index");
+}
+
+void CheckUpdate(const Tensor& a, const Tensor& update, SymInts shape) {
+  TM_CHECK(Equal(update.shape(), shape), "the new values must have shape ", shape);
+  CheckSameDType(a, update, "a and the new values");
+  CheckSameDevice(a, update, "a and the new values");
+}
+
+Tensor Take(const Tensor& a, int64_t dim, const Tensor& index) {
+  CheckIndex(a, index);
+  CheckCanonicalDim(dim, a.rank());
+  return Like(a, Joined(Joined(a.shape().first(dim), index.shape()), a.shape().subspan(dim + 1)));
+}
+
+void CheckPointwiseIndex(const Tensor& a, int64_t dim, const Tensor& index) {
+  CheckIndex(a, index);
+  CheckCanonicalDim(dim, a.rank());
+  TM_CHECK(index.rank() == a.rank(), "index must have the rank of a");
+  for (const int64_t other : OtherDims(a.rank(), {dim})) {
+    TM_CHECK(index.size(other) <= a.size(other), "index must be no larger than a in dimension ",
+             other);
+  }
+}
+
+Tensor Gather(const Tensor& a, int64_t dim, const Tensor& index) {
+  CheckPointwiseIndex(a, dim, index);
+  return Like(a, index.shape());
+}
+
+Tensor Scatter(const Tensor& a, int64_t dim, const Tensor& index, const Tensor& source,
+               std::string_view combine) {
+  CheckPointwiseIndex(a, dim, index);
+  CheckUpdate(a, source, index.shape());
+  TM_CHECK(combine == "replace" || combine == "sum" || combine == "prod" || combine == "amax" ||
+               combine == "amin",
+           "combine must be 'replace', 'sum', 'prod', 'amax' or 'amin'");
+  return Like(a, a.shape());
+}
+
+Shape IndexedShape(const Tensor& a, Tensors indices) {
+  TM_CHECK(!indices.empty() && std::ssize(indices) <= a.rank(), "there must be from 1 to ",
+           a.rank(), " indices");
+  for (const Tensor& index : indices) {
+    CheckIndex(a, index);
+    CheckSameShape(indices[0], index, "the indices");
+  }
+  return Joined(indices[0].shape(), a.shape().subspan(indices.size()));
+}
+
+Tensor IndexRead(const Tensor& a, Tensors indices) { return Like(a, IndexedShape(a, indices)); }
+
+Tensor IndexPut(const Tensor& a, Tensors indices, const Tensor& values, bool /*accumulate*/) {
+  CheckUpdate(a, values, IndexedShape(a, indices));
+  return Like(a, a.shape());
+}
+
+}  // namespace
+
+TM_FAMILY(indexing, Layer::kPrims);
+TM_OP(take, Take, "take(a, dim, index)");
+TM_OP(gather, Gather, "gather(a, dim, index)");
+TM_OP(scatter, Scatter, "scatter(a, dim, index, source, combine='replace')");
+TM_OP(index, IndexRead, "index(a, indices)");
+TM_OP(index_put, IndexPut, "index_put(a, indices, values, accumulate=False)");
+
+}  // namespace tensormeta::prims

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <algorithm>
+
+#include "tensormeta/meta/op.h"
+
+namespace tensormeta::torch {
+
+inline bool AutocastIsOn() {
+  return std::any_of(context.autocast.begin(), context.autocast.end(),
+                     [](const std::optional<DType>& dtype) { return dtype.has_value(); });
+}
+
+// Casts the operands as autocast would, and calls `run`. An op that autocast does not list runs as
+// it is, and so do the torch ops that it calls, each by its own rule.
+Value RunUnderAutocast(const OpBase& op, Values args, OpFamily::Wrapper run);
+
+}  // namespace tensormeta::torch
