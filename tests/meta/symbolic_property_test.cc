@@ -101,7 +101,7 @@ class World {
 
   // Requires a random condition that some point meets, and rules out the others.
   void Assume() {
-    const Sample fact = Condition(Below(3));
+    const Sample fact = Below(3) == 0 ? Congruence() : Condition(Below(3));
     if (!Somewhere(fact, 1)) return;
     ASSERT_TRUE(Require(fact.condition())) << Text(fact.expression);
     for (size_t k = 0; k < points_.size(); ++k) possible_[k] = possible_[k] && fact.values[k] == 1;
@@ -129,6 +129,17 @@ class World {
   }
 
  private:
+  // Random conditions seldom say that one thing divides another.
+  Sample Congruence() {
+    const Sample x = Remember(Integer(Below(2)));
+    const Sample y = Leaf();
+    if (std::ranges::count(y.values, 0) > 0) return Condition(1);
+    const int64_t rest = Below(4) == 0 ? 1 : 0;
+    Zip(FloorDiv(x.integer(), y.integer()), x, y, Floor);
+    return Zip(Mod(x.integer(), y.integer()) == rest, x, y,
+               [rest](int64_t p, int64_t q) { return p - q * Floor(p, q) == rest; });
+  }
+
   Sample Leaf() {
     // Parts that recur are what the rules for cancelling need.
     if (!small_.empty() && Below(3) == 0) return small_[Below(static_cast<int>(small_.size()))];

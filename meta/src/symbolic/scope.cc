@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "symbolic/normal_form.h"
+#include "absl/container/flat_hash_set.h"
 #include "symbolic/ranges.h"
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/error.h"
@@ -27,7 +27,8 @@ std::string Declaration(const Symbol& symbol) {
 
 // For relations on one expression: n >= 5 implies n >= 4 and n != 0.
 bool Implies(const Expr* strong, const Expr* weak) {
-  if (!weak->is_relation() || !Identical(strong->operands[0], weak->operands[0])) return false;
+  if (!strong->is_relation() || !weak->is_relation()) return false;
+  if (!Identical(strong->operands[0], weak->operands[0])) return false;
   const algebra::Wide bound = strong->expanded(1).constant();
   const algebra::Wide other = weak->expanded(1).constant();
   algebra::Interval allowed;
@@ -88,19 +89,21 @@ void SymbolScope::State::Assert(SymBool condition) {
 void SymbolScope::State::AddGuard(SymBool condition) {
   if (condition.is_constant()) return;
   Declare(condition);
-  const Site* site = host_.CurrentSite();
-  if (condition.expr()->is_relation()) DropGuardsImpliedBy(condition.expr());
-  guards_.push_back({condition, site});
+  const ValueGuard guard{condition, host_.CurrentSite()};
+  const auto implied = [=](const ValueGuard& old) {
+    return Implies(condition.expr(), old.condition.expr());
+  };
+  const auto recent = guards_.end() - std::min(guards_.size(), kGuardsToCompare);
+  const auto first = std::find_if(recent, guards_.end(), implied);
+  if (first == guards_.end()) {
+    guards_.push_back(guard);
+  } else {
+    // In the old one's place, since a guard in between may divide by what that one kept from 0.
+    *first = guard;
+    guards_.erase(std::remove_if(first + 1, guards_.end(), implied), guards_.end());
+  }
   Log({Event::kGuarded, condition.expr()});
   Learn(condition);
-}
-
-void SymbolScope::State::DropGuardsImpliedBy(const Expr* relation) {
-  const auto recent = guards_.end() - std::min(guards_.size(), kGuardsToCompare);
-  const auto implied = [=](const ValueGuard& old) {
-    return Implies(relation, old.condition.expr());
-  };
-  guards_.erase(std::remove_if(recent, guards_.end(), implied), guards_.end());
 }
 
 std::optional<Scalar> SymbolScope::State::ExampleOf(const Symbol& symbol, bool compute) {

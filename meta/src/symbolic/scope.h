@@ -42,7 +42,6 @@ class SymbolScope::State {
 
   void Log(Event event);
   void Learn(SymBool condition);
-  void DropGuardsImpliedBy(const Expr* relation);
 
   SymbolScope& scope_;
   Host& host_;
