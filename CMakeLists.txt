@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.25)
 project(tensormeta VERSION 0.1.0 LANGUAGES CXX)
 
 option(TENSORMETA_PYTHON "Build the Python module" OFF)

@@ -12,6 +12,10 @@ function(tensormeta_compile_options target)
     # SymBool combines comparisons with & and |, which bind as && and || would.
     -Wno-parentheses
     $<$<BOOL:${TENSORMETA_WERROR}>:-Werror>)
+  # Parsing these is most of the time that a small file takes. ARGN adds a target's own.
+  target_precompile_headers(${target} PRIVATE ${ARGN}
+    <algorithm> <atomic> <cmath> <functional> <memory> <optional> <string> <tuple> <vector>
+    <absl/container/inlined_vector.h> <absl/functional/function_ref.h> <absl/types/span.h>)
 endfunction()
 
 # One folder with include/ and src/, as the target tensormeta::<name>. Each file in src/ops is a
