@@ -22,6 +22,7 @@ tensormeta_layer(torch_ops LINKS tensormeta::clang_ops)
 tensormeta_layer(passes LINKS tensormeta::torch_ops
                  PRIVATE_LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
 tensormeta_layer(opinfo LINKS tensormeta::passes)
+include(cmake/Install.cmake)
 
 if(TENSORMETA_PYTHON)
   add_subdirectory(bindings)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from .._core import GuardError, Source, TensorProxy
+from .._core import GuardError, MetaError, Source, TensorProxy
 from .._guard import Guard
 from .._values import is_symbolic
 from ._state import State
@@ -67,7 +67,7 @@ class GuardChecker:
         """False if it is too early to tell."""
         try:
             holds = self._holds(guard)
-        except (ZeroDivisionError, OverflowError):
+        except MetaError:  # It overflows, or divides by zero.
             holds = False
         if holds is False:
             raise GuardError(

@@ -24,6 +24,10 @@ from .._values import is_symbolic, type_text
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
 from ._state import State
 from ._table import Call, call_for
+from .prims_copies import copy as copy_with_strides
+
+
+_ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
 
 
 class Step(NamedTuple):
@@ -47,11 +51,9 @@ def with_strides(tensor: torch.Tensor, strides: Sequence[int], offset: int = 0) 
 
 
 def _copy_to_layout(tensor: torch.Tensor, strides: Sequence[int], offset: int) -> torch.Tensor:
-    pairs = list(zip(tensor.shape, strides, strict=True))
-    if any(size > 1 and stride == 0 for size, stride in pairs):
-        return tensor.clone()
     if offset == 0:
-        return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
+        return copy_with_strides(tensor, strides)
+    pairs = zip(tensor.shape, strides, strict=True)
     extent = offset + 1 + sum(max(size - 1, 0) * stride for size, stride in pairs)
     return tensor.new_empty(extent).as_strided(tensor.shape, strides, offset).copy_(tensor)
 
@@ -107,10 +109,8 @@ class Program:
         tensors = [proxy for _, proxy in self._declared if isinstance(proxy, TensorProxy)]
         guards = GuardChecker(state, self._guards, tensors)
         for node in self._assertions:
-            # An expression may rely on an earlier assertion about data. It gets its turn later.
-            with contextlib.suppress(ZeroDivisionError, OverflowError):
-                if not is_symbolic(state.symbols.evaluate(node.args[0])):
-                    check_assertion(state, node.args[0], node.source)
+            if not is_symbolic(state.symbols.evaluate(node.args[0])):
+                check_assertion(state, node.args[0], node.source)
         return guards
 
     def run(self, values: Sequence[Any], state: State | None = None) -> list[Any]:
@@ -135,7 +135,8 @@ class Program:
             return check_assertion(state, node.args[0], node.source)
         function, args, kwargs = step.call
         try:
-            result = function(*state.realize(args), **state.realize(kwargs))
+            source = self._shielded(node, state) if torch.is_grad_enabled() else state
+            result = function(*source.realize(args), **source.realize(kwargs))
         except Exception as error:
             if hasattr(error, "add_note"):
                 error.add_note(f"while running {node!r}{at(node.source)}")
@@ -150,6 +151,19 @@ class Program:
                 state.tensors[traced.value_id] = self._conform(node, state, traced, real)
         for value_id in step.expired:
             del state.tensors[value_id]
+
+    def _shielded(self, node: Node, state: State) -> State:
+        """Autograd may save an operand that is written later, as in `x.mul_(y)`: it gets a copy."""
+        operands = {proxy.value_id: state.tensors[proxy.value_id] for proxy in node.operands}
+        if not any(t.requires_grad for t in operands.values()) or _ALIASING & node.op.traits:
+            return state
+        shielded = copy.copy(state)
+        shielded.tensors = operands | {
+            proxy.value_id: operands[proxy.value_id].clone()
+            for proxy in node.operands
+            if self._dataflow.is_written(proxy)
+        }
+        return shielded
 
     def _conform(self, node: Node, state: State, traced: TensorProxy, real: Any) -> torch.Tensor:
         """The result as the trace describes it, whatever torch's kernel chose."""
@@ -170,12 +184,11 @@ class Program:
                 )
             return real
         strides, offset = state.numbers(traced.stride()), state.number(traced.storage_offset())
-        if any(same_storage(tensor, real) for _, tensor in operands):
+        # Autograd may have saved the result, which a later write would spoil.
+        is_saved = real.requires_grad and self._dataflow.is_written(traced)
+        if is_saved or any(same_storage(tensor, real) for _, tensor in operands):
             real = _copy_to_layout(real, strides, offset)
-        tensor = with_strides(real, strides, offset)
-        if traced.requires_grad and not any(proxy.requires_grad for proxy, _ in operands):
-            tensor.requires_grad_(torch.is_grad_enabled() and traced.is_leaf)
-        return tensor
+        return with_strides(real, strides, offset)
 
     def protect(self, values: Sequence[Any]) -> list[Any]:
         """`values` with copies, which alias as the originals do, of those that a run writes to."""

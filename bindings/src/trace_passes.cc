@@ -1,0 +1,60 @@
+// The passes that record a trace again, the costs behind its summary, and the list of ops.
+#include <pybind11/stl.h>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "convert.h"
+#include "tensormeta/passes/cost.h"
+#include "tensormeta/passes/rewrite.h"
+#include "tensormeta/passes/simplify.h"
+#include "trace_node.h"
+
+namespace tensormeta::python {
+namespace {
+
+Trace RewriteWith(const Trace& trace, const py::function& rule) {
+  return Rewrite(trace, [&](const Node& node, Translate translate) -> std::optional<Value> {
+    // Python may keep `lookup` for longer than `translate` lives.
+    const auto live = std::make_shared<std::optional<Translate>>(translate);
+    const absl::Cleanup expire = [&] { live->reset(); };
+    const py::cpp_function lookup([live](const Value& old) {
+      TM_CHECK(live->has_value(), "new() can be called only by the call of the rule that got it");
+      return (**live)(old);
+    });
+    const py::object result = rule(NodeToPython(trace, &node), lookup);
+    if (result.is_none()) return std::nullopt;
+    return ToValue(result);
+  });
+}
+
+// For each name: the path, its signatures, and why it is refused if it has none.
+py::list ListOps() {
+  py::list entries;
+  for (const OverloadSet* set : Registry::Global().AllNames()) {
+    py::list signatures;
+    for (const OpBase* op : set->overloads) signatures.append(Text(op->schema()));
+    entries.append(py::make_tuple(set->path, signatures, set->refusal));
+  }
+  return entries;
+}
+
+}  // namespace
+
+TM_BINDINGS(module) {
+  module.def("rewrite", RewriteWith);
+  module.def("functionalize", Functionalize);
+  module.def("eliminate_common_subexpressions", EliminateCommonSubexpressions);
+  module.def("is_reproducible", [](const NodeHandle& self) { return IsReproducible(*self.node); });
+
+  module.def("flops", [](const NodeHandle& self) { return Flops(*self.node); });
+  module.def("live_bytes", LiveBytes);
+  module.def("weight_bytes", WeightBytes);
+  module.def("peak", [](const std::vector<SymInt>& values) { return Peak(values); });
+
+  module.def("list_ops", ListOps);
+}
+
+}  // namespace tensormeta::python

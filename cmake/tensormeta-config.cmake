@@ -1,0 +1,3 @@
+include(CMakeFindDependencyMacro)
+find_dependency(absl CONFIG)
+include(${CMAKE_CURRENT_LIST_DIR}/tensormeta-targets.cmake)

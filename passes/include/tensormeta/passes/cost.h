@@ -1,0 +1,23 @@
+// How much arithmetic and memory a trace takes, as formulas where its sizes are symbolic.
+#pragma once
+
+#include <vector>
+
+#include "tensormeta/passes/trace.h"
+
+namespace tensormeta {
+
+// Two for each multiply-add in matrix products, convolutions and attention. Other ops count as 0,
+// as they do for torch.utils.flop_counter.
+SymInt Flops(const Node& node);
+
+// For each top-level node, the bytes of the storages that are alive as it ends. Views add nothing.
+// Inputs are alive throughout, and weights are left out.
+std::vector<SymInt> LiveBytes(const Trace& trace);
+// The bytes of the weights' storages, each counted once.
+SymInt WeightBytes(const Trace& trace);
+
+// The greatest of the values, as a maximum over those that no other provably reaches. 0 if none.
+SymInt Peak(SymInts values);
+
+}  // namespace tensormeta
