@@ -15,7 +15,7 @@ namespace tensormeta::python {
 enum class Dialect : uint8_t { kOurs, kTorch };
 
 // Takes objects of either dialect, and lists and tuples of them. A real tensor is captured by the
-// trace that is being recorded, and outside one only described. Other objects raise TypeError.
+// trace that is being recorded, and outside one only described. Other objects are opaque.
 Value ToValue(py::handle object);
 
 // These also take the names of dtypes and devices.

@@ -1,6 +1,10 @@
 #include "module.h"
 
+#include <cstring>
 #include <vector>
+
+#include "capi.h"
+#include "tensormeta/torch_ops/register.h"
 
 namespace tensormeta::python {
 namespace {
@@ -14,8 +18,20 @@ std::vector<void (*)(py::module_&)>& AllBindings() {
 
 Bindings::Bindings(void (*add)(py::module_&)) { AllBindings().push_back(add); }
 
+PyTypeObject* AddType(py::module_& module, const char* name, size_t size, unsigned long flags,
+                      std::initializer_list<PyType_Slot> slots, PyTypeObject* base) {
+  std::vector<PyType_Slot> terminated(slots);
+  terminated.push_back({0, nullptr});
+  PyType_Spec spec = {name, static_cast<int>(size), 0,
+                      static_cast<unsigned>(Py_TPFLAGS_DEFAULT | flags), terminated.data()};
+  const py::handle type = Immortal(Checked(PyType_FromSpecWithBases(&spec, AsObject(base).ptr())));
+  module.attr(std::strrchr(name, '.') + 1) = type;
+  return AsType(type);
+}
+
 PYBIND11_MODULE(_core, module) {
   module.attr("__version__") = TENSORMETA_VERSION;
+  torch::RegisterOps();
   for (const auto add : AllBindings()) add(module);
 }
 

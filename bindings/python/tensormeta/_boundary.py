@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _objects, _structure
+from ._errors import GuardError
+from ._structure import Structure
 
 if TYPE_CHECKING:
     from ._core import TensorProxy
-    from ._structure import Structure
 
 
 class Weight(NamedTuple):
@@ -18,24 +21,87 @@ class Weight(NamedTuple):
     tensor: Any
 
 
+class Argument(NamedTuple):
+    # The position, or the keyword.
+    key: int | str
+    name: str
+    structure: Structure
+
+
+class Change(NamedTuple):
+    """What the function left in a list, dict or object among its arguments, such as a cache."""
+
+    # Among the mutable objects of all arguments.
+    position: int
+    keys: _objects.Keys
+    parts: tuple[Structure, ...]
+
+
+def mutable_objects(arguments: Sequence[Argument], values: Sequence[Any]) -> list[Any]:
+    pairs = zip(arguments, values, strict=True)
+    return [x for a, value in pairs for x in _structure.mutable_objects(a.structure, value)]
+
+
 class Boundary(NamedTuple):
     """A traced call, seen from outside.
 
     `inputs` and `outputs` hold proxies and symbolic numbers. Everything else that was passed or
-    returned is a constant, kept in the two structures.
+    returned is a constant, kept in the structures. The outputs are those of `results`, then of
+    `shared_results`, then of `changes`.
     """
 
     name: str
-    arguments: Structure
+    arguments: Sequence[Argument]
     inputs: Sequence[Any]
     weights: Sequence[Weight]
     results: Structure
+    changes: Sequence[Change]
     outputs: Sequence[Any]
+    # `results` again, with the arguments' own objects in it as Shared. None without `changes`.
+    shared_results: Structure | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """One for each of `inputs`, such as "input_ids" or "past[0]"."""
+        return [n for a in self.arguments for n in _structure.leaf_names(a.structure, a.name)]
 
     def flatten(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
         """One value for each of `inputs`. Raises GuardError if anything else has changed."""
-        return self.arguments.match((args, dict(kwargs)))
+        leaves: list[Any] = []
+        for argument, value in zip(self.arguments, self._in_order(args, kwargs), strict=True):
+            _structure.match(argument.structure, value, argument.name, leaves)
+        return leaves
 
-    def rebuild(self, values: Sequence[Any]) -> Any:
+    def rebuild(self, values: Iterable[Any]) -> Any:
         """What the function returned, with `values` in place of `outputs`."""
-        return self.results.rebuild(values)
+        return _structure.build(self.results, iter(values))
+
+    def finish_call(
+        self, values: Sequence[Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
+    ) -> Any:
+        """Like `rebuild`, and changes the arguments' containers as the function would have."""
+        if self.shared_results is None:
+            return self.rebuild(values)
+        shared = mutable_objects(self.arguments, self._in_order(args, kwargs))
+        leaves = iter(values)
+        self.rebuild(leaves)
+        result = _structure.build(self.shared_results, leaves, shared)
+        for position, keys, parts in self.changes:
+            built = [_structure.build(part, leaves, shared) for part in parts]
+            _objects.refill(shared[position], keys, built)
+        return result
+
+    def _in_order(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
+        given: dict[int | str, Any] = {**dict(enumerate(args)), **kwargs}
+        traced = [argument.key for argument in self.arguments]
+        if given.keys() != set(traced):
+            raise GuardError(
+                f"{self.name} was traced with {_spell(traced)}, and is run with {_spell([*given])}"
+            )
+        return [given[key] for key in traced]
+
+
+def _spell(keys: list[int | str]) -> str:
+    count = sum(isinstance(key, int) for key in keys)
+    keywords = "".join(f", {key}=" for key in keys[count:])
+    return f"{count} positional argument{'s' * (count != 1)}{keywords}"

@@ -96,7 +96,7 @@ class Trace:
         Raises GuardError if the arguments break a declaration, a guard or an assertion.
         """
         values = [*self._boundary.flatten(args, kwargs), *self._real_weights()]
-        return self._boundary.rebuild(self._program.run(values))
+        return self._boundary.finish_call(self._program.run(values), args, kwargs)
 
     def lower(self, to: str | Callable[[Node], bool | str]) -> Trace:
         """Replaces nodes by their decompositions.
@@ -198,7 +198,7 @@ class Trace:
 
 def finish(boundary: Boundary) -> Trace:
     """The trace that this thread is recording."""
-    inputs = [(f"arg{position}", value) for position, value in enumerate(boundary.inputs)]
+    inputs = list(zip(boundary.names, boundary.inputs, strict=True))
     recording = _core.Recording(boundary.name, inputs, boundary.weights, boundary.outputs)
     return Trace(recording, boundary)
 

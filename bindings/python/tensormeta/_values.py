@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def is_symbolic(value: object) -> bool:
-    return isinstance(value, (_core.SymInt, _core.SymFloat, _core.SymBool))
+    return isinstance(value, _core.NumberProxy)
 
 
 def is_torch_constant(value: object) -> bool:

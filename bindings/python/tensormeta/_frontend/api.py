@@ -1,0 +1,49 @@
+"""What the native module takes from torch and from the front end, by these names."""
+
+from __future__ import annotations
+
+import os
+
+import torch
+from torch import Size, Tensor, device, get_default_dtype, is_grad_enabled, return_types, strided
+from torch.nn import Module
+
+from . import private
+from .dispatch import resolve
+from .numbers import TracedBool, TracedFloat, TracedInt
+from .private import mode_count, module_call_code, without_modes
+from .tensor import TracedTensor, new_traced, proxy_slot
+
+__all__ = [
+    *("Module", "Size", "Tensor", "TracedBool", "TracedFloat", "TracedInt", "TracedTensor"),
+    *("autocast_state", "default_device", "device", "get_default_dtype", "is_grad_enabled"),
+    *("is_any_autocast_enabled", "library_folders", "mode_count", "module_call_code"),
+    *("new_traced", "proxy_slot", "resolve", "return_types", "strided", "without_modes"),
+]
+
+library_folders = (os.path.dirname(torch.__file__) + os.sep,)
+
+_AUTOCAST_DEVICES = [
+    kind
+    for kind in private.autocast_devices()
+    if kind in ("cpu", "cuda", "mps", "xpu", "xla", "hpu", "mtia", "ipu")
+]
+
+
+# A quick test before `autocast_state`. It leaves MPS out, so where that exists there is none.
+is_any_autocast_enabled = (
+    (lambda: True) if torch.backends.mps.is_built() else private.is_any_autocast_enabled
+)
+
+
+def autocast_state() -> dict[str, torch.dtype]:
+    enabled = filter(torch.is_autocast_enabled, _AUTOCAST_DEVICES)
+    return {kind: torch.get_autocast_dtype(kind) for kind in enabled}
+
+
+def default_device() -> torch.device | str:
+    for position in reversed(range(mode_count())):
+        mode = private.mode_at(position)
+        if isinstance(mode, private.DeviceContext):
+            return mode.device  # type: ignore[no-any-return]
+    return "cpu"

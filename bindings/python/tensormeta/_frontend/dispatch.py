@@ -1,0 +1,176 @@
+"""Decides what to call in place of each of torch's functions."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import torch
+
+from .. import _core, _tensor_api
+from .._errors import UnsupportedError
+from .._functions import FUNCTIONS
+from . import library, private
+from .tensor import MODE
+
+Handler = Callable[..., Any]
+
+# These touch no tensor's data, and run as they are.
+_UNTRACED = {
+    torch.device,
+    private.set_grad_enabled,
+    private.parse_to,
+}
+# Where the Python functions of these modules are public.
+_PYTHON_NAMESPACES = {
+    "torch": "torch",
+    "torch.functional": "torch",
+    "torch.nn.functional": "torch.nn.functional",
+    "torch.masked": "torch.masked",
+    "torch.masked._ops": "torch.masked",
+    "torch.signal.windows.windows": "torch.signal.windows",
+}
+_SIZE_QUERIES = ("size", "stride", "numel", "storage_offset", "dim", "is_contiguous")
+
+
+def resolve(func: Any) -> Handler:
+    """The handler for a function that reached __torch_function__."""
+    handler = _find(func)
+    # A closure may be new at each call, and must not be kept alive.
+    if "<locals>" not in getattr(func, "__qualname__", "") or _public_path(func):
+        _core.torch_handlers[func] = handler
+    return handler
+
+
+def _find(func: Any) -> Handler:
+    if isinstance(func, (private.OpOverload, private.OpOverloadPacket)):
+        return _for_operator(func)
+    if func in _UNTRACED:
+        return func  # type: ignore[no-any-return]
+    if isinstance(func, (types.MethodWrapperType, types.MethodType)) and func.__name__ in (
+        "__get__",
+        "__set__",
+        "__delete__",
+    ):
+        return _for_attribute(func)
+    name = _method_name(func)
+    if name is not None:
+        return _for_method(func, name)
+    if isinstance(func, types.BuiltinFunctionType):
+        return _for_builtin(func)
+    path = _public_path(func)
+    inside = functools.partial(_step_inside, func)
+    return (path and _core.combine(path, [path], inside)) or inside
+
+
+def _step_inside(func: Handler, /, *args: Any, **kwargs: Any) -> Any:
+    """Runs a function that is written in Python, and traces what it calls."""
+    private.push_mode(MODE)
+    try:
+        return private.redispatch(func, (), args, kwargs)
+    finally:
+        private.pop_mode()
+
+
+def _missing(path: str) -> Handler:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        advice = "tensormeta has no such op"
+        for word, kind in (("sparse", "sparse"), ("quantize", "quantized"), ("names", "named")):
+            if word in path:
+                advice = f"tensormeta has no {kind} tensors"
+        raise UnsupportedError(f"{path} is not supported: {advice}{_core.whereabouts()}")
+
+    return refuse
+
+
+def _public_path(func: Any) -> str | None:
+    namespace = _PYTHON_NAMESPACES.get(getattr(func, "__module__", None) or "")
+    name = getattr(func, "__name__", "").removeprefix("_")
+    if namespace is None or getattr(sys.modules.get(namespace), name, None) is not func:
+        return None
+    return f"{namespace}.{name}"
+
+
+@functools.cache
+def _tensor_members() -> dict[str, Any]:
+    return {**_tensor_api.members(object), "__deepcopy__": _tensor_api.deep_copy}
+
+
+@functools.cache
+def _method_names() -> dict[int, str]:
+    """By the id of each method of torch.Tensor, and of what it wraps."""
+    names: dict[int, str] = {}
+    for owner in (private.TensorBase, torch.Tensor):
+        for name, member in vars(owner).items():
+            names.setdefault(id(member), name)
+    return names
+
+
+def _method_name(func: Any) -> str | None:
+    name = getattr(func, "__name__", None)
+    if isinstance(func, (types.MethodDescriptorType, types.WrapperDescriptorType)):
+        return name
+    if getattr(func, "__qualname__", "").startswith(("Tensor.", "TensorBase.")):
+        return name
+    return _method_names().get(id(func))
+
+
+def _for_method(func: Any, name: str) -> Handler:
+    path = f"Tensor.{name}"
+    is_python = isinstance(func, types.FunctionType)
+    inside = functools.partial(_step_inside, func) if is_python else None
+    if name in ("__repr__", "__dir__", "__hash__"):
+        return func  # type: ignore[no-any-return]
+    member = _tensor_members().get(name)
+    if member is not None and not isinstance(member, (_core.Function, property)):
+        return member  # type: ignore[no-any-return]
+    if isinstance(member, _core.Function) and name.startswith("__") and not is_python:
+        return member
+    sources = [path] if _core.has_function(path) or is_python else [f"aten.{name}"]
+    return _core.combine(path, sources, inside) or inside or _missing(path)
+
+
+def _for_attribute(access: Any) -> Handler:
+    descriptor = access.__self__
+    name = getattr(descriptor, "__name__", None) or descriptor.fget.__name__
+    member = _tensor_members().get(name)
+    if name in ("grad", "grad_fn") or member is None:
+        # What a real tensor says of itself is right, so long as it leads to no traced value.
+        is_harmless = access.__name__ == "__get__" and name != "_base"
+        return access if is_harmless else _missing(f"Tensor.{name}")
+    return getattr(member, access.__name__)  # type: ignore[no-any-return]
+
+
+def _for_builtin(func: Any) -> Handler:
+    name = func.__name__
+    namespace, prefix = private.NATIVE_NAMESPACES.get(func.__module__, (func.__module__, ""))
+    bare = name.removeprefix(prefix)
+    path = f"{namespace}.{bare}"
+    if path in FUNCTIONS:
+        return FUNCTIONS[path]
+    # Where torch has a Python function of the same name, that one's signature is its own.
+    is_public = getattr(sys.modules.get(namespace), bare, None) is func
+    sources = [path] if is_public and _core.has_function(path) else [f"aten.{name}", path]
+    if name == "log_sigmoid":
+        sources.append("torch.nn.functional.logsigmoid")
+    return _core.combine(path, sources, None) or _missing(path)
+
+
+def _for_operator(op: Any) -> Handler:
+    namespace, _, name = private.qualified_name(op).partition("::")
+    if namespace == "profiler":
+        return op  # type: ignore[no-any-return]
+    if namespace not in ("aten", "prims", "prim"):
+        return functools.partial(library.call, op)
+    path = f"torch.ops.{namespace}.{name}"
+    if namespace != "aten":
+        return _missing(path)
+    if name.removeprefix("sym_") in _SIZE_QUERIES:
+        return _tensor_members()[name.removeprefix("sym_")]  # type: ignore[no-any-return]
+    if name in ("item", "_local_scalar_dense"):
+        return _core.read_scalar
+    found = _core.combine(path, [f"aten.{name}"], None)
+    return found or FUNCTIONS.get(f"torch.{name}") or _missing(path)

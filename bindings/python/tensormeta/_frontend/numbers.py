@@ -1,0 +1,152 @@
+"""Symbolic numbers as torch wants them: instances of torch.SymInt, SymFloat and SymBool."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .. import _core
+
+
+class Node:
+    """The interface through which torch's own code asks about a symbolic number."""
+
+    constant = None
+    _hint = None
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def is_int(self) -> bool:
+        return not self.is_bool() and isinstance(self.value, (int, _core.SymInt))
+
+    def is_float(self) -> bool:
+        return isinstance(self.value, (float, _core.SymFloat))
+
+    def is_bool(self) -> bool:
+        return isinstance(self.value, (bool, _core.SymBool))
+
+    def is_nested_int(self) -> bool:
+        return False
+
+    def is_symbolic(self) -> bool:
+        return isinstance(self.value, _core.NumberProxy)
+
+    def is_constant(self) -> bool:
+        return not self.is_symbolic()
+
+    def maybe_as_int(self) -> int | None:
+        return self.value if type(self.value) is int else None
+
+    @property
+    def hint(self) -> int | None:
+        return _core.example(self.value) if self.is_int() else None
+
+    def has_hint(self) -> bool:
+        return self.hint is not None
+
+    def _guarded(self, *location: Any) -> Any:
+        return _core.guard(self.value)
+
+    int_ = bool_ = guard_int = guard_float = guard_bool = guard_size_oblivious = _guarded
+
+    def expect_true(self, *location: Any) -> bool:
+        return _core.require(self.value)
+
+    def statically_known_true(self, *location: Any) -> bool:
+        return _core.provable(self.value)
+
+    guard_or_false = statically_known_true
+
+    def guard_or_true(self, *location: Any) -> bool:
+        return not _core.provable(torch.sym_not(self.value))
+
+    def _wrap(self, value: Any) -> Node:
+        return Node(value)
+
+    wrap_int = wrap_float = wrap_bool = _wrap
+
+    def clone(self) -> Node:
+        return self
+
+    def sym_sum(self, nodes: tuple[Node, ...]) -> Node:
+        return Node(sum(node.value for node in nodes))
+
+    def sym_ite(self, if_true: Node, if_false: Node) -> Node:
+        return Node(_select(self.value, if_true.value, if_false.value))
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    # statically_known_true() asks a node's `shape_env` about its `expr`, and guard_or_false() asks
+    # it about the node.
+    @property
+    def shape_env(self) -> Node:
+        return self
+
+    @property
+    def expr(self) -> Any:
+        return self.value
+
+    def _maybe_evaluate_static(self, condition: Any) -> bool | None:
+        if _core.provable(condition):
+            return True
+        return False if _core.provable(torch.sym_not(condition)) else None
+
+    def evaluate_sym_node(self, node: Node, *, fallback_value: bool, **options: Any) -> bool:
+        known = self._maybe_evaluate_static(node.value)
+        return fallback_value if known is None else known
+
+    _graph_repr = str = __repr__
+
+
+def _select(condition: Any, if_true: Any, if_false: Any) -> Any:
+    if Node(if_true).is_int() and Node(if_false).is_int():
+        return _core.select(condition, if_true, if_false)
+    return if_true if condition else if_false
+
+
+def _install_arithmetic() -> None:
+    def lifted(function: Callable[..., Any]) -> Callable[..., Node]:
+        return lambda *nodes: Node(function(*(node.value for node in nodes)))
+
+    same_name = ("add", "sub", "mul", "mod", "neg", "pos", "abs", "lshift", "rshift")
+    groups: dict[Callable[..., Any], tuple[str, ...]] = {
+        **{getattr(operator, n): (n,) for n in (*same_name, "eq", "ne", "lt", "le", "gt", "ge")},
+        operator.truediv: ("truediv", "float_truediv", "int_truediv"),
+        operator.floordiv: ("floordiv", "int_floordiv"),
+        operator.pow: ("pow", "float_pow", "pow_by_natural"),
+        operator.and_: ("sym_and", "and_", "bitwise_and"),
+        operator.or_: ("sym_or", "or_", "bitwise_or"),
+        **{getattr(math, name): (name,) for name in ("floor", "ceil", "trunc")},
+        **{getattr(torch, n): (n,) for n in ("sym_min", "sym_max", "sym_not", "sym_float")},
+    }
+    for function, names in groups.items():
+        for name in names:
+            setattr(Node, name, lifted(function))
+
+
+_install_arithmetic()
+
+
+# Our class comes first, so arithmetic is native.
+class TracedInt(_core.SymInt, torch.SymInt):  # type: ignore[misc]
+    node = property(Node)
+
+
+class TracedFloat(_core.SymFloat, torch.SymFloat):  # type: ignore[misc]
+    node = property(Node)
+
+    def is_integer(self) -> Any:
+        return self == math.floor(self)
+
+
+class TracedBool(_core.SymBool, torch.SymBool):  # type: ignore[misc]
+    node = property(Node)
+
+    def __sym_ite__(self, if_true: Any, if_false: Any) -> Any:
+        return _select(self, if_true, if_false)

@@ -1,0 +1,103 @@
+"""Every private name of torch that the front end uses, looked up once."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import torch
+
+from .._errors import UnsupportedError
+
+TESTED_VERSION = "2.13"
+# All the paths that `find` was given.
+PATHS: list[str] = []
+
+
+def find(path: str) -> Any:
+    """The object at "module:attribute.attribute"."""
+    module, _, attributes = path.partition(":")
+    try:
+        found = importlib.import_module(module)
+        for name in filter(None, attributes.split(".")):
+            found = getattr(found, name)
+    except (ImportError, AttributeError) as error:
+        raise UnsupportedError(
+            f"tensormeta traces torch through {path.replace(':', '.')}, which torch "
+            f"{torch.__version__} does not have. Use torch {TESTED_VERSION}, or another release "
+            "of tensormeta"
+        ) from error
+    PATHS.append(path)
+    return found
+
+
+make_wrapper_subclass = find("torch:Tensor._make_wrapper_subclass")
+TensorBase = find("torch:_C.TensorBase")
+variable_functions = find("torch:_C._VariableFunctions")
+redispatch = find("torch:_C._skip_one_hop_torch_function")
+without_modes = find("torch:_C.DisableTorchFunction")
+push_mode = find("torch:_C._push_on_torch_function_stack")
+pop_mode = find("torch:_C._pop_torch_function_stack")
+mode_count = find("torch:_C._len_torch_function_stack")
+mode_at = find("torch:_C._get_function_stack_at")
+DeviceContext = find("torch.utils._device:DeviceContext")
+is_any_autocast_enabled = find("torch:_C._is_any_autocast_enabled")
+autocast_devices = find("torch:_C._autocast_supported_devices")
+set_grad_enabled = find("torch:_C._set_grad_enabled")
+parse_to = find("torch:_C._nn._parse_to")
+module_call_code = find("torch.nn:Module._call_impl.__code__")
+OpOverload = find("torch._ops:OpOverload")
+OpOverloadPacket = find("torch._ops:OpOverloadPacket")
+_resolve_packet = find("torch:_C._jit_resolve_packet")
+_library_registry = find("torch._library.simple_registry:singleton")
+_has_kernel = find("torch:_C._dispatch_has_kernel_for_dispatch_key")
+fake_context_getter = find("torch._library.fake_impl:set_ctx_getter")
+ScriptFunction = find("torch:_C.ScriptFunction")
+ScriptMethod = find("torch:_C.ScriptMethod")
+FunctionBase = find("torch:_C._FunctionBase")
+
+find("torch.compiler:_is_compiling_flag")
+# Where torch.compiler.is_compiling() reads its answer.
+COMPILING_FLAG = (torch.compiler, "_is_compiling_flag")
+
+# The module of a built-in function, and the namespace in which its name is public.
+NATIVE_NAMESPACES = {
+    "torch": ("torch", ""),
+    "torch._C._nn": ("torch.nn.functional", ""),
+    "torch._C._linalg": ("torch.linalg", "linalg_"),
+    "torch._C._fft": ("torch.fft", "fft_"),
+    "torch._C._special": ("torch.special", "special_"),
+    "torch._C._nested": ("torch.nested", ""),
+}
+
+
+def script_source(function: Any) -> Any:
+    """The Python function behind one that torch.jit.script compiled, or None."""
+    return getattr(function, "_torchdynamo_inline", None)
+
+
+def qualified_name(op: Any) -> str:
+    """Such as "aten::add", of an OpOverload or an OpOverloadPacket."""
+    packet = op.overloadpacket if isinstance(op, OpOverload) else op
+    return str(packet._qualified_op_name)
+
+
+def schema_of(overload: Any) -> Any:
+    return overload._schema
+
+
+def choose_overload(packet: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    names = packet.overloads()
+    if len(names) > 1:
+        with without_modes():
+            names = [_resolve_packet(qualified_name(packet), *args, **kwargs)]
+    return getattr(packet, names[0])
+
+
+def fake_function(overload: Any) -> Any:
+    """What torch.library.register_fake was given, or None."""
+    return _library_registry.find(overload.name()).fake_impl.kernel
+
+
+def is_composite(overload: Any) -> bool:
+    return bool(_has_kernel(overload.name(), "CompositeImplicitAutograd"))

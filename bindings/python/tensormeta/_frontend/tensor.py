@@ -1,0 +1,66 @@
+"""The tensors that traced code sees, and the mode that catches torch's functions."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NoReturn
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from .. import _core, _tensor_api
+from .._errors import UnsupportedError
+from . import private
+
+
+class TracedTensor(torch.Tensor):
+    """A torch.Tensor that stands for a TensorProxy.
+
+    Its methods and attributes go straight to the native module. To torch's C++ it is one int64 with
+    no data, which its argument parser takes wherever any tensor could be valid.
+    """
+
+    __slots__ = ("_proxy",)
+    __torch_function__ = classmethod(_core.torch_function)  # type: ignore[assignment]
+    layout = torch.strided
+
+    @classmethod
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> NoReturn:
+        raise UnsupportedError(
+            f"{func} was called on a traced tensor from compiled code, which tracing cannot see "
+            "into. Call torch's Python functions, or wrap the code in a torch.library custom op"
+        )
+
+    def __repr__(self) -> str:  # type: ignore[override]
+        return repr(_core.as_proxy(self))
+
+    def __copy__(self) -> Any:
+        return _tensor_api.call("aten.alias", self)
+
+    def __reduce_ex__(self, protocol: Any) -> NoReturn:
+        raise UnsupportedError("a traced tensor has no data to pickle: return it from the trace")
+
+    __deepcopy__ = _tensor_api.deep_copy
+
+
+def _install() -> None:
+    for name, member in _tensor_api.members(TracedTensor, traced=True).items():
+        setattr(TracedTensor, name, member)
+
+
+_install()
+proxy_slot = vars(TracedTensor)["_proxy"]
+new_traced = functools.partial(
+    private.make_wrapper_subclass, TracedTensor, (), dtype=torch.int64, device=torch.device("cpu")
+)
+
+
+class Mode(TorchFunctionMode):
+    """Sends each of torch's functions to `dispatch.resolve`'s answer for it."""
+
+    __torch_function__ = _core.as_method(_core.torch_function)
+
+
+MODE = Mode()

@@ -1,0 +1,5 @@
+"""torch.fft, on proxies."""
+
+from tensormeta import _namespace
+
+__getattr__, __dir__ = _namespace.namespace(__name__)

@@ -1,0 +1,29 @@
+// Reads the metadata of torch's tensors.
+#pragma once
+
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "convert.h"
+
+namespace tensormeta::python {
+
+// Tensors that share storage get descriptions that do.
+class RealTensors {
+ public:
+  Tensor Describe(py::handle real);
+
+ private:
+  struct Allocation {
+    // Kept so that its address stays its own.
+    py::object storage;
+    Tensor bytes;
+  };
+
+  absl::flat_hash_map<PyObject*, Allocation> allocations_;
+};
+
+// Whether its elements can be read, unlike those of a meta tensor or a FakeTensor.
+bool HasData(py::handle real);
+
+}  // namespace tensormeta::python

@@ -1,0 +1,92 @@
+// One call of tensormeta.trace, on one thread.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "convert.h"
+#include "modules.h"
+#include "real_tensor.h"
+#include "sites.h"
+#include "tensormeta/meta/recorder.h"
+#include "torch_api.h"
+
+namespace tensormeta::python {
+
+// Records for as long as it lives. Sessions nest.
+class Session final : private Frontend {
+ public:
+  explicit Session(Dialect dialect);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() override;
+
+  // The innermost of this thread, or null.
+  static Session* Current() { return current_; }
+  // The same, but only while it is the traced function that runs, and not the library around it.
+  static Session* Running() {
+    return current_ != nullptr && current_->running_ ? current_ : nullptr;
+  }
+  static uint64_t CurrentSerial() { return current_ != nullptr ? current_->serial_ : 0; }
+  // Whether this thread is inside the session with that number.
+  static bool IsOpen(uint64_t serial);
+
+  Dialect dialect() const { return dialect_; }
+  Modules& modules() { return modules_; }
+
+  // Makes an argument an input. Returns it for the trace, and for the traced function.
+  py::tuple DeclareInput(py::handle argument);
+  // The value that a real tensor has now. On first sight it becomes one of the trace's weights.
+  Tensor& Capture(py::handle real);
+  // (name, proxy, tensor) for each of them.
+  py::list Weights();
+
+  py::object Run(py::handle function, const py::tuple& args, const py::dict& kwargs);
+  // The user's line and module, as the end of an error message.
+  std::string Whereabouts();
+
+ private:
+  struct Captured {
+    py::object real;
+    Tensor first;
+    Tensor now;
+  };
+
+  const Site* CurrentSite(NodeArena& arena) override;
+  std::optional<Scalar> ComputeExample(const Recorder& recorder, const Symbol& symbol) override;
+  Tensor InputFromProxy(const Tensor& proxy);
+
+  static constinit inline thread_local Session* current_ = nullptr;
+
+  const Dialect dialect_;
+  const uint64_t serial_;
+  Session* const outer_ = current_;
+  const Context outer_context_ = context;
+  bool running_ = false;
+  RealTensors real_tensors_;
+  // Inputs that have data, with their real tensors.
+  std::vector<std::pair<Tensor, py::object>> examples_;
+  absl::flat_hash_map<const Storage*, std::pair<Tensor, Tensor>> replaced_storages_;
+  std::deque<Captured> captured_;
+  absl::flat_hash_map<PyObject*, Captured*> captured_by_object_;
+  Modules modules_;
+  SiteFinder sites_{modules_};
+  Recorder recorder_{this};
+};
+
+inline Dialect CurrentDialect() {
+  const Session* session = Session::Running();
+  return session != nullptr ? session->dialect() : Dialect::kOurs;
+}
+
+// Brings the Context up to date with torch, if that is what the running code uses.
+inline void SyncContext() {
+  if (CurrentDialect() == Dialect::kTorch) ReadTorchState();
+}
+
+}  // namespace tensormeta::python

@@ -1,0 +1,70 @@
+// The objects of torch that native code uses. The module does not link to torch: they are handed
+// over by tensormeta._frontend, on first need.
+#pragma once
+
+#include <array>
+
+#include "capi.h"
+#include "tensormeta/meta/context.h"
+
+namespace tensormeta::python {
+
+struct TorchApi {
+  PyTypeObject* tensor_type = nullptr;
+  PyTypeObject* size_type = nullptr;
+  PyTypeObject* device_type = nullptr;
+  PyTypeObject* module_type = nullptr;
+  py::handle strided;
+  py::handle return_types;
+
+  // The torch.Tensor subclass that traced code sees, and where its instances keep their proxy.
+  PyTypeObject* traced_type = nullptr;
+  Py_ssize_t proxy_offset = 0;
+  py::handle new_traced;
+  // The subclasses of torch.SymBool, SymInt and SymFloat, by NumberKind.
+  std::array<PyTypeObject*, 3> number_types = {};
+
+  py::handle is_grad_enabled;
+  py::handle is_any_autocast_enabled;
+  py::handle autocast_state;
+  py::handle default_dtype;
+  py::handle mode_count;
+  py::handle default_device;
+  py::handle without_modes;
+  // The code of the method through which every module is called.
+  py::handle module_call_code;
+  // What to call in place of a torch function.
+  py::handle resolve;
+  // The folders whose code is not the user's.
+  py::handle library_folders;
+};
+
+namespace internal {
+extern const TorchApi* torch_api;
+}
+
+// Null until Torch() has been called.
+inline const TorchApi* LoadedTorch() { return internal::torch_api; }
+// Imports torch if need be.
+const TorchApi& Torch();
+// Null unless the program has imported torch.
+const TorchApi* TorchIfImported();
+
+// Copies torch's grad mode, autocast state and default dtype into the Context.
+void ReadTorchState();
+// The same for the default device, which few ops need.
+void ReadTorchDevice();
+
+// Lets torch's functions run as in eager, until the end of the scope.
+class EagerScope {
+ public:
+  EagerScope();
+  EagerScope(const EagerScope&) = delete;
+  EagerScope& operator=(const EagerScope&) = delete;
+  ~EagerScope();
+
+ private:
+  py::object manager_;
+};
+
+}  // namespace tensormeta::python
