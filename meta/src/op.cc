@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "paths.h"
+#include "tensormeta/meta/known_values.h"
 #include "tensormeta/meta/recorder.h"
 
 namespace tensormeta {
@@ -20,6 +21,11 @@ bool AnyTensor(Values values, Predicate holds) {
     }
   }
   return found;
+}
+
+bool HasKnownValues(Values args) {
+  return value_folder != nullptr &&
+         AnyTensor(args, [](const Tensor& a) { return a.storage().known_values != nullptr; });
 }
 
 // Marks the results that `args` did not already hold.
@@ -136,6 +142,9 @@ Value OpBase::Call(absl::Span<Value> args) const {
   Value result;
   try {
     result = Run(args);
+    if (layer() == Layer::kPrims && result.is_tensor() && HasKnownValues(args)) {
+      value_folder(*this, args, result.tensor());
+    }
   } catch (Error& error) {
     if (recorder != nullptr) recorder->AbandonCall(start);
     error.Blame(*this, Describe(args));

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "layout_guards.h"
+#include "tensormeta/meta/known_values.h"
 
 namespace tensormeta {
 
@@ -70,6 +71,7 @@ Trace Trace::Inheriting(const Trace& source, std::vector<ValueGuard> value_guard
 }
 
 void DeclareInput(Recorder& recorder, const Value& input) {
+  ForEachTensor(input, ForgetKnownValues);
   const auto declare = [&](const Scalar& number) {
     if (!number.is_constant()) recorder.symbols().Declare(number);
   };

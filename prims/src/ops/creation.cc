@@ -1,5 +1,6 @@
 #include "tensormeta/prims/creation.h"
 
+#include "folding.h"
 #include "tensormeta/prims/checks.h"
 
 namespace tensormeta::prims {
@@ -13,12 +14,12 @@ Tensor Empty(SymInts shape, SymInts strides, DType dtype, Device device) {
 Tensor Full(SymInts shape, const Scalar& value, DType dtype, Device device) {
   CheckShape(shape);
   CheckNumberSuits(value, dtype);
-  return Tensor(shape, dtype, device);
+  return WithFillValue(Tensor(shape, dtype, device), value);
 }
 
 Tensor Iota(SymInt length, Device device) {
   CheckShape({length});
-  return Tensor({length}, kInt64, device);
+  return WithPositions(Tensor({length}, kInt64, device));
 }
 
 Tensor Constant(Scalars values, SymInts shape, DType dtype, Device device) {
@@ -26,7 +27,7 @@ Tensor Constant(Scalars values, SymInts shape, DType dtype, Device device) {
   TM_CHECK(Product(shape) == SymInt(values.size()), "shape ", shape, " does not have ",
            values.size(), " elements");
   for (const Scalar& value : values) CheckNumberSuits(value, dtype);
-  return Tensor(shape, dtype, device);
+  return WithElements(Tensor(shape, dtype, device), values);
 }
 
 }  // namespace
