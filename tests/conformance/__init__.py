@@ -1,0 +1,1 @@
+"""Checks this library on PyTorch's own OpInfo database."""
