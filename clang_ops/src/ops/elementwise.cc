@@ -23,7 +23,9 @@ Tensor ApplyUnary(const UnaryOp& prim, const Tensor& a) {
 Tensor ApplyBinary(const BinaryOp& prim, const Operand& a, const Operand& b) {
   const DType dtype = OperandType(prim, ResultType({&a, &b}));
   const Common common = CommonOf({&a, &b});
-  if (!a.is_tensor() && !b.is_tensor()) return prim(full({}, a.number(), dtype, common.device), b);
+  if (!a.is_tensor() && !b.is_tensor()) {
+    return prim(full({}, a.number(), dtype, common.device), b);
+  }
   const Operand left = Conform(a, dtype, common);
   return prim(left, Conform(b, dtype, common));
 }
@@ -90,6 +92,8 @@ TM_OP(erfc, Unary<prims::erfc>, "erfc(a)");
 TM_OP(erfinv, Unary<prims::erfinv>, "erfinv(a)");
 TM_OP(lgamma, Unary<prims::lgamma>, "lgamma(a)");
 TM_OP(digamma, Unary<prims::digamma>, "digamma(a)");
+TM_OP(bessel_i0, Unary<prims::bessel_i0>, "bessel_i0(a)");
+TM_OP(signbit, Unary<prims::signbit>, "signbit(a)");
 
 TM_OP(add, Binary<prims::add>, "add(a, b)");
 TM_OP(mul, Binary<prims::mul>, "mul(a, b)");
@@ -102,9 +106,15 @@ TM_OP(remainder, Binary<prims::remainder>, "remainder(a, b)");
 TM_OP(maximum, Binary<prims::maximum>, "maximum(a, b)");
 TM_OP(minimum, Binary<prims::minimum>, "minimum(a, b)");
 TM_OP(atan2, Binary<prims::atan2>, "atan2(a, b)");
+TM_OP(hypot, Binary<prims::hypot>, "hypot(a, b)");
+TM_OP(nextafter, Binary<prims::nextafter>, "nextafter(a, b)");
+TM_OP(gcd, Binary<prims::gcd>, "gcd(a, b)");
 TM_OP(bitwise_and, Binary<prims::bitwise_and>, "bitwise_and(a, b)");
 TM_OP(bitwise_or, Binary<prims::bitwise_or>, "bitwise_or(a, b)");
 TM_OP(bitwise_xor, Binary<prims::bitwise_xor>, "bitwise_xor(a, b)");
+TM_OP(shift_left, Binary<prims::shift_left>, "shift_left(a, b)");
+TM_OP(shift_right, Binary<prims::shift_right>, "shift_right(a, b)");
+TM_OP(complex, Binary<prims::complex>, "complex(a, b)");
 
 TM_OP(eq, Binary<prims::eq>, "eq(a, b)");
 TM_OP(ne, Binary<prims::ne>, "ne(a, b)");

@@ -39,6 +39,8 @@ Tensor Unary(const Tensor& a) { return Result(a, a.dtype(), {&a}); }
 
 Tensor Magnitude(const Tensor& a) { return Result(a, RealType(a.dtype()), {&a}); }
 
+Tensor Predicate(const Tensor& a) { return Result(a, kBool, {&a}); }
+
 Tensor Binary(const Operand& a, const Operand& b) {
   const Tensor& like = CheckAgree(a, b);
   return Result(like, like.dtype(), {TensorOrNull(a), TensorOrNull(b)});
@@ -46,6 +48,11 @@ Tensor Binary(const Operand& a, const Operand& b) {
 
 Tensor Comparison(const Operand& a, const Operand& b) {
   return Result(CheckAgree(a, b), kBool, {TensorOrNull(a), TensorOrNull(b)});
+}
+
+Tensor Complex(const Operand& a, const Operand& b) {
+  const Tensor& like = CheckAgree(a, b);
+  return Result(like, ComplexType(like.dtype()), {TensorOrNull(a), TensorOrNull(b)});
 }
 
 Tensor Where(const Tensor& condition, const Operand& a, const Operand& b) {
@@ -56,11 +63,13 @@ Tensor Where(const Tensor& condition, const Operand& a, const Operand& b) {
   return Result(like, like.dtype(), {&condition, TensorOrNull(a), TensorOrNull(b)});
 }
 
+constexpr DTypeSet kBits = kInts | kWideUnsigned | kBool;
+
 }  // namespace
 
 TM_FAMILY(elementwise, Layer::kPrims);
 
-TM_OP(neg, Unary, "neg(a)", kPlain, kNumbers);
+TM_OP(neg, Unary, "neg(a)", kPlain, kNumbers | kComplex32);
 TM_OP(bitwise_not, Unary, "bitwise_not(a)", kPlain, kInts | kBool);
 TM_OP(ceil, Unary, "ceil(a)", kPlain, kReals);
 TM_OP(floor, Unary, "floor(a)", kPlain, kReals);
@@ -95,10 +104,12 @@ TM_OP(erfc, Unary, "erfc(a)", kPlain, kFloats);
 TM_OP(erfinv, Unary, "erfinv(a)", kPlain, kFloats);
 TM_OP(lgamma, Unary, "lgamma(a)", kPlain, kFloats);
 TM_OP(digamma, Unary, "digamma(a)", kPlain, kFloats);
-TM_OP(abs, Magnitude, "abs(a)", kPlain, kNumbers | kComplex32);
+TM_OP(bessel_i0, Unary, "bessel_i0(a)", kPlain, kFloats);
+TM_OP(abs, Magnitude, "abs(a)", kPlain, kNumbers | kComplex32 | (kFloat8s - kFloat8E8M0FNU));
+TM_OP(signbit, Predicate, "signbit(a)", kPlain, kFloats);
 
 TM_OP(add, Binary, "add(a, b)", kPlain, kCommonDTypes | kComplex32);
-TM_OP(mul, Binary, "mul(a, b)", kPlain, kCommonDTypes | kComplex32);
+TM_OP(mul, Binary, "mul(a, b)", kPlain, kAllDTypes - kFloat4E2M1FNX2);
 TM_OP(sub, Binary, "sub(a, b)", kPlain, kNumbers | kComplex32);
 TM_OP(div, Binary, "div(a, b)", kPlain, kInexacts);
 TM_OP(pow, Binary, "pow(a, b)", kPlain, kNumbers);
@@ -108,9 +119,15 @@ TM_OP(remainder, Binary, "remainder(a, b)", kPlain, kReals);
 TM_OP(maximum, Binary, "maximum(a, b)", kPlain, kReals | kBool);
 TM_OP(minimum, Binary, "minimum(a, b)", kPlain, kReals | kBool);
 TM_OP(atan2, Binary, "atan2(a, b)", kPlain, kFloats);
-TM_OP(bitwise_and, Binary, "bitwise_and(a, b)", kPlain, kInts | kBool);
-TM_OP(bitwise_or, Binary, "bitwise_or(a, b)", kPlain, kInts | kBool);
-TM_OP(bitwise_xor, Binary, "bitwise_xor(a, b)", kPlain, kInts | kBool);
+TM_OP(hypot, Binary, "hypot(a, b)", kPlain, kFloats);
+TM_OP(nextafter, Binary, "nextafter(a, b)", kPlain, kFloats);
+TM_OP(gcd, Binary, "gcd(a, b)", kPlain, kInts);
+TM_OP(bitwise_and, Binary, "bitwise_and(a, b)", kPlain, kBits);
+TM_OP(bitwise_or, Binary, "bitwise_or(a, b)", kPlain, kBits);
+TM_OP(bitwise_xor, Binary, "bitwise_xor(a, b)", kPlain, kBits);
+TM_OP(shift_left, Binary, "shift_left(a, b)", kPlain, kInts);
+TM_OP(shift_right, Binary, "shift_right(a, b)", kPlain, kInts);
+TM_OP(complex, Complex, "complex(a, b)", kPlain, kFullFloats | kFloat16);
 
 TM_OP(eq, Comparison, "eq(a, b)", kPlain, kAllDTypes);
 TM_OP(ne, Comparison, "ne(a, b)", kPlain, kAllDTypes);

@@ -14,8 +14,9 @@ from .prims_copies import number_tensor
 
 _UNARY = """abs neg bitwise_not ceil floor round trunc sign acos acosh asin asinh atan atanh cos cosh
 exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh erf erfc erfinv
-lgamma digamma"""
-_OF_TENSORS = "fmod remainder maximum minimum atan2 bitwise_and bitwise_or bitwise_xor"
+lgamma digamma signbit"""
+_OF_TENSORS = """fmod remainder maximum minimum atan2 hypot nextafter gcd bitwise_and bitwise_or
+bitwise_xor complex"""
 
 
 def as_tensor(operand: Any, like: Tensor) -> Tensor:
@@ -48,6 +49,8 @@ def where(condition: Tensor, a: Any, b: Any) -> Tensor:
 
 prims(**{name: getattr(torch, name) for name in _UNARY.split()})
 prims(**{name: of_tensors(getattr(torch, name)) for name in _OF_TENSORS.split()})
+prims(bessel_i0=torch.i0)
+prims(shift_left=torch.bitwise_left_shift, shift_right=torch.bitwise_right_shift)
 # These take a number as it is, which in a narrow dtype is more precise than a tensor.
 prims(add=torch.add, mul=torch.mul, div=torch.div, pow=torch.pow, floor_divide=torch.floor_divide)
 prims(**{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")})

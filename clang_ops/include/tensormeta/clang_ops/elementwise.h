@@ -11,14 +11,21 @@ namespace clang {
 
 extern const UnaryOp abs, neg, bitwise_not, ceil, floor, round, trunc, sign, acos, acosh, asin,
     asinh, atan, atanh, cos, cosh, exp, exp2, expm1, log, log10, log1p, log2, reciprocal, rsqrt,
-    sigmoid, sin, sinh, sqrt, tan, tanh, erf, erfc, erfinv, lgamma, digamma;
+    sigmoid, sin, sinh, sqrt, tan, tanh, erf, erfc, erfinv, lgamma, digamma, bessel_i0, signbit;
 
 extern const BinaryOp add, mul, sub, div, pow, floor_divide, fmod, remainder, maximum, minimum,
-    atan2, bitwise_and, bitwise_or, bitwise_xor;
+    atan2, hypot, nextafter, gcd, bitwise_and, bitwise_or, bitwise_xor, shift_left, shift_right,
+    complex;
 
 extern const BinaryOp eq, ne, lt, le, gt, ge;
 
 extern const Op<Tensor(const Tensor& condition, const Operand& a, const Operand& b)> where;
+
+// `a` raised to `low`, and then lowered to `high`.
+inline Tensor Clamp(const Operand& a, const Operand& low, const Operand& high) {
+  return minimum(maximum(a, low), high);
+}
+inline Tensor IsNan(const Tensor& a) { return ne(a, a); }
 
 }  // namespace clang
 
