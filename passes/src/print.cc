@@ -253,7 +253,8 @@ class Printer {
   void Line(const std::string& text) { out_ += Text("    ", text, "\n"); }
 
   void PrintSignature() {
-    out_ += Text("def ", names_.Claim(trace_.boundary().name), "(\n");
+    const std::string& name = trace_.boundary().name;
+    out_ += Text("def ", names_.Claim(name == "<lambda>" ? "traced" : name), "(\n");
     for (const Input& input : trace_.inputs()) PrintParameter(input);
     if (!trace_.captured().empty() || !names_.unlisted().empty()) Line("*,");
     for (const Input& input : trace_.captured()) PrintParameter(input);

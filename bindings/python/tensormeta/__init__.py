@@ -48,11 +48,13 @@ _LAZY = {
     "autocast": "_switches",
     "clang": "",
     "data_dependent_shapes": "_switches",
+    "define_op": "_define",
     "infer": "_tracing",
     "is_constant": "_trace",
     "no_grad": "_switches",
     "opinfo": "",
     "prims": "",
+    "propagate": "_propagate",
     "torch": "",
     "trace": "_tracing",
 }
@@ -71,7 +73,9 @@ if TYPE_CHECKING:
     from . import opinfo as opinfo
     from . import prims as prims
     from . import torch as torch
+    from ._define import define_op as define_op
     from ._guard import Guard as Guard
+    from ._propagate import propagate as propagate
     from ._switches import autocast as autocast
     from ._switches import data_dependent_shapes as data_dependent_shapes
     from ._switches import no_grad as no_grad

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from . import _core
+from ._errors import MetaTypeError, MetaValueError, UnsupportedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,11 +43,11 @@ def define_op(
     """
     scope, _, name = path.partition(".")
     if not (path.isascii() and scope.isidentifier() and name.isidentifier()):
-        raise _core.MetaValueError(f"an op's path has the form 'mylib.name', unlike {path!r}")
+        raise MetaValueError(f"an op's path has the form 'mylib.name', unlike {path!r}")
     if scope in _BUILT_IN_SCOPES:
-        raise _core.MetaValueError(f"{scope} is a built-in namespace: choose another for {name}")
+        raise MetaValueError(f"{scope} is a built-in namespace: choose another for {name}")
     if not leaf and (run is not None or mutates or random):
-        raise _core.MetaValueError("run, mutates and random describe a leaf: pass leaf=True")
+        raise MetaValueError("run, mutates and random describe a leaf: pass leaf=True")
 
     def define(function: Callable[..., Any]) -> Callable[..., Any]:
         params = _parameters(function)
@@ -54,9 +55,7 @@ def define_op(
 
         def body(*args: Any) -> Any:
             if unsupported is not None:
-                raise _core.UnsupportedError(
-                    f"this overload of {path} is not supported: {unsupported}"
-                )
+                raise UnsupportedError(f"this overload of {path} is not supported: {unsupported}")
             count = len(args) - len(keywords)
             return function(*args[:count], **dict(zip(keywords, args[count:], strict=True)))
 
@@ -74,7 +73,7 @@ def _parameters(function: Callable[..., Any]) -> list[tuple[Any, ...]]:
     params = []
     for param in inspect.signature(function, eval_str=True).parameters.values():
         if param.kind in (param.VAR_POSITIONAL, param.VAR_KEYWORD):
-            raise _core.MetaTypeError(f"an op cannot take {param}: take a list, or name each one")
+            raise MetaTypeError(f"an op cannot take {param}: take a list, or name each one")
         type_name, optional = _describe(param.annotation)
         default = () if param.default is param.empty else (param.default,)
         keyword_only = param.kind is param.KEYWORD_ONLY

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._core import MetaValueError, Names, Node, TensorProxy, UnsupportedError, free_symbols
+from ._core import Names, Node, TensorProxy, free_symbols
+from ._errors import MetaValueError, UnsupportedError
 from ._values import is_symbolic, leaves, type_text
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def _key(value: Any) -> Any:
 
 
 def _label(value: Any) -> str:
-    return type_text(value) if isinstance(value, TensorProxy) else str(value)
+    return type_text(value, with_device=False) if isinstance(value, TensorProxy) else str(value)
 
 
 class _Drawing:

@@ -17,6 +17,7 @@ from torch.utils import _pytree as pytree
 import tensormeta as tm
 
 from . import _core
+from ._errors import MetaTypeError
 from ._values import map_leaves, type_text
 
 
@@ -171,7 +172,7 @@ def _user_inputs(program: ExportedProgram, args: tuple[Any, ...], kwargs: dict[s
     try:
         return spec.flatten_up_to((args, ordered))
     except ValueError as error:
-        raise _core.MetaTypeError(
+        raise MetaTypeError(
             f"the program was exported with {spec.child(0).num_children} positional arguments and "
             f"the keywords {names}, and these arguments have another structure: {error}"
         ) from None
@@ -196,6 +197,11 @@ def _run_graph(inference: _Inference, /, *args: Any, **kwargs: Any) -> None:
 
 
 def propagate(program: Any, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """The value of each node of an ExportedProgram or a GraphModule, by name, as proxies.
+
+    Arguments are as for `trace`. An exported program that gets none takes those that it was
+    exported with, symbolic sizes included.
+    """
     if isinstance(program, ExportedProgram):
         inference = _Inference(program.graph_module)
         run = functools.partial(_run_exported, inference, program)
@@ -204,7 +210,7 @@ def propagate(program: Any, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         inference = _Inference(program)
         run = functools.partial(_run_graph, inference)
     else:
-        raise _core.MetaTypeError(
+        raise MetaTypeError(
             f"propagate() takes an ExportedProgram or a GraphModule, not {type(program).__name__}: "
             "use tensormeta.trace for modules and functions"
         )

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
-from ._core import MetaValueError, TensorProxy
+from ._core import TensorProxy
+from ._errors import MetaValueError
 from ._values import is_symbolic, type_text
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ def _bytes(number: int) -> str:
 
 
 def _outputs_text(outputs: Sequence[TensorProxy]) -> str:
-    runs = [(text, len(list(same))) for text, same in itertools.groupby(map(type_text, outputs))]
+    types = [type_text(output, with_device=False) for output in outputs]
+    runs = [(text, len(list(same))) for text, same in itertools.groupby(types)]
     parts = [text if count == 1 else f"{count} x {text}" for text, count in runs]
     return ", ".join(
         parts if len(parts) <= 2 else [parts[-1], f"and {len(outputs) - runs[-1][1]} more"]

@@ -11,7 +11,8 @@ import torch
 from torch import fx
 
 from . import _core
-from ._core import GuardError, Node, TensorProxy, UnsupportedError
+from ._core import Node, TensorProxy
+from ._errors import GuardError, UnsupportedError
 from ._run._guards import at
 from ._run._program import is_assertion, with_strides
 from ._run._state import State

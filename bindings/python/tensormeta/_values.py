@@ -38,8 +38,8 @@ def leaves(value: Any) -> list[Any]:
     return found
 
 
-def type_text(tensor: Any) -> str:
+def type_text(tensor: Any, *, with_device: bool = True) -> str:
     """Such as "float32[2, 3]", for a proxy or a real tensor."""
     dtype = str(tensor.dtype).rpartition(".")[2]
-    device = "" if str(tensor.device) == "cpu" else f" on {tensor.device}"
+    device = f" on {tensor.device}" if with_device and str(tensor.device) != "cpu" else ""
     return f"{dtype}[{', '.join(map(str, tensor.shape))}]{device}"

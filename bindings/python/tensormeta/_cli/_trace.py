@@ -108,10 +108,13 @@ def _record(options: argparse.Namespace) -> tm.Trace:
     specs = options.input
     if not specs and getattr(model, "main_input_name", None) == "input_ids":
         specs = ["input_ids=int64[batch=1,seq=512]"]
-    args, kwargs = parse_inputs(specs, _device_of(model))
+    device = _device_of(model)
+    args, kwargs = parse_inputs(specs, device)
     _check_call(model, args, kwargs)
     try:
-        with tm.data_dependent_shapes() if options.data_dependent else contextlib.nullcontext():
+        # Tensors that the model makes must land beside its weights.
+        place = sys.modules["torch"].device(device) if device != "cpu" else contextlib.nullcontext()
+        with place, tm.data_dependent_shapes(options.data_dependent):
             return tm.trace(model, *args, **kwargs)
     except Exception as error:
         if options.traceback:

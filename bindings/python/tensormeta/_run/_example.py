@@ -7,7 +7,8 @@ from typing import Any
 
 import torch
 
-from .._core import Recording, TensorProxy, UnsupportedError
+from .._core import Recording, TensorProxy
+from .._errors import UnsupportedError
 from ._program import Program
 from ._state import State
 

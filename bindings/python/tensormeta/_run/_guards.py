@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from .._core import GuardError, MetaError, Source, TensorProxy
+from .._core import Source, TensorProxy
+from .._errors import GuardError, MetaError
 from .._guard import Guard
 from .._values import is_symbolic
 from ._state import State

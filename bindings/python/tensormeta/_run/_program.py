@@ -9,23 +9,14 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._core import (
-    Dataflow,
-    GuardError,
-    Names,
-    Node,
-    Recording,
-    TensorProxy,
-    UnsupportedError,
-    to_torch,
-)
+from .._core import Dataflow, Names, Node, Recording, TensorProxy, to_torch
+from .._errors import GuardError, UnsupportedError
 from .._guard import guards_of
 from .._values import is_symbolic, type_text
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
 from ._state import State
 from ._table import Call, call_for
 from .prims_copies import copy as copy_with_strides
-
 
 _ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
 

@@ -9,17 +9,8 @@ from typing import Any
 
 import torch
 
-from .._core import (
-    GuardError,
-    SymBool,
-    SymbolTable,
-    SymFloat,
-    SymInt,
-    TensorProxy,
-    UnsupportedError,
-    free_symbols,
-    to_torch,
-)
+from .._core import SymbolTable, SymBool, SymFloat, SymInt, TensorProxy, free_symbols, to_torch
+from .._errors import GuardError, UnsupportedError
 from .._values import is_symbolic, is_torch_constant, map_leaves, type_text
 
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 
-from .._core import Node, Op, UnsupportedError
+from .._core import Node, Op
 from .._define import implementations
+from .._errors import UnsupportedError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
