@@ -18,9 +18,27 @@ Tensor Matmul(const Tensor& a, const Tensor& b) {
   return Tensor(WithSize(a.shape(), a.rank() - 1, b.size(-1)), a.dtype(), a.device());
 }
 
+Tensor GroupedMatmul(const Tensor& a, const Tensor& b, const Tensor& ends) {
+  TM_CHECK(a.rank() >= 2 && b.rank() >= 2 && a.rank() + b.rank() <= 5,
+           "one of a and b must be a matrix, and the other a matrix or a batch of them");
+  CheckSameDType(a, b, "a and b");
+  CheckSameDevice(a, b, "a and b");
+  TM_CHECK(ends.dtype() == kInt32 && ends.rank() == 1, "ends must be an int32 vector");
+  CheckSameDevice(a, ends, "a and ends");
+  if (a.rank() == b.rank()) {
+    return Tensor({ends.size(0), a.size(0), b.size(1)}, a.dtype(), a.device());
+  }
+  TM_CHECK(a.size(-1) == b.size(-2), "the inner sizes (", a.size(-1), " and ", b.size(-2),
+           ") must be equal");
+  TM_CHECK(ends.size(0) == (a.rank() == 3 ? a : b).size(0),
+           "ends must have an entry for each matrix of the batch");
+  return Tensor({a.size(-2), b.size(-1)}, a.dtype(), a.device());
+}
+
 }  // namespace
 
 TM_FAMILY(matmul, Layer::kPrims);
 TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers);
+TM_OP(grouped_matmul, GroupedMatmul, "grouped_matmul(a, b, ends)", kPlain, kFloats);
 
 }  // namespace tensormeta::prims

@@ -36,5 +36,8 @@ TM_OP(amin, Extreme, "amin(a, dims)", kPlain, kReals | kBool);
 TM_OP(argmax, ExtremePosition, "argmax(a, dim)", kPlain, kReals);
 TM_OP(argmin, ExtremePosition, "argmin(a, dim)", kPlain, kReals);
 TM_OP(cumsum, Scan, "cumsum(a, dim)", kPlain, kNumbers);
+TM_OP(cumprod, Scan, "cumprod(a, dim)", kPlain, kNumbers);
+TM_OP(cummax, Scan, "cummax(a, dim)", kPlain, kReals | kBool);
+TM_OP(cummin, Scan, "cummin(a, dim)", kPlain, kReals | kBool);
 
 }  // namespace tensormeta::prims

@@ -1,7 +1,8 @@
-"""Reductions, scans and the matrix product."""
+"""Reductions, scans and matrix products."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import torch
@@ -38,3 +39,33 @@ def amin(a: Tensor, dims: Sequence[int]) -> Tensor:
 @prim("cumsum")
 def cumsum(a: Tensor, dim: int) -> Tensor:
     return a.cumsum(dim, dtype=a.dtype)
+
+
+@prim("cumprod")
+def cumprod(a: Tensor, dim: int) -> Tensor:
+    return a.cumprod(dim, dtype=a.dtype)
+
+
+@prim("cummax")
+def cummax(a: Tensor, dim: int) -> Tensor:
+    return a.cummax(dim).values
+
+
+@prim("cummin")
+def cummin(a: Tensor, dim: int) -> Tensor:
+    return a.cummin(dim).values
+
+
+@prim("grouped_matmul")
+def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
+    groups = [slice(*bounds) for bounds in itertools.pairwise([0, *ends.tolist()])]
+    batch = (len(groups),) if a.ndim == b.ndim else ()
+    result = a.new_zeros(*batch, a.shape[-2], b.shape[-1])
+    for i, group in enumerate(groups):
+        if a.ndim == b.ndim:
+            result[i] = a[:, group] @ b[group]
+        elif a.ndim == 2:
+            result[group] = a[group] @ b[i]
+        else:
+            result[:, group] = a[i] @ b[:, group]
+    return result

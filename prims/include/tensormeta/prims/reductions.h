@@ -21,6 +21,7 @@ extern const ReductionOp amin;
 extern const AlongDimOp argmax;
 extern const AlongDimOp argmin;
 
-extern const AlongDimOp cumsum;
+// `cummax` and `cummin` pass NaN on.
+extern const AlongDimOp cumsum, cumprod, cummax, cummin;
 
 }  // namespace tensormeta::prims

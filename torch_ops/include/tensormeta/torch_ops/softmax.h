@@ -1,0 +1,26 @@
+// Softmax and its relatives, in every spelling.
+#pragma once
+
+#include <optional>
+
+#include "tensormeta/meta/op.h"
+
+namespace tensormeta::torch {
+
+// The input is converted to `dtype` first.
+extern const Op<Tensor(const Tensor& self, int64_t dim, std::optional<DType> dtype)> softmax,
+    log_softmax, safe_softmax;
+
+// torch.nn.functional's, which guess a missing `dim` from the rank.
+extern const Op<Tensor(const Tensor& input, std::optional<int64_t> dim, int64_t stacklevel,
+                       std::optional<DType> dtype)>
+    nn_softmax, nn_log_softmax, softmin;
+
+// ATen's _softmax and _log_softmax, and their gradients.
+extern const Op<Tensor(const Tensor& self, int64_t dim, bool half_to_float)> softmax_kernel,
+    log_softmax_kernel;
+extern const Op<Tensor(const Tensor& grad_output, const Tensor& output, int64_t dim,
+                       DType input_dtype)>
+    softmax_backward_data, log_softmax_backward_data;
+
+}  // namespace tensormeta::torch

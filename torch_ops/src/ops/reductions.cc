@@ -1,0 +1,194 @@
+#include "tensormeta/torch_ops/reductions.h"
+
+#include "reducing.h"
+#include "tensormeta/clang_ops/softmax.h"
+
+namespace tensormeta::torch {
+namespace {
+
+using namespace reducing;
+
+Tensor Total(const clang::ReductionOp& op, const Tensor& self, Ints dims, bool keepdim,
+             DType dtype) {
+  if (dtype == self.dtype() && kFullFloats.Has(dtype)) return op(self, dims, keepdim);
+  CheckDType(dtype, kCommonDTypes, "the dtype");
+  return clang::convert(op(Accumulable(self, dtype), dims, keepdim), dtype);
+}
+
+Tensor SumOver(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType dtype) {
+  return Total(clang::sum, self, ReducedDims(self, dim), keepdim, TotalType(self, dtype));
+}
+
+Tensor NanSum(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType dtype) {
+  TM_CHECK(!IsComplex(self.dtype()) || !self.device().is_cpu(),
+           "the CPU cannot skip NaN in complex tensors: sum .real and .imag apart");
+  const Tensor numbers = IsInexact(self.dtype()) ? clang::where(NanMask(self), 0, self) : self;
+  return SumOver(numbers, dim, keepdim, dtype);
+}
+
+Tensor Mean(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType asked) {
+  const DType dtype = asked.value_or(self.dtype());
+  CheckInexact(dtype, asked ? "dtype" : "input");
+  const Dims dims = ReducedDims(self, dim);
+  CheckDType(dtype, kInexacts, "the dtype");
+  return clang::convert(clang::mean(clang::convert(self, ComputeType(dtype)), dims, keepdim),
+                        dtype);
+}
+
+Tensor NanMean(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType dtype) {
+  CheckDType(self.dtype(), kInexacts);
+  if (dtype) CheckInexact(*dtype, "dtype");
+  return NanSum(self, dim, keepdim, dtype) / SumOver(clang::eq(self, self), dim, keepdim, {});
+}
+
+Tensor Prod(const Tensor& self, MaybeDType dtype) {
+  return Total(clang::prod, self, AllDims(self), false, TotalType(self, dtype));
+}
+
+Tensor ProdDim(const Tensor& self, int64_t dim, bool keepdim, MaybeDType dtype) {
+  return Total(clang::prod, self, {dim}, keepdim, TotalType(self, dtype));
+}
+
+Tensor SumToSize(const Tensor& self, SymInts size) {
+  TM_CHECK(BroadcastsTo(size, self.shape()), "size ", size,
+           " must broadcast to the input's shape, ", self.shape());
+  if (size.empty()) return SumOver(self, {}, false, {});
+  const int64_t extra = self.rank() - std::ssize(size);
+  Dims dims = DimRange(0, extra);
+  for (int64_t dim = extra; dim < self.rank(); ++dim) {
+    // Summing a dimension of size 1 would make a copy, and widen integers.
+    if (Guard(size[dim - extra] != self.size(dim))) dims.push_back(dim);
+  }
+  if (dims.empty()) return self;
+  return clang::squeeze(SumOver(self, dims, true, {}), DimRange(0, extra));
+}
+
+Tensor Trace(const Tensor& self) {
+  TM_CHECK(self.rank() == 2, "input must be a matrix, and has ", self.rank(), " dimensions");
+  return SumOver(clang::diagonal(self), {}, false, {});
+}
+
+Tensor LogSumExp(const Tensor& self, Ints dim, bool keepdim) {
+  return clang::logsumexp(self, ReducedDims(self, dim), keepdim);
+}
+
+void CheckHasElements(const Tensor& self) {
+  TM_CHECK(self.numel() != 0, "an empty tensor has no extreme: pass a dim that is not empty");
+}
+
+template <const clang::ReductionOp& extreme>
+Tensor ExtremeOver(const Tensor& self, MaybeInts dim, bool keepdim) {
+  if (!dim || dim->empty()) CheckHasElements(self);
+  return extreme(self, ReducedDims(self, dim), keepdim);
+}
+
+template <const clang::ReductionOp& extreme>
+Tensor ExtremeOfAll(const Tensor& self) {
+  return ExtremeOver<extreme>(self, {}, false);
+}
+
+TensorPair AMinMax(const Tensor& self, std::optional<int64_t> dim, bool keepdim) {
+  const MaybeInts dims = dim ? MaybeInts(Ints(&*dim, 1)) : std::nullopt;
+  return {ExtremeOver<clang::amin>(self, dims, keepdim),
+          ExtremeOver<clang::amax>(self, dims, keepdim)};
+}
+
+using LocateOp = decltype(clang::argmax);
+
+template <const LocateOp& locate>
+Tensor PositionOfExtreme(const Tensor& self, std::optional<int64_t> dim, bool keepdim) {
+  CheckOrdered(self.dtype());
+  TM_CHECK(self.dtype() != kBool, "input must not be bool: convert it with .int()");
+  if (dim) return locate(self, *dim, keepdim);
+  TM_CHECK_INDEX(self.numel() != 0,
+                 "an empty tensor has no position to give: pass a dim that is not empty");
+  const Tensor position = locate(clang::flatten(self), 0);
+  return keepdim ? clang::unsqueeze(position, AllDims(self)) : position;
+}
+
+template <const clang::ReductionOp& extreme, const LocateOp& locate>
+TensorPair ExtremeAndPosition(const Tensor& self, int64_t dim, bool keepdim) {
+  CheckOrdered(self.dtype());
+  return {extreme(self, {dim}, keepdim), locate(self, dim, keepdim)};
+}
+
+template <const BinaryOp& extreme>
+Tensor ExtremeOfTwo(const Tensor& self, const Tensor& other) {
+  CheckOrdered(self.dtype());
+  CheckOrdered(other.dtype());
+  return extreme(self, other);
+}
+
+template <const clang::ReductionOp& test>
+Tensor Logical(const Tensor& self, MaybeInts dim, bool keepdim) {
+  Tensor result = dim ? test(self, *dim, keepdim) : test(self, AllDims(self), keepdim);
+  // Masks were once uint8, and still stay so.
+  return self.dtype() == kUInt8 ? clang::convert(result, kUInt8) : result;
+}
+
+template <const clang::ReductionOp& test>
+Tensor LogicalOfMask(const Tensor& self) {
+  TM_CHECK(self.dtype() == kBool, "input must be bool, not ", self.dtype());
+  return test(self, AllDims(self));
+}
+
+Tensor CountNonzero(const Tensor& self, MaybeInts dim) {
+  return SumOver(clang::convert(self, kBool), dim, false, {});
+}
+
+Tensor HashTensor(const Tensor& self, Ints dim, bool keepdim, int64_t mode) {
+  TM_CHECK(mode == 0, "mode must be 0, not ", mode);
+  TM_CHECK(!dim.empty() || Require(self.numel() != 0),
+           "an empty tensor has no hash: pass a dim that is not empty");
+  const Dims dims = ReducedDims(self, dim);
+  CheckNotEmptyAlong(self, dims);
+  return Tensor(ReducedShape(self, dims, keepdim), kUInt64, self.device());
+}
+
+constexpr Trait kForms = kMethod | kOut;
+constexpr Trait kExactForms = kForms | kExactOut;
+
+}  // namespace
+
+TM_TORCH_FAMILY(reductions);
+
+TM_OP(sum, SumOver, "sum.dim_IntList(self, dim=None, keepdim=False, *, dtype=None)", kForms);
+TM_OP(nansum, NanSum, "nansum(self, dim=None, keepdim=False, *, dtype=None)", kForms);
+TM_OP(mean, Mean, "mean.dim(self, dim=None, keepdim=False, *, dtype=None)", kForms);
+TM_OP(nanmean, NanMean, "nanmean(self, dim=None, keepdim=False, *, dtype=None)", kForms);
+TM_OP(prod, Prod, "prod(self, *, dtype=None)", kMethod);
+TM_OP(prod_dim, ProdDim, "prod.dim_int(self, dim, keepdim=False, *, dtype=None)", kForms);
+TM_OP(sum_to_size, SumToSize, "Tensor::sum_to_size(self, *size)", kView);
+TM_OP(trace, Trace, "trace(self)", kMethod, kNumbers);
+TM_OP(logsumexp, LogSumExp, "logsumexp(self, dim, keepdim=False)", kForms);
+
+TM_OP(amax, ExtremeOver<clang::amax>, "amax(self, dim=[], keepdim=False)", kExactForms);
+TM_OP(amin, ExtremeOver<clang::amin>, "amin(self, dim=[], keepdim=False)", kExactForms);
+TM_OP(aminmax, AMinMax, "aminmax(self, *, dim=None, keepdim=False) -> (min, max)", kExactForms);
+TM_OP(argmax, PositionOfExtreme<clang::argmax>, "argmax(self, dim=None, keepdim=False)",
+      kExactForms);
+TM_OP(argmin, PositionOfExtreme<clang::argmin>, "argmin(self, dim=None, keepdim=False)",
+      kExactForms);
+
+// A 0-d integer tensor is `other`, so that overload comes before the one that takes `dim`.
+TM_OP(max, ExtremeOfAll<clang::amax>, "max(self)", kExactForms);
+TM_OP(max_other, ExtremeOfTwo<clang::maximum>, "max.other(self, other)", kForms | kElementwise);
+TM_OP(max_dim, ExtremeAndPosition<clang::amax, clang::argmax>,
+      "max.dim(self, dim, keepdim=False) -> (values, indices)", kExactForms);
+TM_OP(min, ExtremeOfAll<clang::amin>, "min(self)", kExactForms);
+TM_OP(min_other, ExtremeOfTwo<clang::minimum>, "min.other(self, other)", kForms | kElementwise);
+TM_OP(min_dim, ExtremeAndPosition<clang::amin, clang::argmin>,
+      "min.dim(self, dim, keepdim=False) -> (values, indices)", kExactForms);
+
+TM_OP(all, Logical<clang::all>, "all.dims(self, dim=None, keepdim=False)", kForms);
+TM_OP(any, Logical<clang::any>, "any.dims(self, dim=None, keepdim=False)", kForms);
+TM_OP(is_all_true, LogicalOfMask<clang::all>, "_is_all_true(self)", kMethod);
+TM_OP(is_any_true, LogicalOfMask<clang::any>, "_is_any_true(self)", kMethod);
+TM_OP(count_nonzero, CountNonzero, "count_nonzero.dim_IntList(self, dim=None)", kMethod);
+
+TM_OP(hash_tensor, HashTensor, "hash_tensor(self, dim=[], *, keepdim=False, mode=0)",
+      kExactForms | kLeaf, kReals | kBool);
+
+TM_ALIAS("special::logsumexp", "logsumexp");
+
+}  // namespace tensormeta::torch

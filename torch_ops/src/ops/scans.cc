@@ -1,0 +1,71 @@
+#include "tensormeta/torch_ops/scans.h"
+
+#include "reducing.h"
+#include "tensormeta/prims/reductions.h"
+
+namespace tensormeta::torch {
+namespace {
+
+using namespace reducing;
+
+// Eager runs no kernel on a 0-d or empty tensor, so those may have any dtype.
+bool NeedsScan(const Tensor& a, DTypeSet dtypes) {
+  if (a.rank() == 0 || (!dtypes.Has(a.dtype()) && Guard(a.numel() == 0))) return false;
+  CheckDType(a.dtype(), dtypes, "the dtype");
+  return true;
+}
+
+template <const prims::AlongDimOp& scan>
+Tensor RunningTotal(const Tensor& self, int64_t dim, MaybeDType dtype) {
+  dim = CanonicalDim(dim, self.rank());
+  Tensor input = clang::convert(self, TotalType(self, dtype));
+  if (!NeedsScan(input, scan.dtypes())) return input;
+  return clang::convert(scan(clang::Widen(input), dim), input.dtype());
+}
+
+// In place, integers are not widened.
+template <const prims::AlongDimOp& scan>
+Tensor RunningTotalInPlace(const Tensor& self, int64_t dim, MaybeDType dtype) {
+  TM_CHECK(dtype.value_or(self.dtype()) == self.dtype(), "in place, dtype (", dtype,
+           ") must be the input's, ", self.dtype());
+  return WriteInPlace(self, RunningTotal<scan>(self, dim, self.dtype()));
+}
+
+template <const prims::AlongDimOp& scan>
+TensorPair RunningExtreme(const Tensor& self, int64_t dim) {
+  dim = CanonicalDim(dim, self.rank());
+  if (!NeedsScan(self, scan.dtypes())) {
+    return {self, clang::full(self.shape(), 0, kInt64, self.device())};
+  }
+  const Tensor values = scan(self, dim);
+  // The position is that of the latest element to reach the extreme.
+  const Tensor reaches = clang::eq(self, values) | NanMask(self);
+  const Tensor positions = clang::positions(self.shape(), dim, self.device());
+  return {values, prims::cummax(clang::where(reaches, positions, 0), dim)};
+}
+
+Tensor LogCumSumExp(const Tensor& self, int64_t dim) {
+  CanonicalDim(dim, self.rank());
+  NeedsScan(self, kInexacts);
+  return Tensor(self.shape(), self.dtype(), self.device());
+}
+
+constexpr Trait kForms = kMethod | kOut;
+
+}  // namespace
+
+TM_TORCH_FAMILY(scans);
+
+TM_OP(cumsum, RunningTotal<prims::cumsum>, "cumsum(self, dim, *, dtype=None)", kForms);
+TM_OP(cumsum_, RunningTotalInPlace<prims::cumsum>, "Tensor::cumsum_(self, dim, *, dtype=None)",
+      kMutates);
+TM_OP(cumprod, RunningTotal<prims::cumprod>, "cumprod(self, dim, *, dtype=None)", kForms);
+TM_OP(cumprod_, RunningTotalInPlace<prims::cumprod>, "Tensor::cumprod_(self, dim, *, dtype=None)",
+      kMutates);
+TM_OP(cummax, RunningExtreme<prims::cummax>, "cummax(self, dim) -> (values, indices)",
+      kForms | kExactOut);
+TM_OP(cummin, RunningExtreme<prims::cummin>, "cummin(self, dim) -> (values, indices)",
+      kForms | kExactOut);
+TM_OP(logcumsumexp, LogCumSumExp, "logcumsumexp(self, dim)", kForms | kExactOut | kLeaf);
+
+}  // namespace tensormeta::torch

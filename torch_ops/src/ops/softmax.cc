@@ -1,0 +1,81 @@
+#include "tensormeta/torch_ops/softmax.h"
+
+#include "reducing.h"
+#include "tensormeta/clang_ops/softmax.h"
+
+namespace tensormeta::torch {
+namespace {
+
+using Normalizer = decltype(clang::softmax);
+
+template <const Normalizer& normalize>
+Tensor Normalized(const Tensor& self, int64_t dim, MaybeDType dtype) {
+  CanonicalDim(dim, self.rank());
+  Tensor input = dtype ? clang::convert(self, *dtype) : self;
+  // Eager returns from an empty input before it looks at the dtype.
+  if (!kFloats.Has(input.dtype()) && Guard(input.numel() == 0)) return input;
+  CheckDType(input.dtype(), kFloats, dtype ? "dtype" : "input");
+  return normalize(input, dim);
+}
+
+template <const Normalizer& normalize>
+Tensor Functional(const Tensor& input, std::optional<int64_t> dim, int64_t /*stacklevel*/,
+                  MaybeDType dtype) {
+  const int64_t guess = input.rank() <= 1 || input.rank() == 3 ? 0 : 1;
+  return Normalized<normalize>(input, dim.value_or(guess), dtype);
+}
+
+Tensor Softmin(const Tensor& input, std::optional<int64_t> dim, int64_t stacklevel,
+               MaybeDType dtype) {
+  return Functional<clang::softmax>(-input, dim, stacklevel, dtype);
+}
+
+template <const Normalizer& normalize>
+Tensor Kernel(const Tensor& self, int64_t dim, bool half_to_float) {
+  TM_CHECK(!half_to_float || (self.dtype() == kFloat16 && !self.device().is_cpu()),
+           "half_to_float is for float16 on an accelerator");
+  return Normalized<normalize>(self, dim, half_to_float ? kFloat32 : self.dtype());
+}
+
+template <bool kLog>
+Tensor Backward(const Tensor& grad_output, const Tensor& output, int64_t dim, DType input_dtype) {
+  CheckSameDType(grad_output, output, "grad_output and output");
+  CheckSameShape(grad_output, output, "grad_output and output");
+  const Tensor grad = clang::Widen(grad_output);
+  const Tensor value = clang::Widen(output);
+  const Tensor result = kLog ? grad - clang::exp(value) * clang::sum(grad, {dim}, true)
+                             : value * (grad - clang::sum(grad * value, {dim}, true));
+  // This undoes half_to_float.
+  const bool narrows = output.dtype() == kFloat32 && input_dtype == kFloat16;
+  return clang::convert(result, narrows ? kFloat16 : output.dtype());
+}
+
+constexpr Trait kExact = kOut | kExactOut;
+
+}  // namespace
+
+TM_TORCH_FAMILY(softmax);
+
+TM_OP(softmax, Normalized<clang::softmax>, "softmax.int(self, dim, dtype=None)", kMethod | kExact);
+TM_OP(log_softmax, Normalized<clang::log_softmax>, "log_softmax.int(self, dim, dtype=None)",
+      kMethod | kExact);
+TM_OP(safe_softmax, Normalized<clang::safe_softmax>, "_safe_softmax(self, dim, dtype=None)");
+
+TM_OP(nn_softmax, Functional<clang::softmax>,
+      "nn::softmax(input, dim=None, _stacklevel=3, dtype=None)");
+TM_OP(nn_log_softmax, Functional<clang::log_softmax>,
+      "nn::log_softmax(input, dim=None, _stacklevel=3, dtype=None)");
+TM_OP(softmin, Softmin, "nn::softmin(input, dim=None, _stacklevel=3, dtype=None)");
+
+TM_OP(softmax_kernel, Kernel<clang::softmax>, "_softmax(self, dim, half_to_float)", kExact);
+TM_OP(log_softmax_kernel, Kernel<clang::log_softmax>, "_log_softmax(self, dim, half_to_float)",
+      kExact);
+TM_OP(softmax_backward_data, Backward<false>,
+      "_softmax_backward_data(grad_output, output, dim, input_dtype)", kPlain, kFloats);
+TM_OP(log_softmax_backward_data, Backward<true>,
+      "_log_softmax_backward_data(grad_output, output, dim, input_dtype)", kPlain, kFloats);
+
+TM_ALIAS("special::softmax", "softmax");
+TM_ALIAS("special::log_softmax", "log_softmax");
+
+}  // namespace tensormeta::torch
