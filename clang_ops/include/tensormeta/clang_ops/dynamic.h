@@ -33,8 +33,8 @@ Shape ReadIntegers(const Tensor& a);
 // The element of `a`, as a size of a result. `what` names it, as in "the number of classes".
 SymInt ReadSize(const Tensor& a, std::string_view what);
 
-// Whether all of `condition` can be required to be true, as a trace then asserts at run time. Write
-// TM_CHECK(RequireAll(...), reason). Outside a trace, unknown values pass.
+// Whether all of `condition` can be required to be true, as a trace then asserts at run time.
+// Outside a trace, unknown values pass.
 bool RequireAll(const Tensor& condition);
 
 }  // namespace tensormeta::clang
