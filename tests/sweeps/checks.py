@@ -150,6 +150,9 @@ class Checker:
             self.note_op("sample", "it has no samples and no error inputs")
 
     def check_torch(self, case):
+        scope, _, name = case.info.path.partition(".")
+        if case.info.kind != "main" and scope == "aten" and not hasattr(torch.ops.aten, name):
+            return  # PyTorch writes this op in Python.
         expected = self.eager(case)
         derived = case.info.kind != "main"
         if derived and (isinstance(expected.error, TypeError) or declines(expected.results)):

@@ -43,7 +43,9 @@ Value RunInPlace(const OpBase& op, Values args) {
 Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tensor& result) {
   TM_CHECK(!context.grad_enabled || !(result.requires_grad() || out.requires_grad()),
            "out= does not support autograd, and an operand requires grad");
-  const bool fits = Guard(Equal(out.shape(), result.shape()));
+  // Resizing an empty `out` is right even if the result is empty too, so that needs no guard.
+  const SymBool same_shape = Equal(out.shape(), result.shape());
+  const bool fits = out.numel().Is(0) ? Provable(same_shape) : Guard(same_shape);
   for (const Value& operand : operands) {
     TM_CHECK(fits || !(operand.is_tensor() && operand.tensor().Is(out) &&
                        op.Has(kElementwise | kOwnLayout)),
