@@ -6,12 +6,6 @@ TM_OPINFOS(data_checks) {
   Info("aten.item").Samples({"[]", "[1,1]"}).Error(kRuntime, "[2]", "one element");
   Info("aten.is_nonzero").Samples({"[]", "[1]=0"}).Error(kRuntime, "[2]", "any() or all()");
   Info("equal").Samples({"[4,5], [4,5]", "[4,5], @0", "[4,5], [3]"});
-  for (const char* name : {"_is_all_true", "_is_any_true"}) {
-    Info(name)
-        .DTypes(kBool)
-        .Samples({"[4,5]", "[3]=True", "[3]=False"})
-        .Error(kRuntime, "float32[3]", "must be bool");
-  }
 
   Info("_assert")
       .Samples({"[]=1, 'broken'", "True, 'broken'"})

@@ -22,17 +22,10 @@ SymBool IsNonzero(const Tensor& self) {
   return ToSymBool(ReadScalar(self));
 }
 
-Tensor IsAllTrue(const Tensor& self) {
-  TM_CHECK(self.dtype() == kBool, "the input must be bool, not ", self.dtype());
-  return clang::all(self, AllDims(self), false);
-}
-
-Tensor IsAnyTrue(const Tensor& self) { return ~IsAllTrue(self.dtype() == kBool ? ~self : self); }
-
 SymBool AreEqual(const Tensor& self, const Tensor& other) {
   CheckSameDevice(self, other, "input and other");
   if (!Guard(Equal(self.shape(), other.shape()))) return false;
-  return IsNonzero(IsAllTrue(clang::eq(self, other)));
+  return IsNonzero(clang::all(clang::eq(self, other), AllDims(self), false));
 }
 
 bool Holds(const Operand& condition) {
@@ -85,8 +78,6 @@ TM_OP(item, ReadScalar, "aten::item(self)", kPlain, kReadable);
 TM_ALIAS("aten._local_scalar_dense", "aten.item");
 TM_OP(is_nonzero, IsNonzero, "aten::is_nonzero(self)", kPlain, kReadable);
 TM_OP(equal, AreEqual, "equal(self, other)", kMethod, kReadable - kComplex32);
-TM_OP(is_all_true, IsAllTrue, "_is_all_true(self)", kMethod);
-TM_OP(is_any_true, IsAnyTrue, "_is_any_true(self)", kMethod);
 
 TM_OP(assert_true, AssertTrue, "_assert(condition, message)", kEffect);
 TM_OP(assert_async, AssertAsync, "_assert_async(self, assert_msg='the tensor must not be zero')",

@@ -12,9 +12,6 @@ extern const Op<Scalar(const Tensor& self)> item;
 extern const Op<SymBool(const Tensor& self)> is_nonzero;
 extern const Op<SymBool(const Tensor& self, const Tensor& other)> equal;
 
-extern const UnaryOp is_all_true;
-extern const UnaryOp is_any_true;
-
 extern const Op<Value(const Operand& condition, std::string_view message)> assert_true;
 extern const Op<Value(const Tensor& self, std::string_view assert_msg)> assert_async;
 extern const Op<Value(const Scalar& self, std::string_view assert_msg)> assert_scalar;
