@@ -291,6 +291,11 @@ TM_BINDINGS(module) {
   module.def("function_paths", [] {
     return Collect(Registry::Global().AllNames(), [](const OverloadSet* set) { return set->path; });
   });
+  // For the stub generator: a schema does not say what an op returns.
+  module.def("cpp_type", [](py::handle object) {
+    const OpBase& op = ToOp(object);
+    return py::detail::clean_type_id(typeid(op).name());
+  });
   module.def("combine", &Combine);
   module.def("make_operator", &MakeOperator);
   module.def("tensor_methods", &TensorMethods);

@@ -43,22 +43,6 @@ bool Session::IsOpen(uint64_t serial) {
   return false;
 }
 
-// An input is a value of its own, and what it will hold is not known.
-Tensor Session::InputFromProxy(const Tensor& proxy) {
-  if (proxy.storage().known_values == nullptr) return proxy.Alias();
-  auto& [kept, bytes] = replaced_storages_[&proxy.storage()];
-  if (!kept.defined()) {
-    kept = proxy;
-    bytes = Tensor({proxy.storage_bytes()}, kUInt8, proxy.device());
-  }
-  Tensor input = bytes.View(proxy.shape(), proxy.strides(), proxy.offset(), proxy.dtype());
-  for (const Tensor::Flag flag :
-       {Tensor::kRequiresGrad, Tensor::kHasGradFn, Tensor::kConj, Tensor::kNeg, Tensor::kIsView}) {
-    input.SetFlag(flag, proxy.Has(flag));
-  }
-  return input;
-}
-
 py::tuple Session::DeclareInput(py::handle argument) {
   Value input;
   if (IsRealTensor(argument)) {
@@ -66,7 +50,8 @@ py::tuple Session::DeclareInput(py::handle argument) {
     examples_.emplace_back(input.tensor(), Borrowed(argument));
   } else {
     input = ToValue(argument);
-    if (input.is_tensor()) input = InputFromProxy(input.tensor());
+    // A proxy that is passed twice is two inputs.
+    if (input.is_tensor()) input = input.tensor().Alias();
   }
   tensormeta::DeclareInput(recorder_, input);
   return py::make_tuple(ToPython(input), ToPython(input, dialect_));
@@ -89,8 +74,9 @@ py::list Session::Weights() {
   int64_t unnamed = 0;
   for (const Captured& captured : captured_) {
     std::string& name = names.at(captured.real.ptr());
+    const bool is_temporary = Py_REFCNT(captured.real.ptr()) == 1;
     if (name.empty()) name = Text("constant", unnamed++);
-    weights.append(py::make_tuple(name, captured.first, captured.real));
+    weights.append(py::make_tuple(name, captured.first, captured.real, is_temporary));
   }
   return weights;
 }
@@ -98,7 +84,9 @@ py::list Session::Weights() {
 py::object Session::Run(py::handle function, const py::tuple& args, const py::dict& kwargs) {
   const Scoped running(running_, true);
   sites_.MarkEntry();
-  return Checked(PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
+  py::object result = Checked(PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
+  sites_.ReleaseFrames();
+  return result;
 }
 
 const Site* Session::CurrentSite(NodeArena& arena) { return sites_.Find(arena); }

@@ -43,7 +43,7 @@ class Session final : private Frontend {
   py::tuple DeclareInput(py::handle argument);
   // The value that a real tensor has now. On first sight it becomes one of the trace's weights.
   Tensor& Capture(py::handle real);
-  // (name, proxy, tensor) for each of them.
+  // The fields of a Weight for each of them. One that nothing else refers to is a temporary.
   py::list Weights();
 
   py::object Run(py::handle function, const py::tuple& args, const py::dict& kwargs);
@@ -59,7 +59,6 @@ class Session final : private Frontend {
 
   const Site* CurrentSite(NodeArena& arena) override;
   std::optional<Scalar> ComputeExample(const Recorder& recorder, const Symbol& symbol) override;
-  Tensor InputFromProxy(const Tensor& proxy);
 
   static constinit inline thread_local Session* current_ = nullptr;
 
@@ -71,7 +70,6 @@ class Session final : private Frontend {
   RealTensors real_tensors_;
   // Inputs that have data, with their real tensors.
   std::vector<std::pair<Tensor, py::object>> examples_;
-  absl::flat_hash_map<const Storage*, std::pair<Tensor, Tensor>> replaced_storages_;
   std::deque<Captured> captured_;
   absl::flat_hash_map<PyObject*, Captured*> captured_by_object_;
   Modules modules_;

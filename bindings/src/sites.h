@@ -17,6 +17,8 @@ class SiteFinder {
 
   // Notes the frame that calls the traced function. Modules beyond it are not the trace's.
   void MarkEntry();
+  // Lets go of the variables of calls that have returned.
+  void ReleaseFrames() { last_module_frame_ = py::object(); }
   const Site* Find(NodeArena& arena);
 
  private:

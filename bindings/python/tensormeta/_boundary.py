@@ -19,6 +19,11 @@ class Weight(NamedTuple):
     name: str
     proxy: TensorProxy
     tensor: Any
+    # Whether the function made it, in a way that tracing cannot see, such as torch.FloatTensor().
+    is_temporary: bool
+
+    def for_run(self) -> Any:
+        return self.tensor.clone() if self.is_temporary else self.tensor
 
 
 class Argument(NamedTuple):

@@ -126,9 +126,10 @@ def _from_array(array: Any) -> Any:
     dtype = _array_dtype(array)
     if any(stride < 0 for stride in array.strides):
         raise MetaValueError("an array with a negative stride cannot become a tensor: copy() it")
-    torch = sys.modules.get("torch")
-    if torch is not None and _core.is_tracing() and array.size > _LARGEST_LITERAL:
-        return call("torch.clone", torch.from_numpy(array.copy(order="K")))
+    if array.size > _LARGEST_LITERAL and _core.is_tracing() and sys.modules.get("torch"):
+        from ._frontend.private import from_numpy as eager_from_numpy
+
+        return call("torch.clone", eager_from_numpy(array.copy(order="K")))
     order = sorted(range(array.ndim), key=lambda dim: -array.strides[dim])
     if array.flags.c_contiguous:
         order.sort()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_SUBMODULES = {
+SUBMODULES = {
     "torch": ("fft", "linalg", "masked", "nested", "nn", "signal", "special"),
     "torch.nn": ("functional",),
     "torch.signal": ("windows",),
@@ -37,7 +37,7 @@ def _python_function(path: str) -> Any:
 
 def _look_up(prefix: str, name: str) -> Any:
     path = f"{prefix}.{name}"
-    if name in _SUBMODULES.get(prefix, ()):
+    if name in SUBMODULES.get(prefix, ()):
         __import__(f"tensormeta.{path}")
         return sys.modules[f"tensormeta.{path}"]
     if _core.has_function(path):
@@ -72,6 +72,6 @@ def namespace(module_name: str) -> tuple[Callable[[str], Any], Callable[[], list
 
         split = (path.rpartition(".") for path in (*_core.function_paths(), *FUNCTIONS))
         own = {name for scope, _, name in split if scope == prefix}
-        return sorted(own.union(_SUBMODULES.get(prefix, ())))
+        return sorted(own.union(SUBMODULES.get(prefix, ())))
 
     return get, names

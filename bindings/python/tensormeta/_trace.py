@@ -183,7 +183,7 @@ class Trace:
         return Trace(recording, self._boundary)
 
     def _real_weights(self) -> list[Any]:
-        return [weight.tensor for weight in self._boundary.weights]
+        return [weight.for_run() for weight in self._boundary.weights]
 
     @cached_property
     def _dataflow(self) -> _core.Dataflow:

@@ -58,14 +58,12 @@ def _record(
             from ._frontend import scope as frontend
 
             frontend.adopt_modules(fn, given.opaque)
-            scope = frontend.Tracing()
+            scope = frontend.tracing()
         with scope:
             keywords = dict(zip(kwargs, values[len(args) :], strict=True))
             result = _core.run_traced(fn, tuple(values[: len(args)]), keywords)
-        returned = Flattener()
-        results = returned.flatten(result)
-        leaves, shared_results, changes = watch.changes(result)
-        outputs = [_core.declare_output(leaf) for leaf in (*returned.leaves, *leaves)]
+        outputs, results, shared_results, changes = _describe_result(result, watch)
+        del result  # It may hold temporaries.
     finally:
         watch.restore()
         _core.restore_state()
@@ -80,6 +78,16 @@ def _record(
         shared_results=shared_results,
     )
     return _trace.finish(boundary)
+
+
+def _describe_result(
+    result: Any, watch: _Watch
+) -> tuple[list[Any], Structure, Structure | None, list[Change]]:
+    returned = Flattener()
+    results = returned.flatten(result)
+    leaves, shared_results, changes = watch.changes(result)
+    outputs = [_core.declare_output(leaf) for leaf in (*returned.leaves, *leaves)]
+    return outputs, results, shared_results, changes
 
 
 class _Watch:

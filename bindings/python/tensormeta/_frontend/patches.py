@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -11,24 +12,27 @@ import torch
 
 from .. import _core, _data
 from .._errors import UnsupportedError
+from .._tensor_api import call
 from . import private
 
 _lock = threading.Lock()
 _active_traces = 0
+_undo = contextlib.ExitStack()
 # Each is an owner, an attribute's name, and what makes the new value from the old.
 _PATCHES: list[tuple[Any, str, Callable[[Any], Any]]] = [(*private.COMPILING_FLAG, lambda _: True)]
-_originals: list[tuple[Any, str, Any]] = []
 
 
 def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Has traced code call the decorated function in place of one of torch's. Other code does not."""
+    """Has traced code call the decorated function in place of torch's. Other code does not."""
 
     def register(traced: Callable[..., Any]) -> Callable[..., Any]:
         @functools.lru_cache(maxsize=1)
         def replace(original: Any) -> Callable[..., Any]:
-            @functools.wraps(original)
+            function = getattr(original, "__func__", original)
+
+            @functools.wraps(function)
             def either(*args: Any, **kwargs: Any) -> Any:
-                return (traced if _core.is_tracing() else original)(*args, **kwargs)
+                return (traced if _core.is_tracing() else function)(*args, **kwargs)
 
             return either
 
@@ -39,22 +43,28 @@ def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[...,
 
 
 def apply() -> None:
+    """Each call needs one of `revert`, even if it raises."""
     global _active_traces
     with _lock:
         _active_traces += 1
-        if _active_traces == 1:
-            for owner, name, replace in _PATCHES:
-                original = getattr(owner, name)
-                _originals.append((owner, name, original))
-                setattr(owner, name, replace(original))
+        if _active_traces > 1:
+            return
+        for owner, name, replace in _PATCHES:
+            original = vars(owner)[name]
+            _undo.callback(setattr, owner, name, original)
+            setattr(owner, name, replace(original))
+        private.FunctionParent.apply = classmethod(_apply_function)
+        _undo.callback(delattr, private.FunctionParent, "apply")
+        if private.has_compiler():
+            _undo.enter_context(torch.compiler.set_stance("force_eager"))
 
 
 def revert() -> None:
     global _active_traces
     with _lock:
         _active_traces -= 1
-        while _active_traces == 0 and _originals:
-            setattr(*_originals.pop())
+        if _active_traces == 0:
+            _undo.close()
 
 
 patch(torch, "from_numpy")(_data.from_numpy)
@@ -73,3 +83,22 @@ def _call_script_method(method: Any, /, *args: Any, **kwargs: Any) -> Any:
     raise UnsupportedError(
         f"{method.name}() belongs to a TorchScript module: trace the module it was made from"
     )
+
+
+def _apply_function(cls: type, /, *args: Any, **kwargs: Any) -> Any:
+    """torch runs an autograd.Function without grad, and cannot mark our results as needing it."""
+    result = vars(private.FunctionBase)["apply"].__get__(None, cls)(*args, **kwargs)
+    if not (_core.is_tracing() and torch.is_grad_enabled()):
+        return result
+    operands = [_core.as_proxy(arg) for arg in args if _core.is_tensor(arg)]
+    if not any(operand.requires_grad for operand in operands):
+        return result
+
+    def mark(value: Any) -> Any:
+        if not _core.is_tensor(value) or not (value.is_floating_point() or value.is_complex()):
+            return value
+        leaf = call("Tensor.requires_grad_", call("torch.detach", value))
+        is_view = any(operand.shares_storage(value) for operand in operands)
+        return leaf if is_view else call("torch.clone", leaf)
+
+    return tuple(map(mark, result)) if isinstance(result, tuple) else mark(result)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from typing import Any
 
 import torch
@@ -33,7 +34,7 @@ def find(path: str) -> Any:
 
 make_wrapper_subclass = find("torch:Tensor._make_wrapper_subclass")
 TensorBase = find("torch:_C.TensorBase")
-variable_functions = find("torch:_C._VariableFunctions")
+from_numpy = find("torch:_C._VariableFunctions.from_numpy")
 redispatch = find("torch:_C._skip_one_hop_torch_function")
 without_modes = find("torch:_C.DisableTorchFunction")
 push_mode = find("torch:_C._push_on_torch_function_stack")
@@ -54,6 +55,8 @@ _has_kernel = find("torch:_C._dispatch_has_kernel_for_dispatch_key")
 fake_context_getter = find("torch._library.fake_impl:set_ctx_getter")
 ScriptFunction = find("torch:_C.ScriptFunction")
 ScriptMethod = find("torch:_C.ScriptMethod")
+# Function.apply calls the first's `apply`, which it inherits from the second.
+FunctionParent = find("torch.autograd.function:_SingleLevelFunction")
 FunctionBase = find("torch:_C._FunctionBase")
 
 find("torch.compiler:_is_compiling_flag")
@@ -69,6 +72,11 @@ NATIVE_NAMESPACES = {
     "torch._C._special": ("torch.special", "special_"),
     "torch._C._nested": ("torch.nested", ""),
 }
+
+
+def has_compiler() -> bool:
+    """Whether torch.compile may have been used."""
+    return "torch._dynamo" in sys.modules
 
 
 def script_source(function: Any) -> Any:

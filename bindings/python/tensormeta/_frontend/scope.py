@@ -15,24 +15,29 @@ from . import patches, private
 from .tensor import MODE
 
 
-class Tracing:
+@contextlib.contextmanager
+def tracing() -> Iterator[None]:
     """Leaves the modes and the grad mode as it found them, however the traced function ends."""
-
-    def __enter__(self) -> None:
-        self._grad_enabled = torch.is_grad_enabled()
+    grad_enabled = torch.is_grad_enabled()
+    try:
         patches.apply()
         private.push_mode(MODE)
-
-    def __exit__(self, *error: object) -> None:
         try:
-            above = []
-            while private.mode_count() and (mode := private.pop_mode()) is not MODE:
-                above.append(mode)
-            for mode in reversed(above):
-                private.push_mode(mode)
-            torch.set_grad_enabled(self._grad_enabled)
+            yield
         finally:
-            patches.revert()
+            _remove_mode()
+            torch.set_grad_enabled(grad_enabled)
+    finally:
+        patches.revert()
+
+
+def _remove_mode() -> None:
+    """Modes that the function entered and never left stay, as they would in eager."""
+    above = []
+    while private.mode_count() and (mode := private.pop_mode()) is not MODE:
+        above.append(mode)
+    for mode in reversed(above):
+        private.push_mode(mode)
 
 
 def _reachable(fn: Any) -> Iterator[tuple[str, Any]]:
