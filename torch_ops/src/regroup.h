@@ -1,0 +1,19 @@
+// Small steps that the ops which move elements about share.
+#pragma once
+
+#include "tensormeta/meta/op.h"
+
+namespace tensormeta::torch {
+
+// A reshape for an op whose result is a tensor of its own. No write can tell whether this was a
+// view or a copy, so unlike clang::reshape it never leads to a guard on strides.
+Tensor Regrouped(const Tensor& a, SymInts shape);
+inline Tensor Flattened(const Tensor& a) { return Regrouped(a, {a.numel()}); }
+
+// A vector, or a 0-d tensor, as dimension `dim` of `rank`. The others have size 1.
+Tensor AlongDim(const Tensor& vector, int64_t dim, int64_t rank);
+
+// With `low` zeros before dimension `dim`, which is canonical, and `high` after it.
+Tensor PaddedAlong(const Tensor& a, int64_t dim, SymInt low, SymInt high);
+
+}  // namespace tensormeta::torch
