@@ -155,3 +155,27 @@ def test_the_decorator_names_skips_and_expects_failures(pytester):
     )
     with pytest.raises(KeyError, match="sun"):
         opinfo.parametrize(["sum"], skip={"sun": "misspelt"})
+
+
+def test_an_op_from_outside_gets_an_opinfo():
+    @tm.define_op("opinfo_test.add_sum")
+    def add_sum(x: tm.TensorProxy, dim: int):
+        return x + tm.clang.sum(x, [dim], True)
+
+    def reference(x, dim):
+        return x + x.sum(dim, keepdim=True)
+
+    errors = [(IndexError, "[4], 1", "out of range")]
+    info = opinfo.define(add_sum, ["[4,5], 0|-1"], errors=errors, reference=reference)
+    assert issubclass(info.error_inputs()[0].error_type, IndexError)
+    assert "empty" in [sample.variant for sample in info.sample_inputs("float32")]
+    failure = opinfo.sweep(lambda info, args, kwargs: args[0] + 0, [info], "float32").failures[0]
+    assert (failure.name, failure.check) == ("opinfo_test.add_sum", "values")
+    exec(failure.reproducer, {"executor": sound})
+
+    with pytest.raises(ValueError, match="an attribute"):
+        opinfo.define(add_sum, ["[4]{shiny}, 0"])
+    with pytest.raises(ValueError, match="accepts none"):
+        opinfo.define(add_sum, ["[4], 3"])
+    with pytest.raises(ValueError, match="built in"):
+        opinfo.define(tm.torch.add, ["[4], [4]"])

@@ -13,7 +13,7 @@ from tensormeta.opinfo._native import generator
 
 from .cases import Plan, parse_effort
 from .coverage import unreached_checks, unsampled_ops
-from .output import describe
+from .output import describe, totals
 from .workers import check_ops
 
 
@@ -65,10 +65,7 @@ def main():
     if options.family:
         print_unreached(options.family)
     failed = [result.name for result in results if result.findings]
-    print(
-        f"{len(results) - len(failed)}/{len(results)} ops pass, on {sum(r.calls for r in results)} calls; "
-        f"{sum(r.guards for r in results)} guards in {sum(r.symbolic_traces for r in results)} symbolic traces"
-    )
+    print(f"{len(results) - len(failed)} pass: {totals(results)}")
     if failed:
         print("Failed:", *failed)
     return int(bool(failed))

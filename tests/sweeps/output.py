@@ -22,3 +22,10 @@ def describe(result, verbose=False):
     if not verbose and len(groups) > 6:
         lines.append(f"  and {len(groups) - 6} more kinds")
     return "\n".join([f"{result.name}: {len(result.findings)} of {result.calls} calls", *lines])
+
+
+def totals(results):
+    calls = sum(result.calls for result in results)
+    guards = sum(result.guards for result in results)
+    traces = sum(result.symbolic_traces for result in results)
+    return f"{len(results)} ops, {calls} calls; {guards} guards in {traces} symbolic traces"

@@ -1,6 +1,7 @@
 """The sweeps, a test for each family. Two variables of the environment widen them:
 
-TENSORMETA_SWEEP_EFFORT multiplies the number of calls, or is `all`; TENSORMETA_SWEEP_SEED draws others.
+TENSORMETA_SWEEP_EFFORT multiplies the number of calls, or is `all`.
+TENSORMETA_SWEEP_SEED draws other calls.
 """
 
 import os
@@ -11,7 +12,7 @@ from tensormeta.opinfo._native import generator
 
 from .cases import Plan, parse_effort
 from .coverage import unreached_checks, unsampled_ops
-from .output import describe
+from .output import describe, totals
 from .workers import check_ops
 
 PLAN = Plan(
@@ -44,8 +45,7 @@ def test_symbolic_traces_have_few_guards(results, capsys):
     if not traces:
         pytest.skip("no family was swept")
     with capsys.disabled():
-        print(f"\n{sum(result.calls for result in results)} calls of {len(results)} ops", end="; ")
-        print(f"{guards} guards in {traces} symbolic traces")
+        print(f"\n{totals(results)}")
     assert guards <= MAX_GUARDS_FOR_A_TRACE * traces
 
 

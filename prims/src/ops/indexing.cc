@@ -47,6 +47,7 @@ Tensor Scatter(const Tensor& a, int64_t dim, const Tensor& index, const Tensor& 
   TM_CHECK(combine == "replace" || combine == "sum" || combine == "prod" || combine == "amax" ||
                combine == "amin",
            "combine must be 'replace', 'sum', 'prod', 'amax' or 'amin'");
+  if (combine == "amax" || combine == "amin") CheckDType(a.dtype(), kReals | kBool);
   return Like(a, a.shape());
 }
 

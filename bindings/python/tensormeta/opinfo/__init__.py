@@ -4,7 +4,7 @@ Listing ops and their samples needs no torch. Materializing samples and sweeping
 """
 
 from ._compare import CHECKS, Mismatch, Outcome, compare, observe
-from ._info import OpInfo, all, get
+from ._info import OpInfo, all, define, get
 from ._pytest import parametrize
 from ._report import Failure, Report
 from ._samples import ErrorInput, Sample
@@ -21,6 +21,7 @@ __all__ = [
     "Sample",
     "all",
     "compare",
+    "define",
     "get",
     "observe",
     "parametrize",

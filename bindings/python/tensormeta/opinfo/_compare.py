@@ -91,7 +91,7 @@ def observe(
 def compare(
     info: OpInfo, actual: Outcome, expected: Outcome, ignore: Collection[str] = ()
 ) -> Mismatch | None:
-    """The first way in which `actual` differs from `expected`, leaving out the checks in `ignore`."""
+    """The first way in which `actual` differs from `expected`, other than those in `ignore`."""
     check_names(ignore)
     if actual.error or expected.error:
         found = _error_mismatches(actual.error, expected.error)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import difflib
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
+
+from tensormeta._core import Function
 
 from ._native import generator
 from ._reference import eager_function, executor_function
@@ -45,8 +47,9 @@ def dtype_name(dtype: object) -> str:
 class OpInfo:
     """An op with the inputs that test it. Get one from `get` or `all`."""
 
-    def __init__(self, form: Any) -> None:
+    def __init__(self, form: Any, reference: Callable[..., Any] | None = None) -> None:
         self._form = form
+        self._reference = reference
         self._facts = Facts(*form.facts())
 
     @property
@@ -81,6 +84,8 @@ class OpInfo:
     @functools.cached_property
     def torch_reference(self) -> Callable[..., Any]:
         """The op on real tensors: eager PyTorch, or for a prim or clang op, `Trace.run`."""
+        if self._reference is not None:
+            return self._reference
         if self.layer == "torch":
             return eager_function(self.path, self._facts.is_property)
         return executor_function(self.op)
@@ -142,6 +147,9 @@ def _error_inputs(rows: Iterable[tuple[Any, type[Exception], str]]) -> list[Erro
     return [ErrorInput(Sample(spec), error_type, match) for spec, error_type, match in rows]
 
 
+_defined: dict[str, OpInfo] = {}
+
+
 @functools.cache
 def _families() -> dict[str, str]:
     return dict(generator.names())
@@ -167,12 +175,43 @@ def get(name: str) -> OpInfo:
     """The OpInfo of "add", "linalg.norm", "getitem" or "prims.where", or a form such as "add_"."""
     if name in _families():
         return _main(name)
+    if name in _defined:
+        return _defined[name]
     for path in (name, f"torch.{name}", f"Tensor.{name}"):
         if path in _by_path():
             return _by_path()[path]
     close = difflib.get_close_matches(str(name), _families())
     hint = f"; the closest are {', '.join(close)}" if close else ""
     raise KeyError(f"no OpInfo is named {name!r}{hint}")
+
+
+def define(
+    op: Any,
+    samples: Sequence[str],
+    *,
+    edges: Sequence[str] = (),
+    errors: Sequence[tuple[type[Exception], str, str]] = (),
+    reference: Callable[..., Any] | None = None,
+    tolerance: float = 1.0,
+) -> OpInfo:
+    """An OpInfo for an op from `tensormeta.define_op`. `get` then finds it by the op's path.
+
+    Args:
+        samples: Valid calls, in the notation that `OpInfo.parse` reads.
+        edges: Calls that are used if the op accepts them.
+        errors: For each error input: its exception, the call, and a part of the message.
+        reference: The op on real tensors. By default, its trace is run.
+        tolerance: Multiplies the tolerance of each dtype.
+    """
+    if not isinstance(op, Function):
+        raise TypeError(f"op must be what tensormeta.define_op returned, not {op!r}")
+    info = OpInfo(generator.define(op.path, samples, edges, errors, tolerance), reference)
+    if info.layer != "custom":
+        raise ValueError(f"{op.path} is built in: use get, and OpInfo.parse for more samples")
+    if not info.dtypes:
+        raise ValueError(f"{op.path} accepts none of these samples: {list(samples)}")
+    _defined[info.name] = info
+    return info
 
 
 def select(ops: Iterable[str | OpInfo] | None, forms: bool) -> list[OpInfo]:

@@ -61,7 +61,8 @@ def _data(flat: Any, spec: TensorSpec) -> str:
     if spec.dtype == "float4_e2m1fn_x2":
         import torch
 
-        return f"{_data(flat.view(torch.uint8), spec._replace(dtype='uint8'))}.view(torch.{spec.dtype})"
+        packed = _data(flat.view(torch.uint8), spec._replace(dtype="uint8"))
+        return f"{packed}.view(torch.{spec.dtype})"
     return f"torch.tensor({_literal(flat.tolist())}, dtype=torch.{spec.dtype}, device=device)"
 
 
