@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "family.h"
+#include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
 
@@ -16,7 +17,7 @@ constexpr DTypeSet kRepeatCounts = kInt32 | kInt64;
 
 // The tensor whose slices are repeated, and the dimension along which they lie.
 std::pair<Tensor, int64_t> SlicesOf(const Tensor& self, std::optional<int64_t> dim) {
-  if (!dim) return {clang::flatten(self), 0};
+  if (!dim) return {Flattened(self), 0};
   TM_CHECK_INDEX(self.rank() > 0, "a 0-d tensor has no dimension ", *dim, ": leave dim out");
   return {self, CanonicalDim(*dim, self.rank())};
 }
@@ -30,7 +31,7 @@ Tensor RepeatEvenly(const Tensor& self, SymInt repeats, std::optional<int64_t> g
            ") must be the length of the result, ", total);
   const Tensor repeated = clang::expand(clang::unsqueeze(slices, {dim + 1}),
                                         WithInserted(slices.shape(), dim + 1, repeats));
-  return clang::flatten(clang::contiguous(repeated), dim, dim + 1);
+  return Regrouped(repeated, WithSize(slices.shape(), dim, total));
 }
 
 Tensor RepeatPositions(const Tensor& repeats, std::optional<SymInt> output_size) {
@@ -38,15 +39,15 @@ Tensor RepeatPositions(const Tensor& repeats, std::optional<SymInt> output_size)
   if (repeats.size(0).Is(0)) return repeats;
   const Tensor counts = clang::convert(repeats, kInt64);
   const Tensor sum = clang::sum(counts, {0}, false);
-  const SymInt total = output_size ? *output_size
-                                   : clang::ReadSize(sum, "without output_size, the result's length");
+  const SymInt total =
+      output_size ? *output_size : clang::ReadSize(sum, "without output_size, the result's length");
   Tensor valid = clang::ge(counts, 0);
   if (output_size) valid = valid & clang::eq(sum, total);
   TM_CHECK(clang::RequireAll(valid) && Require(total >= 0),
            "repeats must not be negative, and must sum to output_size if that is given");
   // A mark where each run ends. The marks up to a position count the runs before its own.
-  const Tensor marks = clang::scatter(clang::Full({total + 1}, 0, counts), 0,
-                                      clang::cumsum(counts, 0), 1, "sum");
+  const Tensor marks =
+      clang::scatter(clang::Full({total + 1}, 0, counts), 0, clang::cumsum(counts, 0), 1, "sum");
   return clang::convert(clang::cumsum(clang::narrow(marks, 0, 0, total), 0), repeats.dtype());
 }
 
@@ -67,7 +68,7 @@ Tensor RepeatByTensor(const Tensor& self, const Tensor& repeats, std::optional<i
 
 // One more than the greatest element of `labels`, and 0 if there is none.
 SymInt CountClasses(const Tensor& labels, std::string_view what) {
-  const Tensor counts = clang::pad(clang::flatten(labels) + 1, {0}, {1}, 0);
+  const Tensor counts = clang::pad(Flattened(labels) + 1, {0}, {1}, 0);
   return clang::ReadSize(clang::amax(counts, {0}, false), what);
 }
 

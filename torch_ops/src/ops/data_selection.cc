@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "family.h"
+#include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
 
@@ -14,7 +15,7 @@ constexpr DTypeSet kSelectable = kAllDTypes - kWideUnsigned - kFloat4E2M1FNX2;
 constexpr DTypeSet kComparable = kReals | kBool | kWideUnsigned;
 
 TensorList Columns(const Tensor& a) {
-  return clang::NonzeroIndices(a.rank() == 0 ? clang::flatten(a) : a);
+  return clang::NonzeroIndices(a.rank() == 0 ? Flattened(a) : a);
 }
 
 Tensor Nonzero(const Tensor& self) { return clang::nonzero(self); }
@@ -36,7 +37,7 @@ Tensor NonzeroStatic(const Tensor& self, SymInt size, SymInt fill_value) {
   const Device device = self.device();
   if (self.rank() == 0) return clang::empty({size, 0}, kInt64, device);
   // The k-th true element goes to slot k. The others, and those beyond `size`, go to a spare one.
-  const Tensor mask = clang::flatten(clang::convert(self, kBool));
+  const Tensor mask = Flattened(clang::convert(self, kBool));
   const Tensor order = clang::cumsum(clang::convert(mask, kInt64), 0) - 1;
   const Tensor slots = clang::where(mask, clang::minimum(order, size), size);
   const Tensor found = clang::scatter(clang::full({size + 1}, -1, kInt64, device), 0, slots,
@@ -58,8 +59,8 @@ Tensor MaskedSelect(const Tensor& self, const Tensor& mask) {
   TM_CHECK(mask.dtype() == kBool, "mask must be bool, not ", mask.dtype());
   CheckSameDevice(self, mask, "input and mask");
   const Shape shape = BroadcastShapes(self.shape(), mask.shape());
-  const Tensor positions = Columns(clang::flatten(clang::expand(mask, shape)))[0];
-  return clang::take(clang::flatten(clang::expand(self, shape)), 0, positions);
+  const Tensor positions = Columns(Flattened(clang::expand(mask, shape)))[0];
+  return clang::take(Flattened(clang::expand(self, shape)), 0, positions);
 }
 
 Tensor Combinations(const Tensor& self, int64_t r, bool with_replacement) {
@@ -84,8 +85,8 @@ Tensor Combinations(const Tensor& self, int64_t r, bool with_replacement) {
 
 TensorTriple Distinct(const Tensor& self, std::optional<int64_t> dim, bool consecutive) {
   if (dim) return clang::unique(self, *dim, consecutive);
-  const auto [values, inverse, counts] = clang::unique(clang::flatten(self), 0, consecutive);
-  return {values, clang::reshape(inverse, self.shape()), counts};
+  const auto [values, inverse, counts] = clang::unique(Flattened(self), 0, consecutive);
+  return {values, Regrouped(inverse, self.shape()), counts};
 }
 
 Value Requested(const TensorTriple& all, bool return_inverse, bool return_counts) {
@@ -96,7 +97,8 @@ Value Requested(const TensorTriple& all, bool return_inverse, bool return_counts
   return results.size() == 1 ? Value(values) : Value(results);
 }
 
-TensorTriple EmptyUnlessRequested(const TensorTriple& all, bool return_inverse, bool return_counts) {
+TensorTriple EmptyUnlessRequested(const TensorTriple& all, bool return_inverse,
+                                  bool return_counts) {
   const auto& [values, inverse, counts] = all;
   const auto nothing = [&all] { return clang::empty({0}, kInt64, std::get<0>(all).device()); };
   return {values, return_inverse ? inverse : nothing(), return_counts ? counts : nothing()};
@@ -123,8 +125,8 @@ TensorPair AtenUnique(const Tensor& self, bool sorted, bool return_inverse) {
   return {values, inverse};
 }
 
-TensorTriple AtenUniqueDim(const Tensor& self, int64_t dim, bool /*sorted*/, bool /*return_inverse*/,
-                           bool /*return_counts*/) {
+TensorTriple AtenUniqueDim(const Tensor& self, int64_t dim, bool /*sorted*/,
+                           bool /*return_inverse*/, bool /*return_counts*/) {
   return Distinct(self, dim, false);
 }
 
@@ -159,7 +161,8 @@ TM_OP(combinations, Combinations, "combinations(self, r=2, with_replacement=Fals
 TM_OP(aten_unique, AtenUnique, "_unique(self, sorted=True, return_inverse=False)", kPlain,
       kComparable);
 TM_OP(aten_unique2, AtenUnique2,
-      "_unique2(self, sorted=True, return_inverse=False, return_counts=False)", kPlain, kComparable);
+      "_unique2(self, sorted=True, return_inverse=False, return_counts=False)", kPlain,
+      kComparable);
 TM_OP(aten_unique_dim, AtenUniqueDim,
       "aten::unique_dim(self, dim, sorted=True, return_inverse=False, return_counts=False)",
       kOwnLayout, kComparable);
