@@ -40,22 +40,6 @@ Value RunInPlace(const OpBase& op, Values args) {
   return clang::copy_(self, result);
 }
 
-Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tensor& result) {
-  TM_CHECK(!context.grad_enabled || !(result.requires_grad() || out.requires_grad()),
-           "out= does not support autograd, and an operand requires grad");
-  // Resizing an empty `out` is right even if the result is empty too, so that needs no guard.
-  const SymBool same_shape = Equal(out.shape(), result.shape());
-  const bool fits = out.numel().Is(0) ? Provable(same_shape) : Guard(same_shape);
-  for (const Value& operand : operands) {
-    TM_CHECK(fits || !(operand.is_tensor() && operand.tensor().Is(out) &&
-                       op.Has(kElementwise | kOwnLayout)),
-             "out is also an operand, so it cannot be resized to ", result.shape());
-  }
-  const Tensor target = fits ? out : prims::resize_(out, result.shape(), PreservedStrides(result));
-  CheckTarget(op, operands, target, result);
-  return clang::copy_(target, result);
-}
-
 Value RunWithOut(const OpBase& op, Values args) {
   const Value& out = args.back();
   Arguments operands(args.begin(), args.end() - 1);
@@ -112,6 +96,22 @@ const OpFamily& DeriveForms(absl::Span<const OpFamily* const> families) {
     }
   }
   return *forms;
+}
+
+Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tensor& result) {
+  TM_CHECK(!context.grad_enabled || !(result.requires_grad() || out.requires_grad()),
+           "out= does not support autograd, and an operand requires grad");
+  // Resizing an empty `out` is right even if the result is empty too, so that needs no guard.
+  const SymBool same_shape = Equal(out.shape(), result.shape());
+  const bool fits = out.numel().Is(0) ? Provable(same_shape) : Guard(same_shape);
+  for (const Value& operand : operands) {
+    TM_CHECK(fits || !(operand.is_tensor() && operand.tensor().Is(out) &&
+                       op.Has(kElementwise | kOwnLayout)),
+             "out is also an operand, so it cannot be resized to ", result.shape());
+  }
+  const Tensor target = fits ? out : prims::resize_(out, result.shape(), PreservedStrides(result));
+  CheckTarget(op, operands, target, result);
+  return clang::copy_(target, result);
 }
 
 void CheckWritable(const Tensor& target) {

@@ -15,8 +15,9 @@ Tensor To(const Tensor& self, std::optional<Device> device, std::optional<DType>
   const MemoryFormat format = memory_format.value_or(MemoryFormat::kPreserve);
   const Tensor moved = clang::to_device(self, device.value_or(self.device()));
   Tensor result = clang::convert(moved, dtype.value_or(self.dtype()));
-  if (format == MemoryFormat::kPreserve)
+  if (format == MemoryFormat::kPreserve) {
     return copy && result.Is(self) ? clang::clone(self) : result;
+  }
   if (!result.Is(self)) return WithFormat(result, format);
   if (copy) return clang::clone(self, format);
   if (SuggestedFormat(self) != format) result = clang::clone(self, format);
@@ -31,6 +32,41 @@ Tensor ToDType(const Tensor& self, DType dtype, bool non_blocking, bool copy, Ma
 Tensor ToOther(const Tensor& self, const Tensor& other, bool non_blocking, bool copy,
                MaybeFormat format) {
   return To(self, other.device(), other.dtype(), non_blocking, copy, format);
+}
+
+Tensor ToCopy(const Tensor& self, std::optional<DType> dtype, std::optional<Device> device,
+              bool non_blocking, MaybeFormat format) {
+  return To(self, device, dtype, non_blocking, true, format);
+}
+
+template <DType kDType>
+Tensor Cast(const Tensor& self, MaybeFormat format) {
+  return To(self, std::nullopt, kDType, false, false, format);
+}
+
+Tensor TypeAs(const Tensor& self, const Tensor& other) {
+  return ToOther(self, other, false, false, std::nullopt);
+}
+
+Tensor ToCpu(const Tensor& self, MaybeFormat format) {
+  return To(self, kCpu, std::nullopt, false, false, format);
+}
+
+// Without a device, a tensor that is on one of this type stays where it is.
+template <DeviceType kType>
+Tensor ToAccelerator(const Tensor& self, const Value& device, bool non_blocking,
+                     MaybeFormat format) {
+  Device target = self.device().type() == kType ? self.device() : Device(kType);
+  if (device.is_constant_int()) {
+    target = Device::Parse(Text(Name(kType), ":", device));
+  } else if (device.kind() == Value::Kind::kString) {
+    target = Device::Parse(device.string());
+  } else if (!device.is_none()) {
+    TM_CHECK_TYPE(device.kind() == Value::Kind::kDevice, "device must be a device, not ", device);
+    target = device.device();
+  }
+  TM_CHECK(target.type() == kType, "device must be of type ", Name(kType), ", not ", target);
+  return To(self, target, std::nullopt, non_blocking, false, format);
 }
 
 Tensor Clone(const Tensor& self, MaybeFormat format) {
@@ -81,6 +117,30 @@ TM_OP(to_dtype, ToDType,
 TM_OP(to_other, ToOther,
       "Tensor::to.other(self, other, non_blocking=False, copy=False, *, memory_format=None)",
       kView);
+TM_OP(to_copy, ToCopy,
+      "aten::_to_copy(self, *, dtype=None, device=None, non_blocking=False, memory_format=None)",
+      kOwnLayout);
+TM_OP(type_as, TypeAs, "Tensor::type_as(self, other)", kView);
+TM_OP(cpu, ToCpu, "Tensor::cpu(self, *, memory_format=None)", kView);
+TM_OP(cuda, ToAccelerator<DeviceType::kCuda>,
+      "Tensor::cuda(self, device=None, non_blocking=False, *, memory_format=None)", kView);
+TM_OP(xpu, ToAccelerator<DeviceType::kXpu>,
+      "Tensor::xpu(self, device=None, non_blocking=False, *, memory_format=None)", kView);
+
+TM_OP(to_bool, Cast<kBool>, "Tensor::bool(self, *, memory_format=None)", kView);
+TM_OP(to_uint8, Cast<kUInt8>, "Tensor::byte(self, *, memory_format=None)", kView);
+TM_OP(to_int8, Cast<kInt8>, "Tensor::char(self, *, memory_format=None)", kView);
+TM_OP(to_int16, Cast<kInt16>, "Tensor::short(self, *, memory_format=None)", kView);
+TM_OP(to_int32, Cast<kInt32>, "Tensor::int(self, *, memory_format=None)", kView);
+TM_OP(to_int64, Cast<kInt64>, "Tensor::long(self, *, memory_format=None)", kView);
+TM_OP(to_float16, Cast<kFloat16>, "Tensor::half(self, *, memory_format=None)", kView);
+TM_OP(to_bfloat16, Cast<kBFloat16>, "Tensor::bfloat16(self, *, memory_format=None)", kView);
+TM_OP(to_float32, Cast<kFloat32>, "Tensor::float(self, *, memory_format=None)", kView);
+TM_OP(to_float64, Cast<kFloat64>, "Tensor::double(self, *, memory_format=None)", kView);
+TM_OP(to_complex32, Cast<kComplex32>, "Tensor::chalf(self, *, memory_format=None)", kView);
+TM_OP(to_complex64, Cast<kComplex64>, "Tensor::cfloat(self, *, memory_format=None)", kView);
+TM_OP(to_complex128, Cast<kComplex128>, "Tensor::cdouble(self, *, memory_format=None)", kView);
+
 TM_OP(clone, Clone, "clone(self, *, memory_format=None)", kMethod | kOwnLayout);
 TM_OP(contiguous, Contiguous, "Tensor::contiguous(self, *, memory_format=contiguous_format)",
       kView);

@@ -1,0 +1,106 @@
+#include "tensormeta/torch_ops/binary.h"
+
+#include <numbers>
+
+#include "pointwise.h"
+
+namespace tensormeta::torch {
+namespace {
+
+// Eager does not convert integers for these.
+template <const BinaryOp& op>
+Tensor OfFloats(const Tensor& self, const Tensor& other) {
+  Checked(ResultType(self, other), kFloats);
+  return op(self, other);
+}
+
+Tensor Ldexp(const Tensor& self, const Tensor& other) {
+  if (IsFloating(self.dtype()) && !IsInexact(other.dtype())) {
+    const auto formula = [](const Tensor& x, const Tensor& n) {
+      // In two steps, since 2^n alone may overflow where the result does not.
+      const Tensor half = clang::trunc(n / 2);
+      const Tensor halfway = x * clang::exp2(half);
+      return halfway * clang::exp2(n - half);
+    };
+    return Fuse(Checked(self.dtype(), kFloats), formula, self, other);
+  }
+  return self * WithFormat(clang::pow(2.0, other), MemoryFormat::kContiguous);
+}
+
+// log(e^a + e^b), for real or complex operands.
+Tensor LogOfSum(const Tensor& a, const Tensor& b) {
+  const Tensor left = clang::real(a);
+  const Tensor right = clang::real(b);
+  const Tensor ordered = clang::ge(left, right);
+  const Tensor high = clang::where(ordered, a, b);
+  const Tensor low = clang::where(ordered, b, a);
+  // Subtracting equal infinities would give NaN.
+  const Tensor gap = clang::where(clang::eq(a, b), 0, low - high);
+  return high + clang::log1p(clang::exp(gap));
+}
+
+Tensor LogAddExp(const Tensor& self, const Tensor& other) {
+  return Fuse(Checked(ResultType(self, other), kInexacts), LogOfSum, self, other);
+}
+
+Tensor LogAddExp2(const Tensor& self, const Tensor& other) {
+  const auto formula = [](const Tensor& a, const Tensor& b) {
+    const Tensor gap = clang::where(clang::eq(a, b), 0, -clang::abs(a - b));
+    const Tensor excess = clang::log1p(clang::exp2(gap)) * std::numbers::log2e;
+    return clang::maximum(a, b) + excess;
+  };
+  return Fuse(Checked(ResultType(self, other), kFloats), formula, self, other);
+}
+
+Tensor Heaviside(const Tensor& self, const Tensor& values) {
+  CheckNotComplex(self);
+  CheckSameDType(self, values, "input and values");
+  const auto formula = [](const Tensor& x, const Tensor& at_zero) {
+    const Tensor step = clang::convert(clang::gt(x, 0), x.dtype());
+    return clang::where(clang::eq(x, 0), at_zero, step);
+  };
+  return Fuse(Checked(self.dtype(), kReals | kBool), formula, self, values);
+}
+
+Tensor CopySign(const Tensor& self, const Operand& other) {
+  const auto formula = [](const Tensor& x, const Tensor& sign) {
+    const Tensor magnitude = clang::abs(x);
+    const Tensor negative = clang::signbit(sign);
+    return clang::where(negative, -magnitude, magnitude);
+  };
+  return Fuse(InexactResultType(self, other), formula, self, other);
+}
+
+// x * log(y), which is 0 where x is, unless y is NaN.
+template <const UnaryOp& log>
+Tensor TimesLog(const Operand& self, const Operand& other) {
+  CheckHasTensor(self, other);
+  const auto formula = [](const Tensor& x, const Tensor& y) {
+    const Tensor product = x * log(y);
+    const Tensor zero = clang::eq(x, 0);
+    return clang::where(zero & clang::eq(y, y), 0, product);
+  };
+  return Fuse(InexactResultType(self, other), formula, self, other);
+}
+
+constexpr Trait kNoInPlace = kMethod | kOut | kOwnLayout;
+
+}  // namespace
+
+TM_TORCH_FAMILY(binary);
+
+TM_OP(atan2, (Binary<clang::atan2, Tensor, Tensor>), "atan2(self, other)", kPointwise);
+TM_OP(hypot, OfFloats<clang::hypot>, "hypot(self, other)", kPointwise);
+TM_OP(nextafter, OfFloats<clang::nextafter>, "nextafter(self, other)", kPointwise);
+TM_OP(ldexp, Ldexp, "ldexp(self, other)", kPointwise);
+TM_OP(logaddexp, LogAddExp, "logaddexp(self, other)", kNoInPlace);
+TM_OP(logaddexp2, LogAddExp2, "logaddexp2(self, other)", kNoInPlace);
+TM_OP(heaviside, Heaviside, "heaviside(self, values)", kSameType);
+TM_OP(copysign, CopySign, "copysign(self, other)", kPointwise);
+TM_OP(xlogy, TimesLog<clang::log>, "xlogy(self, other)", kPointwise);
+TM_OP(xlog1py, TimesLog<clang::log1p>, "special::xlog1py(self, other)", kOut | kOwnLayout);
+
+TM_ALIAS("arctan2", "atan2");
+TM_ALIAS("special::xlogy", "xlogy");
+
+}  // namespace tensormeta::torch

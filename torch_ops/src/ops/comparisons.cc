@@ -1,0 +1,173 @@
+#include "tensormeta/torch_ops/comparisons.h"
+
+#include "pointwise.h"
+
+namespace tensormeta::torch {
+namespace {
+
+Tensor Constantly(bool answer, const Tensor& self) {
+  return clang::full(self.shape(), answer, kBool, self.device());
+}
+
+Tensor IsNan(const Tensor& self) { return clang::IsNan(self); }
+
+Tensor IsInfinite(const Tensor& self) {
+  if (!IsInexact(self.dtype())) return Constantly(false, self);
+  if (!IsComplex(self.dtype())) return clang::eq(clang::abs(self), kInfinity);
+  const Tensor real = IsInfinite(clang::real(self));
+  return real | IsInfinite(clang::imag(self));
+}
+
+template <int kSign>
+Tensor IsSignedInfinity(const Tensor& self) {
+  CheckNotComplex(self);
+  CheckDType(self.dtype(), kAnyReal);
+  return IsInexact(self.dtype()) ? clang::eq(self, kSign * kInfinity) : Constantly(false, self);
+}
+
+Tensor IsFinite(const Tensor& self) {
+  if (!IsInexact(self.dtype())) return Constantly(true, self);
+  if (!IsComplex(self.dtype())) return clang::lt(clang::abs(clang::Widen(self)), kInfinity);
+  const Tensor real = IsFinite(clang::real(self));
+  return real & IsFinite(clang::imag(self));
+}
+
+Tensor IsReal(const Tensor& self) {
+  return IsComplex(self.dtype()) ? clang::eq(clang::imag(self), 0) : Constantly(true, self);
+}
+
+Tensor IsClose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {
+  CheckSameDType(self, other, "input and other");
+  TM_CHECK(rtol >= 0 && atol >= 0, "rtol (", rtol, ") and atol (", atol, ") must not be negative");
+  Tensor close = clang::eq(self, other);
+  if (equal_nan && IsInexact(self.dtype())) {
+    const Tensor missing = IsNan(self);
+    close = close | (missing & IsNan(other));
+  }
+  if (rtol == 0 && atol == 0) return close;
+  const DType dtype = Checked(InexactType(self.dtype()), kInexacts | kComplex32);
+  const Tensor wanted = clang::convert(other, dtype);
+  const Tensor error = clang::abs(clang::convert(self, dtype) - wanted);
+  const Tensor within = clang::le(error, clang::abs(wanted * rtol) + atol);
+  return close | (IsFinite(error) & within);
+}
+
+template <const BinaryOp& extreme>
+Tensor Extreme(const Tensor& self, const Tensor& other) {
+  CheckNotComplex(self);
+  CheckNotComplex(other, "other");
+  return extreme(self, other);
+}
+
+template <const BinaryOp& extreme>
+Tensor ExtremeOfNumbers(const Tensor& self, const Tensor& other) {
+  const DType dtype = ResultType(self, other);
+  if (!kFloats.Has(dtype)) return Extreme<extreme>(self, other);
+  const auto formula = [](const Tensor& a, const Tensor& b) {
+    const Tensor left = clang::where(IsNan(a), b, a);
+    return extreme(left, clang::where(IsNan(b), a, b));
+  };
+  return Fuse(dtype, formula, self, other);
+}
+
+void CheckHasBound(bool has_bound) { TM_CHECK(has_bound, "min or max must be given"); }
+
+Tensor ClampToTensors(const Tensor& self, const MaybeTensor& min, const MaybeTensor& max) {
+  CheckHasBound(min || max);
+  if (!max) return clang::maximum(self, *min);
+  if (!min) return clang::minimum(self, *max);
+  const DType dtype = Checked(ResultType(Tensors{self, *min, *max}), kReals);
+  return Fuse(dtype, clang::Clamp, self, *min, *max);
+}
+
+Tensor ClampToNumbers(const Tensor& self, std::optional<Scalar> min, std::optional<Scalar> max) {
+  CheckHasBound(min || max);
+  CheckDType(self.dtype(), kAnyReal);
+  DType dtype = self.dtype();
+  for (const std::optional<Scalar>& bound : {min, max}) {
+    if (!bound) continue;
+    CheckNotComplex(*bound, "a bound");
+    if (bound->kind() > KindOf(dtype)) dtype = DefaultType(bound->kind());
+  }
+  Checked(dtype, min && max ? kReals : kReals | kBool);
+  if (min) CheckFits(*min, dtype, "min");
+  if (max) CheckFits(*max, dtype, "max");
+  const Tensor x = clang::convert(self, dtype);
+  const Tensor raised = min ? clang::maximum(x, *min) : x;
+  return max ? clang::minimum(raised, *max) : raised;
+}
+
+Tensor ClampMin(const Tensor& self, const Operand& min) {
+  return min.is_tensor() ? clang::maximum(self, min) : ClampToNumbers(self, min.number(), {});
+}
+
+Tensor ClampMax(const Tensor& self, const Operand& max) {
+  return max.is_tensor() ? clang::minimum(self, max) : ClampToNumbers(self, {}, max.number());
+}
+
+Tensor Where(const Tensor& condition, const Operand& self, const Operand& other) {
+  const DType dtype = ResultType(self, other);
+  for (const Operand* branch : {&self, &other}) {
+    if (!branch->is_tensor()) CheckFillValue(branch->number(), dtype, 1);
+  }
+  const bool bytes = condition.dtype() == kUInt8;
+  return clang::where(bytes ? clang::convert(condition, kBool) : condition, self, other);
+}
+
+Tensor WhereMethod(const Tensor& self, const Tensor& condition, const Operand& other) {
+  return Where(condition, self, other);
+}
+
+constexpr Trait kBinaryFunction = kMethod | kOut | kOwnLayout;
+constexpr Trait kTestWithOut = kMethod | kOut | kExactOut | kElementwise;
+constexpr DTypeSet kWithInfinity = kAnyNumber | kComplex32 | kFloat8E5M2;
+
+}  // namespace
+
+TM_TORCH_FAMILY(comparisons);
+
+TM_OP(eq, Binary<clang::eq>, "eq(self, other)", kPointwise);
+TM_OP(ne, Binary<clang::ne>, "ne(self, other)", kPointwise);
+TM_OP(lt, Binary<clang::lt>, "lt(self, other)", kPointwise);
+TM_OP(le, Binary<clang::le>, "le(self, other)", kPointwise);
+TM_OP(gt, Binary<clang::gt>, "gt(self, other)", kPointwise);
+TM_OP(ge, Binary<clang::ge>, "ge(self, other)", kPointwise);
+
+TM_OP(isnan, IsNan, "isnan(self)", kMethod | kOwnLayout);
+TM_OP(isinf, IsInfinite, "isinf(self)", kMethod | kLikeInput, kWithInfinity);
+TM_OP(isposinf, IsSignedInfinity<1>, "isposinf(self)", kTestWithOut);
+TM_OP(isneginf, IsSignedInfinity<-1>, "isneginf(self)", kTestWithOut);
+TM_OP(isfinite, IsFinite, "isfinite(self)", kMethod | kLikeInput, kWithInfinity | kFloat8E8M0FNU);
+TM_OP(isreal, IsReal, "isreal(self)", kMethod | kLikeInput);
+TM_OP(signbit, Unary<clang::signbit>, "signbit(self)", kTestWithOut, kAnyReal);
+TM_OP(isclose, IsClose, "isclose(self, other, rtol=1e-05, atol=1e-08, equal_nan=False)",
+      kMethod | kElementwise);
+
+TM_OP(maximum, Extreme<clang::maximum>, "maximum(self, other)", kBinaryFunction);
+TM_OP(minimum, Extreme<clang::minimum>, "minimum(self, other)", kBinaryFunction);
+TM_OP(fmax, ExtremeOfNumbers<clang::maximum>, "fmax(self, other)", kBinaryFunction);
+TM_OP(fmin, ExtremeOfNumbers<clang::minimum>, "fmin(self, other)", kBinaryFunction);
+
+TM_OP(clamp_tensor, ClampToTensors, "clamp.Tensor(self, min=None, max=None)", kPointwise);
+TM_OP(clamp, ClampToNumbers, "clamp(self, min=None, max=None)", kSameType);
+TM_OP(clamp_min, ClampMin, "clamp_min(self, min)", kPointwise);
+TM_OP(clamp_max, ClampMax, "clamp_max(self, max)", kPointwise);
+
+TM_OP(where, Where, "where.self(condition, self, other)", kOut | kExactOut | kOwnLayout);
+TM_OP(where_method, WhereMethod, "Tensor::where(self, condition, other)", kOwnLayout);
+
+TM_ALIAS("not_equal", "ne");
+TM_ALIAS("less", "lt");
+TM_ALIAS("less_equal", "le");
+TM_ALIAS("greater", "gt");
+TM_ALIAS("greater_equal", "ge");
+TM_ALIAS("clip", "clamp");
+
+TM_ALIAS("Tensor.__eq__", "Tensor.eq");
+TM_ALIAS("Tensor.__ne__", "Tensor.ne");
+TM_ALIAS("Tensor.__lt__", "Tensor.lt");
+TM_ALIAS("Tensor.__le__", "Tensor.le");
+TM_ALIAS("Tensor.__gt__", "Tensor.gt");
+TM_ALIAS("Tensor.__ge__", "Tensor.ge");
+
+}  // namespace tensormeta::torch

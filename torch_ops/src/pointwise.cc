@@ -1,0 +1,56 @@
+#include "pointwise.h"
+
+namespace tensormeta::torch {
+
+DType Checked(DType dtype, DTypeSet allowed) {
+  CheckDType(dtype, allowed, "the dtype");
+  return dtype;
+}
+
+void CheckNotComplex(const Operand& a, std::string_view name) {
+  TM_CHECK(a.kind() != NumberKind::kComplex, name, " must be real, and is complex");
+}
+
+void CheckHasTensor(const Operand& a, const Operand& b) {
+  TM_CHECK_TYPE(a.is_tensor() || b.is_tensor(), "at least one operand must be a tensor");
+}
+
+Tensor ElementwiseResult(OperandRefs operands, DType dtype) {
+  const Common common = CommonOf(operands);
+  const Operand& first = *operands[0];
+  if (first.is_tensor() && first.tensor().Has(Tensor::kRowMajor) &&
+      Identical(first.shape(), common.shape)) {
+    return Tensor(common.shape, dtype, common.device);
+  }
+  absl::InlinedVector<Tensor, 3> converted(operands.size());
+  absl::InlinedVector<const Tensor*, 3> tensors(operands.size(), nullptr);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!operands[i]->is_tensor()) continue;
+    const Tensor& a = operands[i]->tensor();
+    // Conversion makes an expanded operand dense, which gives it a say in the order.
+    converted[i] =
+        a.dtype() == dtype ? a : Tensor::Strided(a.shape(), PreservedStrides(a), dtype, a.device());
+    tensors[i] = &converted[i];
+  }
+  return Tensor::Strided(common.shape, ElementwiseStrides(common.shape, tensors), dtype,
+                         common.device);
+}
+
+Tensor Widened(const Operand& operand, const Tensor& like) {
+  const DType dtype = ComputeType(like.dtype());
+  if (!operand.is_tensor()) return clang::full({}, operand.number(), dtype, like.device());
+  return clang::convert(operand.tensor(), dtype);
+}
+
+Tensor Narrowed(const Tensor& value, const Tensor& like) {
+  const bool widened = value.dtype() == ComputeType(like.dtype());
+  return WithStrides(widened ? clang::convert(value, like.dtype()) : value, like.strides());
+}
+
+void CheckFillValue(const Scalar& value, DType dtype, SymInt numel) {
+  // Eager sets a single element through a double, which lets a narrow float become infinite.
+  const bool lenient = numel.Is(1) && IsFloating(dtype) && !kFullFloats.Has(dtype);
+  CheckFits(value, lenient ? kFloat64 : dtype);
+}
+
+}  // namespace tensormeta::torch
