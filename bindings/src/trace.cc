@@ -163,9 +163,7 @@ void AddAnalyses(py::module_& module) {
   py::class_<Names>(module, "Names")
       .def(py::init<const Trace&>())
       .def("of", &Names::Of)
-      .def("unlisted", [](const Names& self) { return Value(self.unlisted()); })
-      .def("statement",
-           [](const Names& self, const NodeHandle& node) { return Statement(*node.node, self); });
+      .def("unlisted", [](const Names& self) { return Value(self.unlisted()); });
 
   module.def("as_ours", [](const Value& value) { return value; });
   module.def("has_constant_values", [](const Tensor& a) {

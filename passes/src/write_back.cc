@@ -5,6 +5,7 @@
 
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/creation.h"
+#include "tensormeta/prims/dynamic.h"
 #include "tensormeta/prims/indexing.h"
 #include "tensormeta/prims/views.h"
 
@@ -26,7 +27,7 @@ bool HasInverse(const ViewStep& step) {
     return Provable(Product(step.args[1].sym_ints()) == OperandOf(step).numel());
   }
   return step.op == &prims::reshape || step.op == &prims::squeeze || step.op == &prims::transpose ||
-         step.op == &prims::detach || Reinterprets(step);
+         step.op == &prims::detach || step.op == &prims::dynamic_slice || Reinterprets(step);
 }
 
 Tensor Packed(const Tensor& a) { return prims::copy(a, ContiguousStrides(a.shape())); }
@@ -53,6 +54,9 @@ Tensor Splice(const ViewStep& slice, const Tensor& value) {
 
 Tensor Invert(const ViewStep& step, const Tensor& value) {
   if (step.op == &prims::slice) return Splice(step, value);
+  if (step.op == &prims::dynamic_slice) {
+    return prims::dynamic_update_slice(OperandOf(step), value, step.args[1].sym_ints());
+  }
   if (step.op == &prims::conj_view) return prims::conj_view(value);
   if (step.op == &prims::neg_view) return prims::neg_view(value);
   if (step.op == &prims::view_as_real) return prims::view_as_complex(Packed(value));

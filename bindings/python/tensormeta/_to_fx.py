@@ -165,7 +165,10 @@ class _Builder:
             self._root.register_parameter(name, weight.tensor)
         else:
             self._root.register_buffer(name, weight.tensor)
-        return self._tensors.setdefault(weight.proxy.value_id, self._graph.get_attr(name))
+        node = self._graph.get_attr(name)
+        if weight.is_temporary:
+            node = self._graph.call_method("clone", (node,))
+        return self._tensors.setdefault(weight.proxy.value_id, node)
 
     def _add_input_check(self, values: list[fx.Node]) -> None:
         program = self._trace._program
