@@ -71,6 +71,17 @@ py::tuple Operands(const NodeHandle& self) {
   return py::tuple(operands);
 }
 
+py::tuple Written(const NodeHandle& self) {
+  py::list written;
+  ForEachOperand(*self.node, [&](const Tensor& operand) {
+    bool is_target = false;
+    ForEachWrite(*self.node,
+                 [&](const Tensor& target) { is_target |= target.SharesStorage(operand); });
+    if (is_target) written.append(operand);
+  });
+  return py::tuple(written);
+}
+
 void AddSource(py::module_& module) {
   py::class_<Site> source(module, "Source", "A line of the user's program.");
   source.attr("__module__") = "tensormeta";
@@ -89,6 +100,7 @@ void AddNode(py::module_& module) {
           "args", [](Self self) { return ValuesToPython(self.node->args); },
           "One value for each of `op.params`, defaults included.")
       .def_property_readonly("operands", Operands, "The tensors in `args`, in order.")
+      .def_property_readonly("written", Written, "The operands whose storage it may write to.")
       .def_property_readonly(
           "result", [](Self self) { return self.node->result; }, "What the call returned.")
       .def_property_readonly(

@@ -144,11 +144,10 @@ class _Drawing:
                 self._closed = path, self._new_box(path[:-1], ".".join(path), "module")
             return self._closed[1]
         self._closed = None
-        traits = node.op.traits
-        writes = "mutates" in traits or "writes_out" in traits
-        box = self._new_box(
-            path, node.op.name, "write" if writes else "view" if "view" in traits else "op"
-        )
+        results = [value for value in node.outputs if isinstance(value, TensorProxy)]
+        is_view = results and any(map(results[0].shares_storage, node.operands))
+        kind = "write" if node.written else "view" if is_view else "op"
+        box = self._new_box(path, node.op.name, kind)
         box.types.update({_key(value): _label(value) for value in node.outputs})
         return box
 

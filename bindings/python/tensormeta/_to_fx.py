@@ -131,8 +131,7 @@ class _Builder:
         nodes = self._recording.nodes()
         # Strides matter to torch's own views, and wherever the trace writes or reads a layout.
         self._keeps_strides = any(
-            node.op.layer != "prims" or "mutates" in node.op.traits or "strided" in node.op.name
-            for node in nodes
+            node.op.layer != "prims" or node.written or "strided" in node.op.name for node in nodes
         )
 
     def build(self, check_inputs: bool) -> fx.GraphModule:
@@ -232,7 +231,7 @@ class _Builder:
             call = self._graph.call_method(method, args, kwargs)
         else:
             call = self._graph.create_node("call_function", function, args, kwargs, node.op.name)
-        if {"mutates", "writes_out"} & node.op.traits:
+        if node.written or {"mutates", "random", "effect"} & node.op.traits:
             call.is_impure = lambda *_args, **_kwargs: True  # type: ignore[method-assign]
         return call
 

@@ -3,6 +3,16 @@
 namespace tensormeta::opinfo {
 
 TM_OPINFOS(backward) {
+  for (const char* name : {"aten._adaptive_avg_pool2d_backward", "aten.avg_pool2d_backward",
+                           "aten.max_pool2d_with_indices_backward", "aten.convolution_backward",
+                           "aten.embedding_dense_backward", "aten.native_layer_norm_backward",
+                           "aten.native_group_norm_backward"}) {
+    for (const char* tags : {"near-miss", "empty", "mixed", "0-d"}) {
+      Info(name).Waive(tags,
+                       "eager trusts autograd's arguments, and may leave its buffers on others");
+    }
+  }
+
   Info("aten._adaptive_avg_pool2d_backward")
       .Samples({"[2,3,4,5], [2,3,7,8]", "[3,4,5], [3,7,8]"})
       .Error(kRuntime, "[2,3,4,5], float64[2,3,7,8]", "dtype");
@@ -24,6 +34,7 @@ TM_OPINFOS(backward) {
   Info("aten.embedding_dense_backward")
       .Samples(
           {"[2,3,4], int64[2,3]{<5}, 5, -1|1, False|True", "[3,4], int32[3]{<5}, 5, -1, False"})
+      .Waive("bool raised", "a bool gradient cannot be divided by a frequency")
       .Error(kRuntime, "[3,4], int64[3]{<5}, -5, -1, False", "must not be negative")
       .Error(kRuntime, "[2,4], int64[3]{<5}, 5, -1, False", "a row for each index");
   Info("aten.native_layer_norm_backward")
@@ -41,6 +52,12 @@ TM_OPINFOS(backward) {
            "5, 2, (True,True,True)|(True,False,False)"})
       .Error(kRuntime, "[3,4,5], [3,4,5], [3,2], [3,2], [4], 3, 4, 6, 2, (True,True,True)",
              "N * C * HxW")
+      .Error(kRuntime, "[3,4,5], [3,4,5], [3,2], [3,2], [4], 3, 4, 5, 3, (True,True,True)",
+             "divisor")
+      .Error(kRuntime, "[3,4,5], [3,4,5], [3,2], [3,2], None, 3, 4, 5, 2, (True,True,True)",
+             "weight is None")
+      .Error(kRuntime, "[3,4,5], [3,4,5], float64[3,2], [3,2], [4], 3, 4, 5, 2, (True,True,True)",
+             "the input's dtype")
       .Error(kRuntime, "[3,4,5], [3,4,5], [3,1], [3,2], [4], 3, 4, 5, 2, (True,True,True)",
              "mean must have 6 elements");
 }

@@ -98,13 +98,15 @@ Tensor EmbeddingBackward(const Tensor& grad_output, const Tensor& indices, SymIn
   const SymInt width = grad_output.size(-1);
   TM_CHECK(grad_output.numel() == count * width, "the gradient must have a row for each index");
   const Tensor positions = clang::convert(Flattened(indices), kInt64);
+  if (scale_grad_by_freq)
+    CheckDType(grad_output.dtype(), kInexacts | kComplex32, "a scaled gradient");
   Tensor rows = clang::Widen(Regrouped(grad_output, {count, width}));
   if (scale_grad_by_freq) {
-    const Tensor uses = prims::index_put(clang::Full({num_weights}, 0, rows), {positions},
-                                         clang::Full({count}, 1, rows), true);
+    const Tensor uses = prims::index_put(clang::Full({num_weights}, 0, positions), {positions},
+                                         clang::Full({count}, 1, positions), true);
     rows = rows / clang::unsqueeze(prims::take(uses, 0, positions), {1});
   }
-  rows = clang::where(clang::unsqueeze(clang::eq(positions, padding_idx), {1}), 0, rows);
+  rows = clang::where(clang::unsqueeze(clang::eq(positions, padding_idx), {1}), false, rows);
   const Tensor zeros = clang::Full({num_weights, width}, 0, rows);
   return clang::convert(prims::index_put(zeros, {positions}, rows, true), grad_output.dtype());
 }
@@ -216,7 +218,7 @@ TM_OP(convolution_backward, ConvolutionBackward,
 TM_OP(embedding_dense_backward, EmbeddingBackward,
       "aten::embedding_dense_backward(grad_output, indices, num_weights, padding_idx, "
       "scale_grad_by_freq)",
-      kPlain, kFloats);
+      kPlain, kCommonDTypes | kComplex32);
 TM_OP(native_layer_norm_backward, LayerNormBackward,
       "aten::native_layer_norm_backward(grad_out, input, normalized_shape, mean, rstd, weight, "
       "bias, output_mask)",
