@@ -11,6 +11,14 @@ namespace tensormeta::torch::matrices {
 // The dtypes that LAPACK has routines for.
 inline constexpr DTypeSet kLapackTypes = kFullFloats | kComplexes;
 
+// The traits of a LAPACK routine.
+inline constexpr Trait kRoutine = kLeaf | kOut | kExactOut;
+
+inline void CheckAlike(const Tensor& a, const Tensor& b, std::string_view names) {
+  CheckSameDType(a, b, names);
+  CheckSameDevice(a, b, names);
+}
+
 inline void CheckRank(const Tensor& a, int64_t rank, std::string_view name) {
   TM_CHECK(a.rank() == rank, name, " must be ", rank, "-d, and has shape ", a.shape());
 }
@@ -28,6 +36,14 @@ inline void CheckSquare(const Tensor& a, std::string_view name) {
 inline SymInts BatchOf(const Tensor& a) { return a.shape().first(a.rank() - 2); }
 inline SymInt ShorterSide(const Tensor& a) { return Min(a.size(-2), a.size(-1)); }
 
+inline void CheckPivots(const Tensor& factors, const Tensor& pivots, DTypeSet dtypes) {
+  TM_CHECK(dtypes.Has(pivots.dtype()), "the pivots must be ", dtypes, ", not ", pivots.dtype());
+  CheckSameDevice(factors, pivots, "the factors and the pivots");
+  const Shape shape = Joined(BatchOf(factors), {ShorterSide(factors)});
+  TM_CHECK(Equal(pivots.shape(), shape), "the pivots must have shape ", shape, ", not ",
+           pivots.shape());
+}
+
 inline Tensor Adjoint(const Tensor& a) { return clang::conj(clang::transpose(a)); }
 
 // The strides of matrices that are stored column by column, as LAPACK leaves them.
@@ -43,6 +59,15 @@ inline Tensor ColumnMajor(SymInts shape, const Tensor& like) {
 }
 inline Tensor ColumnMajor(SymInts batch, SymInt rows, SymInt columns, const Tensor& like) {
   return ColumnMajor(Joined(batch, {rows, columns}), like);
+}
+inline Tensor RowMajor(SymInts shape, const Tensor& like) {
+  return Tensor(shape, like.dtype(), like.device());
+}
+// What stands for a result that was not asked for.
+inline Tensor Omitted(const Tensor& like) { return RowMajor({0}, like); }
+// A new result, marked as a conjugate view if it is complex.
+inline Tensor Conjugated(const Tensor& result) {
+  return result.SetFlag(Tensor::kConj, IsComplex(result.dtype()));
 }
 // A vector for each matrix of `a`.
 inline Tensor VectorsFor(const Tensor& a, SymInt length, DType dtype) {

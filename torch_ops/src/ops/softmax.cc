@@ -1,7 +1,9 @@
 #include "tensormeta/torch_ops/softmax.h"
 
 #include "reducing.h"
+#include "tensormeta/clang_ops/random.h"
 #include "tensormeta/clang_ops/softmax.h"
+#include "tensormeta/prims/views.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -28,6 +30,19 @@ Tensor Functional(const Tensor& input, std::optional<int64_t> dim, int64_t /*sta
 Tensor Softmin(const Tensor& input, std::optional<int64_t> dim, int64_t stacklevel,
                MaybeDType dtype) {
   return Functional<clang::softmax>(-input, dim, stacklevel, dtype);
+}
+
+Tensor GumbelSoftmax(const Tensor& logits, const Operand& tau, bool hard, double /*eps*/,
+                     int64_t dim) {
+  const Tensor wide = clang::Widen(logits);
+  const Tensor noise =
+      -clang::log(-clang::log(clang::uniform(logits.shape(), wide.dtype(), logits.device())));
+  Tensor soft = clang::convert(clang::softmax((wide + noise) / tau, dim), ResultType(logits, tau));
+  if (!hard) return soft;
+  const Tensor chosen = clang::scatter(clang::Full(soft.shape(), 0, soft), dim,
+                                       clang::argmax(soft, dim, true), 1, "replace");
+  // One-hot in value, with the gradient of `soft`.
+  return chosen - prims::detach(soft) + soft;
 }
 
 template <const Normalizer& normalize>
@@ -66,6 +81,9 @@ TM_OP(nn_softmax, Functional<clang::softmax>,
 TM_OP(nn_log_softmax, Functional<clang::log_softmax>,
       "nn::log_softmax(input, dim=None, _stacklevel=3, dtype=None)");
 TM_OP(softmin, Softmin, "nn::softmin(input, dim=None, _stacklevel=3, dtype=None)");
+
+TM_OP(gumbel_softmax, GumbelSoftmax,
+      "nn::gumbel_softmax(logits, tau=1, hard=False, eps=1e-10, dim=-1)", kRandom, kFloats);
 
 TM_OP(softmax_kernel, Kernel<clang::softmax>, "_softmax(self, dim, half_to_float)", kExact);
 TM_OP(log_softmax_kernel, Kernel<clang::log_softmax>, "_log_softmax(self, dim, half_to_float)",

@@ -16,6 +16,10 @@ extern const Op<Tensor(const Tensor& input, std::optional<int64_t> dim, int64_t 
                        std::optional<DType> dtype)>
     nn_softmax, nn_log_softmax, softmin;
 
+extern const Op<Tensor(const Tensor& logits, const Operand& tau, bool hard, double eps,
+                       int64_t dim)>
+    gumbel_softmax;
+
 // ATen's _softmax and _log_softmax, and their gradients.
 extern const Op<Tensor(const Tensor& self, int64_t dim, bool half_to_float)> softmax_kernel,
     log_softmax_kernel;

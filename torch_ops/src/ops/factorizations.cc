@@ -1,0 +1,146 @@
+#include "tensormeta/torch_ops/factorizations.h"
+
+#include "matrices.h"
+
+namespace tensormeta::torch {
+namespace {
+
+using namespace matrices;
+
+Tensor Cholesky(const Tensor& self, bool /*upper*/) {
+  CheckSquare(self, "input");
+  return ColumnMajor(self.shape(), self);
+}
+
+TensorPair CholeskyEx(const Tensor& self, bool upper, bool /*check_errors*/) {
+  return {Cholesky(self, upper), StatusFor(self)};
+}
+
+TensorPair LuFactor(const Tensor& a, bool pivot) {
+  CheckMatrices(a, "input");
+  TM_CHECK(pivot || !a.device().is_cpu() || Require(a.numel() == 0),
+           "the CPU always pivots: pass pivot=True");
+  return {ColumnMajor(a.shape(), a), VectorsFor(a, ShorterSide(a), kInt32)};
+}
+
+TensorTriple LuFactorEx(const Tensor& a, bool pivot, bool /*check_errors*/) {
+  const auto [factors, pivots] = LuFactor(a, pivot);
+  return {factors, pivots, StatusFor(a)};
+}
+
+TensorTriple LuParts(const Tensor& a, bool with_permutation, bool with_triangles) {
+  const auto part = [&](bool wanted, SymInt rows, SymInt columns) {
+    return wanted ? Tensor(Joined(BatchOf(a), {rows, columns}), a.dtype(), a.device()) : Omitted(a);
+  };
+  return {part(with_permutation, a.size(-2), a.size(-2)),
+          part(with_triangles, a.size(-2), ShorterSide(a)),
+          part(with_triangles, ShorterSide(a), a.size(-1))};
+}
+
+TensorTriple Lu(const Tensor& a, bool pivot) {
+  LuFactor(a, pivot);
+  return LuParts(a, pivot, true);
+}
+
+TensorTriple LuUnpack(const Tensor& lu_data, const Tensor& lu_pivots, bool unpack_data,
+                      bool unpack_pivots) {
+  CheckMatrices(lu_data, "LU_data");
+  if (unpack_pivots) CheckPivots(lu_data, lu_pivots, kInt32);
+  return LuParts(lu_data, unpack_pivots, unpack_data);
+}
+
+TensorPair LdlFactor(const Tensor& self, bool /*hermitian*/) {
+  CheckSquare(self, "input");
+  return LuFactor(self, true);
+}
+
+TensorTriple LdlFactorEx(const Tensor& self, bool /*hermitian*/, bool check_errors) {
+  CheckSquare(self, "input");
+  return LuFactorEx(self, true, check_errors);
+}
+
+TensorPair Qr(const Tensor& a, std::string_view mode) {
+  CheckMatrices(a, "input");
+  TM_CHECK(mode == "reduced" || mode == "complete" || mode == "r",
+           "mode must be 'reduced', 'complete' or 'r', not ", Quoted(mode));
+  const SymInt inner = mode == "complete" ? a.size(-2) : ShorterSide(a);
+  return {mode == "r" ? Omitted(a) : ColumnMajor(BatchOf(a), a.size(-2), inner, a),
+          ColumnMajor(BatchOf(a), inner, a.size(-1), a)};
+}
+
+TensorPair QrSome(const Tensor& self, bool some) { return Qr(self, some ? "reduced" : "complete"); }
+
+TensorPair Geqrf(const Tensor& self) {
+  CheckMatrices(self, "input");
+  return {ColumnMajor(self.shape(), self), VectorsFor(self, ShorterSide(self), self.dtype())};
+}
+
+void CheckReflectors(const Tensor& input, const Tensor& tau) {
+  CheckMatrices(input, "input");
+  TM_CHECK(tau.rank() == input.rank() - 1 &&
+               Require(Equal(BatchOf(input), tau.shape().first(tau.rank() - 1))),
+           "tau must have a vector for each matrix of input, and their shapes are ", tau.shape(),
+           " and ", input.shape());
+  CheckAlike(input, tau, "input and tau");
+}
+
+Tensor HouseholderProduct(const Tensor& input, const Tensor& tau) {
+  CheckReflectors(input, tau);
+  TM_CHECK(Require(input.size(-2) >= input.size(-1)) && Require(input.size(-1) >= tau.size(-1)),
+           "the rows (", input.size(-2), "), columns (", input.size(-1), ") and reflectors (",
+           tau.size(-1), ") must each be no more than the one before");
+  return ColumnMajor(input.shape(), input);
+}
+
+Tensor Ormqr(const Tensor& self, const Tensor& tau, const Tensor& other, bool left,
+             bool /*transpose*/) {
+  CheckReflectors(self, tau);
+  CheckMatrices(other, "other");
+  TM_CHECK(other.size(left ? -2 : -1) == self.size(-2), "other must have ", self.size(-2),
+           left ? " rows" : " columns", ", as input has rows, and has shape ", other.shape());
+  TM_CHECK(tau.size(-1) == ShorterSide(self), "tau must have ", ShorterSide(self),
+           " entries for each matrix, and has ", tau.size(-1));
+  TM_CHECK(Equal(BatchOf(self), BatchOf(other)), "input and other must have the same batch shape");
+  CheckAlike(self, other, "input and other");
+  return ColumnMajor(other.shape(), other);
+}
+
+}  // namespace
+
+TM_TORCH_FAMILY(factorizations);
+
+TM_OP(linalg_cholesky, Cholesky, "linalg::cholesky(self, *, upper=False)", kRoutine, kLapackTypes);
+TM_OP(linalg_cholesky_ex, CholeskyEx,
+      "linalg::cholesky_ex(self, *, upper=False, check_errors=False) -> (L, info)", kRoutine,
+      kLapackTypes);
+TM_OP(cholesky, Cholesky, "cholesky(self, upper=False)", kRoutine | kMethod, kLapackTypes);
+
+TM_OP(linalg_lu, Lu, "linalg::lu(A, *, pivot=True) -> (P, L, U)", kRoutine, kLapackTypes);
+TM_OP(linalg_lu_factor, LuFactor, "linalg::lu_factor(A, *, pivot=True) -> (LU, pivots)", kRoutine,
+      kLapackTypes);
+TM_OP(linalg_lu_factor_ex, LuFactorEx,
+      "linalg::lu_factor_ex(A, *, pivot=True, check_errors=False) -> (LU, pivots, info)", kRoutine,
+      kLapackTypes);
+TM_OP(lu_with_info, LuFactorEx,
+      "_lu_with_info(self, pivot=True, check_errors=True) -> (LU, pivots, info)", kLeaf,
+      kLapackTypes);
+TM_OP(lu_unpack, LuUnpack,
+      "lu_unpack(LU_data, LU_pivots, unpack_data=True, unpack_pivots=True) -> (P, L, U)", kRoutine,
+      kCommonDTypes);
+
+TM_OP(linalg_ldl_factor, LdlFactor, "linalg::ldl_factor(self, *, hermitian=False) -> (LD, pivots)",
+      kRoutine, kLapackTypes);
+TM_OP(linalg_ldl_factor_ex, LdlFactorEx,
+      "linalg::ldl_factor_ex(self, *, hermitian=False, check_errors=False) -> (LD, pivots, info)",
+      kRoutine, kLapackTypes);
+
+TM_OP(linalg_qr, Qr, "linalg::qr(A, mode='reduced') -> (Q, R)", kRoutine, kLapackTypes);
+TM_OP(qr, QrSome, "qr(self, some=True) -> (Q, R)", kRoutine | kMethod, kLapackTypes);
+TM_OP(geqrf, Geqrf, "geqrf(self) -> (a, tau)", kRoutine | kMethod, kLapackTypes);
+TM_OP(linalg_householder_product, HouseholderProduct, "linalg::householder_product(input, tau)",
+      kRoutine, kLapackTypes);
+TM_OP(orgqr, HouseholderProduct, "orgqr(self, input2)", kRoutine | kMethod, kLapackTypes);
+TM_OP(ormqr, Ormqr, "ormqr(self, input2, input3, left=True, transpose=False)", kRoutine | kMethod,
+      kLapackTypes);
+
+}  // namespace tensormeta::torch

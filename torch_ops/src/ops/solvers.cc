@@ -1,0 +1,246 @@
+#include "tensormeta/torch_ops/solvers.h"
+
+#include <algorithm>
+#include <cctype>
+#include <string>
+
+#include "matrices.h"
+#include "tensormeta/meta/runtime.h"
+
+namespace tensormeta::torch {
+namespace {
+
+using namespace matrices;
+
+Tensor Inverse(const Tensor& a) {
+  CheckSquare(a, "input");
+  return ColumnMajor(a.shape(), a);
+}
+
+TensorPair InverseEx(const Tensor& a, bool /*check_errors*/) { return {Inverse(a), StatusFor(a)}; }
+
+Tensor CholeskyInverse(const Tensor& self, bool /*upper*/) { return Inverse(self); }
+
+Tensor TensorInv(const Tensor& self, int64_t ind) {
+  TM_CHECK(ind > 0 && ind <= self.rank(), "ind (", ind, ") must be from 1 to the rank, ",
+           self.rank());
+  const SymInts rows = self.shape().first(ind);
+  const SymInts columns = self.shape().subspan(ind);
+  const SymInt size = Product(rows);
+  TM_CHECK(size == Product(columns), "the sizes before ind, ", rows, ", and from it on, ", columns,
+           ", must have the same product");
+  return clang::reshape(linalg_inv(clang::reshape(self, {size, size})), Joined(columns, rows));
+}
+
+Tensor Det(const Tensor& a) {
+  CheckSquare(a, "input");
+  return RowMajor(BatchOf(a), a);
+}
+
+TensorPair SLogDet(const Tensor& a) {
+  return {Det(a), Tensor(BatchOf(a), RealType(a.dtype()), a.device())};
+}
+
+Tensor PivotsFor(const Tensor& a) { return VectorsFor(a, a.size(-1), kInt32); }
+
+TensorTriple DetKernel(const Tensor& a) {
+  return {Det(a), ColumnMajor(a.shape(), a), PivotsFor(a)};
+}
+
+TensorQuad SLogDetKernel(const Tensor& a) {
+  const auto [sign, logarithm] = SLogDet(a);
+  return {sign, logarithm, ColumnMajor(a.shape(), a), PivotsFor(a)};
+}
+
+// The shape of X, given that of B.
+Shape SolutionShape(const Tensor& a, SymInts b, bool left) {
+  CheckSquare(a, "A");
+  TM_CHECK(b.size() >= 2, "B must be a matrix or a batch of them, and has shape ", b);
+  const SymInt shared = b[b.size() - (left ? 2 : 1)];
+  TM_CHECK(shared == a.size(-1), "to solve ", left ? "AX = B" : "XA = B", ", B must have ",
+           a.size(-1), left ? " rows" : " columns", ", as A has, and has ", shared);
+  return Joined(BroadcastShapes(BatchOf(a), b.first(b.size() - 2)), b.last(2));
+}
+
+// Eager solves XA = B as the adjoint system, and returns the adjoint of that solution.
+Tensor Solution(const Tensor& a, const Tensor& b, bool left) {
+  const Shape shape = SolutionShape(a, b.shape(), left);
+  CheckAlike(a, b, "A and B");
+  return left ? ColumnMajor(shape, a) : Conjugated(RowMajor(shape, a));
+}
+
+// Whether B is a vector for each matrix of A.
+bool HoldsVectors(const Tensor& a, const Tensor& b) {
+  return b.rank() == 1 || Guard(Equal(b.shape(), a.shape().first(a.rank() - 1)));
+}
+
+Tensor Solve(const Tensor& a, const Tensor& b, bool left) {
+  CheckSquare(a, "A");
+  if (!HoldsVectors(a, b)) return Solution(a, b, left);
+  TM_CHECK(left, "with left=False, B must hold matrices: call B.unsqueeze(-2)");
+  CheckAlike(a, b, "A and B");
+  Shape shape = SolutionShape(a, Joined(b.shape(), {1}), left);
+  shape.pop_back();
+  return ColumnMajor(shape, a);
+}
+
+TensorPair SolveEx(const Tensor& a, const Tensor& b, bool left, bool /*check_errors*/) {
+  return {Solve(a, b, left), StatusFor(a)};
+}
+
+TensorQuad SolveKernel(const Tensor& a, const Tensor& b, bool left, bool /*check_errors*/) {
+  return {Solve(a, b, left), ColumnMajor(a.shape(), a), PivotsFor(a), StatusFor(a)};
+}
+
+Tensor TensorSolve(const Tensor& self, const Tensor& other, std::optional<Ints> dims) {
+  const Tensor a = dims ? clang::movedim(self, *dims, DimRange(-std::ssize(*dims), 0)) : self;
+  TM_CHECK(other.rank() <= a.rank(), "other must not have more dimensions than input");
+  const SymInts shape = a.shape().subspan(other.rank());
+  const SymInt size = Product(shape);
+  TM_CHECK(
+      Require(size == Product(a.shape().first(other.rank()))) && Require(size == other.numel()),
+      "there must be as many equations as unknowns (", size, "), and the shapes are ", a.shape(),
+      " and ", other.shape());
+  const Tensor matrix = clang::reshape(a, {size, size});
+  return clang::reshape(linalg_solve(matrix, clang::flatten(other)), shape);
+}
+
+Tensor SolveTriangular(const Tensor& a, const Tensor& b, bool /*upper*/, bool left,
+                       bool /*unitriangular*/) {
+  const Shape shape = SolutionShape(a, b.shape(), left);
+  CheckSameDevice(a, b, "A and B");
+  // Eager transposes the system where that saves it from copying a conjugate view.
+  const bool transposed = a.Has(Tensor::kConj) &&
+                          Identical(BatchOf(a), SymInts(shape).first(shape.size() - 2)) &&
+                          Identical(a.strides(), ColumnMajorStrides(a.shape()));
+  return transposed ? RowMajor(shape, a) : ColumnMajor(shape, a);
+}
+
+TensorPair TriangularSolve(const Tensor& b, const Tensor& a, bool /*upper*/, bool /*transpose*/,
+                           bool /*unitriangular*/) {
+  const Tensor solution = Solution(a, b, true);
+  return {solution, ColumnMajor(BatchOf(solution), a.size(-1), a.size(-1), a)};
+}
+
+Tensor CholeskySolve(const Tensor& b, const Tensor& factor, bool /*upper*/) {
+  return Solution(factor, b, true);
+}
+
+Tensor LuSolve(const Tensor& lu, const Tensor& pivots, const Tensor& b, bool left,
+               bool /*adjoint*/) {
+  Tensor solution = Solution(lu, b, left);
+  CheckPivots(lu, pivots, kInt32);
+  return solution;
+}
+
+Tensor LuSolveFor(const Tensor& b, const Tensor& lu, const Tensor& pivots) {
+  return LuSolve(lu, pivots, b, true, false);
+}
+
+Tensor LdlSolve(const Tensor& ld, const Tensor& pivots, const Tensor& b, bool /*hermitian*/) {
+  Tensor solution = Solution(ld, b, true);
+  CheckPivots(ld, pivots, kInts);
+  return solution;
+}
+
+std::string LeastSquaresDriver(std::optional<std::string_view> given, Device device) {
+  std::string driver(given.value_or(device.is_cpu() ? "gelsy" : "gels"));
+  std::ranges::transform(driver, driver.begin(), [](unsigned char c) { return std::tolower(c); });
+  TM_CHECK(driver == "gels" ||
+               (device.is_cpu() && (driver == "gelsy" || driver == "gelsd" || driver == "gelss")),
+           "driver must be 'gels', or on the CPU 'gelsy', 'gelsd' or 'gelss', not ",
+           Quoted(driver));
+  return driver;
+}
+
+Shape ResidualShape(const Tensor& a, SymInts batch, SymInt systems, std::string_view driver) {
+  if (driver == "gelsy" || !Guard(a.size(-2) > a.size(-1))) return {0};
+  if (driver != "gels") {
+    constexpr std::string_view kWhat = "the number of residuals";
+    if (batch.empty()) return {NewDataDependentSize(kWhat, 0, systems)};
+    CheckDataDependentShapesAllowed(kWhat);
+  }
+  return Joined(batch, {systems});
+}
+
+TensorQuad LeastSquares(const Tensor& a, const Tensor& b, std::optional<double> /*rcond*/,
+                        std::optional<std::string_view> given_driver) {
+  CheckMatrices(a, "A");
+  CheckAlike(a, b, "A and B");
+  TM_CHECK(b.rank() == a.rank() || b.rank() == a.rank() - 1,
+           "B must have as many dimensions as A, or one fewer");
+  const bool vectors = HoldsVectors(a, b);
+  const Shape sides = vectors ? Joined(b.shape(), {1}) : ToShape(b.shape());
+  const SymInt rows = sides[sides.size() - 2];
+  TM_CHECK(rows == a.size(-2), "A and B must have as many rows, not ", a.size(-2), " and ", rows);
+  const std::string driver = LeastSquaresDriver(given_driver, a.device());
+  const Shape batch = BroadcastShapes(BatchOf(a), SymInts(sides).first(sides.size() - 2));
+
+  // LAPACK leaves the solution in the first rows of a buffer that B fits in too.
+  Shape shape = Joined(batch, {a.size(-1), sides.back()});
+  Shape strides = ColumnMajorStrides(Joined(batch, {Max(rows, a.size(-1)), sides.back()}));
+  if (vectors) {
+    shape.pop_back();
+    strides.pop_back();
+  }
+  const DType real = RealType(a.dtype());
+  const bool by_svd = driver == "gelsd" || driver == "gelss";
+  return {Tensor::Strided(shape, strides, a.dtype(), a.device()),
+          Tensor(ResidualShape(a, batch, sides.back(), driver), real, a.device()),
+          Tensor(driver == "gels" ? Shape{0} : ToShape(BatchOf(a)), kInt64, a.device()),
+          by_svd ? VectorsFor(a, ShorterSide(a), real) : Tensor({0}, real, a.device())};
+}
+
+}  // namespace
+
+TM_TORCH_FAMILY(solvers);
+
+TM_OP(linalg_inv, Inverse, "linalg::inv(A)", kRoutine, kLapackTypes);
+TM_OP(linalg_inv_ex, InverseEx, "linalg::inv_ex(A, *, check_errors=False) -> (inverse, info)",
+      kRoutine, kLapackTypes);
+TM_OP(inverse, Inverse, "inverse(self)", kRoutine | kMethod, kLapackTypes);
+TM_OP(cholesky_inverse, CholeskyInverse, "cholesky_inverse(self, upper=False)", kRoutine | kMethod,
+      kLapackTypes);
+TM_OP(linalg_tensorinv, TensorInv, "linalg::tensorinv(self, ind=2)", kOut | kOwnLayout,
+      kLapackTypes);
+
+TM_OP(linalg_det, Det, "linalg::det(A)", kRoutine, kLapackTypes);
+TM_OP(det, Det, "det(self)", kLeaf | kMethod, kLapackTypes);
+TM_OP(logdet, Det, "logdet(self)", kLeaf | kMethod, kLapackTypes);
+TM_OP(linalg_slogdet, SLogDet, "linalg::slogdet(A) -> (sign, logabsdet)", kRoutine, kLapackTypes);
+TM_OP(slogdet, SLogDet, "slogdet(self) -> (sign, logabsdet)", kRoutine | kMethod, kLapackTypes);
+TM_OP(det_kernel, DetKernel, "_linalg_det(A) -> (result, LU, pivots)", kLeaf, kLapackTypes);
+TM_OP(slogdet_kernel, SLogDetKernel, "_linalg_slogdet(A) -> (sign, logabsdet, LU, pivots)", kLeaf,
+      kLapackTypes);
+
+TM_OP(linalg_solve, Solve, "linalg::solve(A, B, *, left=True)", kRoutine, kLapackTypes);
+TM_OP(linalg_solve_ex, SolveEx,
+      "linalg::solve_ex(A, B, *, left=True, check_errors=False) -> (result, info)", kRoutine,
+      kLapackTypes);
+TM_OP(solve_kernel, SolveKernel,
+      "_linalg_solve_ex(A, B, *, left=True, check_errors=False) -> (result, LU, pivots, info)",
+      kLeaf, kLapackTypes);
+TM_OP(linalg_tensorsolve, TensorSolve, "linalg::tensorsolve(self, other, dims=None)", kOut,
+      kLapackTypes);
+
+TM_OP(linalg_solve_triangular, SolveTriangular,
+      "linalg::solve_triangular(self, B, *, upper, left=True, unitriangular=False)", kRoutine,
+      kLapackTypes);
+TM_OP(triangular_solve, TriangularSolve,
+      "triangular_solve(self, A, upper=True, transpose=False, unitriangular=False) -> (solution, "
+      "cloned_coefficient)",
+      kRoutine | kMethod, kLapackTypes);
+TM_OP(cholesky_solve, CholeskySolve, "cholesky_solve(self, input2, upper=False)",
+      kRoutine | kMethod, kLapackTypes);
+TM_OP(linalg_lu_solve, LuSolve, "linalg::lu_solve(LU, pivots, B, *, left=True, adjoint=False)",
+      kRoutine, kLapackTypes);
+TM_OP(lu_solve, LuSolveFor, "lu_solve(self, LU_data, LU_pivots)", kRoutine | kMethod, kLapackTypes);
+TM_OP(linalg_ldl_solve, LdlSolve, "linalg::ldl_solve(LD, pivots, B, *, hermitian=False)", kRoutine,
+      kLapackTypes);
+
+TM_OP(linalg_lstsq, LeastSquares,
+      "linalg::lstsq(self, b, rcond=None, *, driver=None) -> (solution, residuals, rank, "
+      "singular_values)",
+      kRoutine, kLapackTypes);
+
+}  // namespace tensormeta::torch
