@@ -6,9 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -132,34 +130,6 @@ const opinfo::OpInfo& InfoNamed(const std::string& name) {
   return *info;
 }
 
-ErrorKind KindOfError(py::handle type) {
-  // Each class comes before its subclasses.
-  for (int i = 0; i <= static_cast<int>(ErrorKind::kGuard); ++i) {
-    const auto kind = static_cast<ErrorKind>(i);
-    const int derives = PyObject_IsSubclass(ErrorClass(kind).ptr(), type.ptr());
-    if (derives < 0) throw py::error_already_set();
-    if (derives > 0) return kind;
-  }
-  TM_FAIL(kValue, "no error of tensormeta's is a ", std::string(py::repr(type)));
-}
-
-using Calls = std::vector<std::string>;
-using Errors = std::vector<std::tuple<py::object, std::string, std::string>>;
-
-Form Define(const std::string& path, const Calls& samples, const Calls& edges, const Errors& errors,
-            double tolerance) {
-  // Forms point to their OpInfo, so like ops, these are never freed.
-  static auto* const defined = new std::deque<opinfo::OpInfo>;
-  opinfo::OpInfo info{.name = path, .samples = samples, .edges = edges, .tolerance = tolerance};
-  for (const auto& [type, call, fragment] : errors) {
-    info.errors.push_back({KindOfError(type), call, fragment});
-  }
-  // Malformed calls are reported now, not in the middle of a sweep.
-  WrittenSamples(info, kFloat32);
-  ErrorInputs(info);
-  return MainForm(defined->emplace_back(std::move(info)));
-}
-
 void BindSample(py::module_& module) {
   py::class_<Sample>(module, "Sample")
       .def("__str__", [](const Sample& sample) { return Text(sample); })
@@ -225,7 +195,6 @@ TM_BINDINGS(module) {
   py::module_ generator = module.def_submodule("opinfo");
   BindSample(generator);
   BindForm(generator);
-  generator.def("define", Define);
   generator.def("names", [] {
     return ListOf(opinfo::AllOpInfos(), [](const opinfo::OpInfo& info) {
       return py::make_tuple(info.name, info.family);

@@ -82,6 +82,7 @@ bool IsDerived(const OpBase& op) {
 }
 
 Form MainForm(const OpInfo& info) {
+  if (info.overloads != nullptr) return {&info, info.overloads};
   const std::string& name = info.name;
   const OverloadSet* refused = nullptr;
   for (const std::string& path :

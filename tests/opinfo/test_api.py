@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -168,6 +169,9 @@ def test_an_op_from_outside_gets_an_opinfo():
     errors = [(IndexError, "[4], 1", "out of range")]
     info = opinfo.define(add_sum, ["[4,5], 0|-1"], errors=errors, reference=reference)
     assert issubclass(info.error_inputs()[0].error_type, IndexError)
+    for miss in info.near_misses("float32"):
+        with pytest.raises(miss.error_type, match=re.escape(miss.match)):
+            info.op(*miss.sample.args)
     assert "empty" in [sample.variant for sample in info.sample_inputs("float32")]
     failure = opinfo.sweep(lambda info, args, kwargs: args[0] + 0, [info], "float32").failures[0]
     assert (failure.name, failure.check) == ("opinfo_test.add_sum", "values")

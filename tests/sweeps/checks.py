@@ -71,6 +71,10 @@ def has_data(sample):
     )
 
 
+def fits_a_signature(case):
+    return case.info._form.verdict(case.spec, False)[0] is not None
+
+
 class Checker:
     def __init__(self, info, plan, watch):
         self.info, self.plan, self.watch = info, plan, watch
@@ -159,6 +163,8 @@ class Checker:
             return  # This form has another signature.
         if case.info.kind == "alias" and expected.error:
             return
+        if expected.error and case.info.path.startswith("aten.") and not fits_a_signature(case):
+            return  # For this, torch.ops raises RuntimeError where the rest of torch has TypeError.
         trace, actual = traced(case.info, case.sample.materialize())
         optional = case.sample.variant in ("near-miss", "edge", "random") or "rare" in case.tags
         if optional and isinstance(actual.error, tm.UnsupportedError):

@@ -92,7 +92,8 @@ class Worker:
             detail = (
                 f"{'eager' if in_eager else 'tensormeta'} died with code {self.process.exitcode}"
             )
-            self.crashes.append(Finding("crash", detail + "; waive it" * in_eager, call, []))
+            hint = "; or eager corrupted memory on an earlier call that it should have rejected"
+            self.crashes.append(Finding("crash", detail + hint, call, []))
             repeated = call in self.skipped
             self.skipped.add(call)
             self.start()
@@ -101,6 +102,11 @@ class Worker:
             self.connection.send((self.name, self.skipped))
             return None
         result.findings += self.crashes
+        if (
+            result.findings
+        ):  # Eager may have overrun a buffer on a call that it should have rejected.
+            self.stop()
+            self.start()
         return result
 
     def stop(self):

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._info import OpInfo, dtype_name
+from ._info import OpInfo, builtin_type, dtype_name
 from ._samples import Arguments
 
 if TYPE_CHECKING:
@@ -120,9 +120,7 @@ def _error_mismatches(actual: Exception | None, expected: Exception | None) -> I
             yield Mismatch("raised", summary(actual))
     elif actual is None:
         yield Mismatch("accepted", f"eager raises {summary(expected)}")
-    elif not isinstance(
-        actual, next(c for c in type(expected).__mro__ if c.__module__ == "builtins")
-    ):
+    elif not isinstance(actual, builtin_type(type(expected))):
         yield Mismatch("error-type", f"{summary(actual)}; eager raises {summary(expected)}")
 
 

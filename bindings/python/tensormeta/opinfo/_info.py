@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from tensormeta._core import Function
+from tensormeta import Function, UnsupportedError
 
 from ._native import generator
 from ._reference import eager_function, executor_function
@@ -42,6 +42,11 @@ class Facts(NamedTuple):
 def dtype_name(dtype: object) -> str:
     """The bare name of a dtype of ours or torch's."""
     return str(dtype).rpartition(".")[2]
+
+
+def builtin_type(error_type: type[Exception]) -> type[Exception]:
+    """The most specific built-in exception that it derives from."""
+    return next(base for base in error_type.__mro__ if base.__module__ == "builtins")
 
 
 class OpInfo:
@@ -116,11 +121,11 @@ class OpInfo:
 
     def error_inputs(self) -> list[ErrorInput]:
         """Calls that the op rejects, written for each of its checks."""
-        return _error_inputs(self._form.errors()) if self.kind == "main" else []
+        return self._error_inputs(self._form.errors()) if self.kind == "main" else []
 
     def near_misses(self, dtype: object, seed: int = 0) -> list[ErrorInput]:
         """Invalid calls, each made by changing one thing in a valid one."""
-        return _error_inputs(self._form.near_misses(dtype, checked_seed(seed)))
+        return self._error_inputs(self._form.near_misses(dtype, checked_seed(seed)))
 
     def parse(self, call: str, dtype: object = "float32") -> list[Sample]:
         """Samples of your own, in the notation that samples print in: `"[4,5], dim=0|1"`."""
@@ -129,6 +134,16 @@ class OpInfo:
     def tolerance(self, dtype: object) -> float:
         """The relative and absolute difference allowed in results of this dtype."""
         return _TOLERANCES.get(dtype_name(dtype), 0.0) * self._facts.tolerance
+
+    def _error_inputs(self, rows: Iterable[tuple[Any, type[Exception], str]]) -> list[ErrorInput]:
+        inputs = []
+        for spec, error_type, match in rows:
+            # An op written in Python may raise the built-in type itself.
+            plain = self.layer == "custom" and not issubclass(error_type, UnsupportedError)
+            inputs.append(
+                ErrorInput(Sample(spec), builtin_type(error_type) if plain else error_type, match)
+            )
+        return inputs
 
     def __repr__(self) -> str:
         return f"OpInfo({self.name!r})"
@@ -141,10 +156,6 @@ def checked_seed(seed: int) -> int:
     if not isinstance(seed, int) or not 0 <= seed < 2**64:
         raise ValueError(f"a seed is an integer from 0 to 2**64 - 1, not {seed!r}")
     return seed
-
-
-def _error_inputs(rows: Iterable[tuple[Any, type[Exception], str]]) -> list[ErrorInput]:
-    return [ErrorInput(Sample(spec), error_type, match) for spec, error_type, match in rows]
 
 
 _defined: dict[str, OpInfo] = {}
@@ -205,11 +216,12 @@ def define(
     """
     if not isinstance(op, Function):
         raise TypeError(f"op must be what tensormeta.define_op returned, not {op!r}")
-    info = OpInfo(generator.define(op.path, samples, edges, errors, tolerance), reference)
+    info = OpInfo(generator.define(op, samples, edges, errors, tolerance), reference)
     if info.layer != "custom":
         raise ValueError(f"{op.path} is built in: use get, and OpInfo.parse for more samples")
     if not info.dtypes:
         raise ValueError(f"{op.path} accepts none of these samples: {list(samples)}")
+    info.op = op
     _defined[info.name] = info
     return info
 

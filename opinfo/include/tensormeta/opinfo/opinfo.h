@@ -10,6 +10,10 @@
 #include "tensormeta/meta/dtype.h"
 #include "tensormeta/meta/error.h"
 
+namespace tensormeta {
+struct OverloadSet;
+}
+
 namespace tensormeta::opinfo {
 
 // How the values of one result are compared with the reference's.
@@ -44,6 +48,8 @@ struct OpInfo {
   std::string name;
   // The stem of the file that defines it.
   std::string family;
+  // The op, if the registry does not have it under that name.
+  const OverloadSet* overloads = nullptr;
 
   // Calls in the notation of docs/writing-opinfos.md. A sample is valid in some dtype; an edge may
   // not be.
