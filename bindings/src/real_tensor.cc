@@ -45,6 +45,9 @@ Device ReadDevice(py::handle real) {
 }
 
 void CheckDense(py::handle real) {
+  if (std::string_view(TypeName(real)).starts_with("Uninitialized")) {
+    TM_FAIL(kUnsupported, "a lazy module has no weights yet: call it once before tracing");
+  }
   if (IsTrue(GetAttr(real, TM_NAME("is_nested")))) {
     TM_FAIL(kUnsupported, "this call does not support nested tensors");
   }

@@ -16,6 +16,7 @@ _MOST_DIMENSIONS = 64
 _MOST_ELEMENTS = 1 << 24
 # A larger array is kept as a tensor, like a weight.
 _LARGEST_LITERAL = 1024
+_PLAIN_NUMBERS = frozenset((bool, int, float))
 _NUMBERS = (int, float, complex, _core.NumberProxy)
 
 
@@ -153,6 +154,11 @@ def tensor(
     **options: Any,
 ) -> Any:
     """A new tensor that holds `data`, whose numbers may be symbolic."""
+    options.update(dtype=dtype, device=device, requires_grad=requires_grad)
+    if type(data) in _PLAIN_NUMBERS:
+        return call("aten.tensor", (data,), (), **options)
+    if type(data) is list and _PLAIN_NUMBERS.issuperset(map(type, data)):
+        return call("aten.tensor", data, (len(data),), **options)
     if _core.is_tensor(data):
         made = _convert(call("torch.detach", data), dtype, device, copy=True)
     elif _is_array(data):
@@ -160,10 +166,8 @@ def tensor(
         made = _convert(_from_array(data), dtype, place, copy=False)
     else:
         parsed = _Parser(data)
-        options.update(dtype=parsed.dtype() if dtype is None else dtype, device=device)
-        return call(
-            "aten.tensor", parsed.values, parsed.shape, requires_grad=requires_grad, **options
-        )
+        options.update(dtype=parsed.dtype() if dtype is None else dtype)
+        return call("aten.tensor", parsed.values, parsed.shape, **options)
     return call("Tensor.requires_grad_", made, True) if requires_grad else made
 
 

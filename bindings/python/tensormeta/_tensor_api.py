@@ -216,8 +216,6 @@ class _Methods:
 
 
 def _set_data(self: Any, value: Any) -> None:
-    if type(self).__name__ in ("UninitializedParameter", "UninitializedBuffer"):
-        raise UnsupportedError("a lazy module has no weights yet: call it once before tracing")
     detached = call("torch.detach", value)
     if self.requires_grad:
         call("Tensor.requires_grad_", detached, True)

@@ -14,16 +14,10 @@ from .. import _core, _tensor_api
 from .._errors import UnsupportedError
 from .._functions import FUNCTIONS
 from . import library, private
-from .tensor import MODE
+from .tensor import MODE, TracedTensor
 
 Handler = Callable[..., Any]
 
-# These touch no tensor's data, and run as they are.
-_UNTRACED = {
-    torch.device,
-    private.set_grad_enabled,
-    private.parse_to,
-}
 # Where the Python functions of these modules are public.
 _PYTHON_NAMESPACES = {
     "torch": "torch",
@@ -48,8 +42,8 @@ def resolve(func: Any) -> Handler:
 def _find(func: Any) -> Handler:
     if isinstance(func, (private.OpOverload, private.OpOverloadPacket)):
         return _for_operator(func)
-    if func in _UNTRACED:
-        return func  # type: ignore[no-any-return]
+    if func is torch.device or func is private.parse_to:
+        return _untraced(func, func.__name__)
     if isinstance(func, (types.MethodWrapperType, types.MethodType)) and func.__name__ in (
         "__get__",
         "__set__",
@@ -73,6 +67,19 @@ def _step_inside(func: Handler, /, *args: Any, **kwargs: Any) -> Any:
         return private.redispatch(func, (), args, kwargs)
     finally:
         private.pop_mode()
+
+
+def _untraced(func: Handler, path: str, takes: tuple[type, ...] = ()) -> Handler:
+    """For what is not an op. It runs as in eager, but only on tensors of the classes `takes`."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        for value in filter(_core.is_tensor, (*args, *kwargs.values())):
+            if isinstance(value, TracedTensor) or not isinstance(value, takes):
+                _missing(path)()
+        with private.without_modes():
+            return func(*args, **kwargs)
+
+    return call
 
 
 def _missing(path: str) -> Handler:
@@ -122,8 +129,8 @@ def _for_method(func: Any, name: str) -> Handler:
     path = f"Tensor.{name}"
     is_python = isinstance(func, types.FunctionType)
     inside = functools.partial(_step_inside, func) if is_python else None
-    if name in ("__repr__", "__dir__", "__hash__"):
-        return func  # type: ignore[no-any-return]
+    if name in ("__repr__", "__hash__"):
+        return _untraced(func, path, takes=(torch.Tensor,))
     member = _tensor_members().get(name)
     if member is not None and not isinstance(member, (_core.Function, property)):
         return member  # type: ignore[no-any-return]
@@ -138,14 +145,16 @@ def _for_attribute(access: Any) -> Handler:
     name = getattr(descriptor, "__name__", None) or descriptor.fget.__name__
     member = _tensor_members().get(name)
     if name in ("grad", "grad_fn") or member is None:
-        # What a real tensor says of itself is right, so long as it leads to no traced value.
-        is_harmless = access.__name__ == "__get__" and name != "_base"
-        return access if is_harmless else _missing(f"Tensor.{name}")
+        # A real tensor can answer for itself, and must not be changed.
+        takes = (torch.Tensor,) if access.__name__ == "__get__" else ()
+        return _untraced(access, f"Tensor.{name}", takes)
     return getattr(member, access.__name__)  # type: ignore[no-any-return]
 
 
 def _for_builtin(func: Any) -> Handler:
     name = func.__name__
+    if func.__module__ == private.STATE_MODULE:
+        return _untraced(func, f"{func.__module__}.{name}")
     namespace, prefix = private.NATIVE_NAMESPACES.get(func.__module__, (func.__module__, ""))
     bare = name.removeprefix(prefix)
     path = f"{namespace}.{bare}"

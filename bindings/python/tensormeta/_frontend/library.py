@@ -26,6 +26,13 @@ def _as_declared(value: Any) -> Any:
     return [_as_declared(item) for item in value] if type(value) is tuple else value
 
 
+def _no_fake(overload: Any) -> UnsupportedError:
+    return UnsupportedError(
+        f"{overload} has no fake function to say what it returns: give it one with "
+        "torch.library.register_fake"
+    )
+
+
 def _run_fake(overload: Any, *values: Any) -> Any:
     fake = private.fake_function(overload)
     params = private.schema_of(overload).arguments
@@ -33,7 +40,13 @@ def _run_fake(overload: Any, *values: Any) -> Any:
     args = [value for param, value in pairs if not param.kwarg_only]
     kwargs = {param.name: value for param, value in pairs if param.kwarg_only}
     with MODE, private.fake_context_getter(_FakeContext):
-        return fake(*args, **kwargs)
+        try:
+            return fake(*args, **kwargs)
+        except RuntimeError as error:
+            # custom_op registers a stand-in that raises until it is given a real one.
+            if str(error).startswith("There was no fake impl"):
+                raise _no_fake(overload) from None
+            raise
 
 
 @functools.cache
@@ -71,11 +84,8 @@ def call(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     if private.fake_function(overload) is None:
         if private.is_composite(overload):
             with MODE:
-                return overload.decompose(*args, **kwargs)
-        raise UnsupportedError(
-            f"{overload} has no fake function to say what it returns: give it one with "
-            "torch.library.register_fake"
-        )
+                return private.redispatch(overload.decompose, (), args, kwargs)
+        raise _no_fake(overload)
     if any(result.alias_info for result in schema.returns):
         raise UnsupportedError(f"{overload} returns an alias of an operand, which is not supported")
 

@@ -85,6 +85,13 @@ def _call_script_method(method: Any, /, *args: Any, **kwargs: Any) -> Any:
     )
 
 
+@patch(*private.VMAP_ENTRY)
+def _enter_vmap(*args: Any, **kwargs: Any) -> Any:
+    raise UnsupportedError(
+        f"torch.vmap is not supported: write the batch dimension out{_core.whereabouts()}"
+    )
+
+
 def _apply_function(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     """torch runs an autograd.Function without grad, and cannot mark our results as needing it."""
     result = vars(private.FunctionBase)["apply"].__get__(None, cls)(*args, **kwargs)

@@ -44,7 +44,6 @@ mode_at = find("torch:_C._get_function_stack_at")
 DeviceContext = find("torch.utils._device:DeviceContext")
 is_any_autocast_enabled = find("torch:_C._is_any_autocast_enabled")
 autocast_devices = find("torch:_C._autocast_supported_devices")
-set_grad_enabled = find("torch:_C._set_grad_enabled")
 parse_to = find("torch:_C._nn._parse_to")
 module_call_code = find("torch.nn:Module._call_impl.__code__")
 OpOverload = find("torch._ops:OpOverload")
@@ -63,6 +62,12 @@ find("torch.compiler:_is_compiling_flag")
 # Where torch.compiler.is_compiling() reads its answer.
 COMPILING_FLAG = (torch.compiler, "_is_compiling_flag")
 
+find("torch._functorch.vmap:_process_batched_inputs")
+# The first step of torch.vmap.
+VMAP_ENTRY = (find("torch._functorch.vmap:"), "_process_batched_inputs")
+
+# The module of the built-in functions that read and set torch's state, such as grad mode.
+STATE_MODULE = "torch._C"
 # The module of a built-in function, and the namespace in which its name is public.
 NATIVE_NAMESPACES = {
     "torch": ("torch", ""),

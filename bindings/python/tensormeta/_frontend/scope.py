@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,6 +14,11 @@ import torch
 from .. import _core
 from . import patches, private
 from .tensor import MODE
+
+# How far to look for modules: enough for `lambda x: pipeline.stages["encoder"](x)`.
+_DEEPEST_SEARCH = 3
+_MOST_SEARCHED = 200
+_ATOMS = frozenset((type(None), bool, int, float, str, type, types.ModuleType))
 
 
 @contextlib.contextmanager
@@ -40,26 +46,45 @@ def _remove_mode() -> None:
         private.push_mode(mode)
 
 
-def _reachable(fn: Any) -> Iterator[tuple[str, Any]]:
-    """Objects that a function can be seen to refer to, by name."""
-    if isinstance(fn, functools.partial):
-        yield from _reachable(fn.func)
-        yield from (("", value) for value in fn.args)
-        yield from fn.keywords.items()
-    elif isinstance(fn, types.MethodType):
-        yield "", fn.__self__
-    elif isinstance(fn, types.FunctionType):
-        for name, cell in zip(fn.__code__.co_freevars, fn.__closure__ or (), strict=True):
-            with contextlib.suppress(ValueError):
-                yield name, cell.cell_contents
-        for name in fn.__code__.co_names:
-            yield name, fn.__globals__.get(name)
-    else:
-        yield "", fn
+def _referents(value: Any) -> Iterable[tuple[Any, Any]]:
+    """What can be seen to be held by a function, a container or an object, by name."""
+    if isinstance(value, functools.partial):
+        return [("", value.func), *(("", arg) for arg in value.args), *value.keywords.items()]
+    if isinstance(value, types.MethodType):
+        return [("", value.__self__)]
+    if isinstance(value, types.FunctionType):
+        return _variables(value)
+    if type(value) in (list, tuple):
+        return enumerate(value)
+    if type(value) is dict:
+        return value.items()
+    if isinstance(value, (type, types.ModuleType, torch.Tensor)):
+        return ()
+    return vars(value).items() if type(value).__dictoffset__ else ()
+
+
+def _variables(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+    code = function.__code__
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):
+            yield name, cell.cell_contents
+    for name in code.co_names:
+        if name in function.__globals__:
+            yield name, function.__globals__[name]
+
+
+def _is_torchs(value: Any) -> bool:
+    is_function = isinstance(value, types.FunctionType)
+    return is_function and not value.__closure__ and f"{value.__module__}.".startswith("torch.")
 
 
 def adopt_modules(fn: Any, arguments: Iterable[Any]) -> None:
     """Names the modules in sight, and saves their state. Others are met at their first op."""
-    for name, value in (*_reachable(fn), *((type(x).__name__, x) for x in arguments)):
+    found = [("", fn, 0), *((type(value).__name__, value, 0) for value in arguments)]
+    for path, value, depth in found:
         if isinstance(value, torch.nn.Module):
-            _core.adopt_module(value, name)
+            _core.adopt_module(value, path)
+        elif depth < _DEEPEST_SEARCH and len(found) < _MOST_SEARCHED and not _is_torchs(value):
+            for name, inner in list(itertools.islice(_referents(value), _MOST_SEARCHED)):
+                if type(inner) not in _ATOMS and isinstance(name, (str, int)):
+                    found.append((f"{path}.{name}".strip("."), inner, depth + 1))

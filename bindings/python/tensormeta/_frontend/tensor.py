@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, NoReturn
 
 import torch
@@ -36,6 +35,9 @@ class TracedTensor(torch.Tensor):
     def __repr__(self) -> str:  # type: ignore[override]
         return repr(_core.as_proxy(self))
 
+    def __dir__(self) -> list[str]:
+        return dir(type(self))
+
     def __copy__(self) -> Any:
         return _tensor_api.call("aten.alias", self)
 
@@ -52,9 +54,15 @@ def _install() -> None:
 
 _install()
 proxy_slot = vars(TracedTensor)["_proxy"]
-new_traced = functools.partial(
-    private.make_wrapper_subclass, TracedTensor, (), dtype=torch.int64, device=torch.device("cpu")
-)
+_CPU = torch.device("cpu")
+
+
+def new_traced() -> Any:
+    # It may be used again after inference mode has ended.
+    if torch.is_inference_mode_enabled():
+        with torch.inference_mode(False):
+            return new_traced()
+    return private.make_wrapper_subclass(TracedTensor, (), dtype=torch.int64, device=_CPU)
 
 
 class Mode(TorchFunctionMode):

@@ -12,3 +12,8 @@ from tensormeta._core import TensorProxy as _Tensor
 _Scalar: _Alias = _b.complex | _NumberProxy | _Tensor
 _Size: _Alias = _b.int | _SymInt | _Tensor
 _Sizes: _Alias = _Size | _Sequence[_Size]
+
+@_overload
+def matmul(input: _Tensor, other: _Tensor) -> _Tensor: ...
+@_overload
+def matmul(input: _Tensor, other: _Tensor, *, out: _Any) -> _Any: ...
