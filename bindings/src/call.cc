@@ -1,5 +1,6 @@
 #include "call.h"
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,7 @@
 #include "indices.h"
 #include "proxy.h"
 #include "session.h"
+#include "tensormeta/meta/tensor_like.h"
 
 namespace tensormeta::python {
 namespace {
@@ -46,6 +48,8 @@ void Convert(const Callee& callee, const PythonCall& call, Converted& out) {
     const py::handle value = call.args[call.positional_count + i];
     if (callee.takes_indices && name == callee.overloads->overloads[0]->schema().params[1].name) {
       out.keywords.push_back({name, ToIndices(value)});
+    } else if (name == "layout" && TextOf(py::str(value)).ends_with(".jagged")) {
+      out.keywords.push_back({name, "jagged"});
     } else if (!IsIdle(name, value)) {
       out.keywords.push_back({name, ToValue(value)});
     }
@@ -189,6 +193,17 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
       op = overload;
       break;
     }
+  }
+  if (op == nullptr && FindTensorLike(given.positional, given.keywords) != nullptr) {
+    const Value result = set.Call(given.positional, given.keywords);
+    attempt.Keep();
+    if (call.positional_count > 0 && Identical(result, given.positional[0])) {
+      return Borrowed(call.args[0]);
+    }
+    const auto named = std::ranges::find_if(
+        set.overloads, [](const OpBase* overload) { return !overload->schema().fields.empty(); });
+    py::object items = ToPython(result, dialect);
+    return named != set.overloads.end() ? AsRecord(**named, std::move(items), dialect) : items;
   }
   if (op == nullptr) {
     if (on_misfit == OnMisfit::kReturnNull && !set.overloads.empty()) return {};

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "tensormeta/meta/runtime.h"
+#include "tensormeta/meta/tensor_like.h"
 
 namespace tensormeta {
 namespace {
@@ -101,6 +102,7 @@ void Recorder::EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Val
                        const Value& result) {
   --depth_;
   const Nodes children = Nodes(pending_).subspan(start.nodes);
+  if (op.Has(kInlined)) return;
   // Requiring the condition has recorded the assertion, if one is needed.
   if (&op == &prims::check) return;
   if (op.layer() == Layer::kClang && children.empty() && ReturnsAnOperand(args, result)) return;

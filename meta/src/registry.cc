@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "paths.h"
 #include "tensormeta/meta/recorder.h"
+#include "tensormeta/meta/tensor_like.h"
 
 namespace tensormeta {
 namespace {
@@ -67,17 +68,36 @@ const OpBase& OverloadSet::Resolve(Values positional, Keywords keywords) const {
   FailToResolve(*this, positional, keywords);
 }
 
+const TensorLike* FindTensorLike(Values positional, Keywords keywords) {
+  for (const Value& value : positional) {
+    if (const auto* found = value.object<TensorLike>()) return found;
+    if (value.list().empty()) continue;
+    if (const TensorLike* found = FindTensorLike(value.list(), {})) return found;
+  }
+  for (const Keyword& keyword : keywords) {
+    if (const TensorLike* found = FindTensorLike({&keyword.value, 1}, {})) return found;
+  }
+  return nullptr;
+}
+
 Value OverloadSet::Call(Values positional, Keywords keywords) const {
-  const OpBase& op = Resolve(positional, keywords);
+  const auto fit = std::ranges::find_if(
+      overloads, [&](const OpBase* op) { return Fits(op->schema(), positional, keywords); });
+  const OpBase* op = fit != overloads.end() ? *fit : nullptr;
+  const TensorLike* delegate = op == nullptr ? FindTensorLike(positional, keywords) : nullptr;
+  if (op == nullptr && (delegate == nullptr || overloads.empty())) {
+    FailToResolve(*this, positional, keywords);
+  }
   Recorder* const recorder = context.recorder;
   const Recorder::Checkpoint start =
       recorder != nullptr ? recorder->Mark() : Recorder::Checkpoint();
   try {
-    Arguments args = Bind(op.schema(), positional, keywords);
-    return op.Call(absl::MakeSpan(args));
+    if (delegate != nullptr) return delegate->Call(*this, positional, keywords);
+    Arguments args = Bind(op->schema(), positional, keywords);
+    return op->Call(absl::MakeSpan(args));
   } catch (Error& error) {
     if (recorder != nullptr) recorder->Rollback(start);
-    error.Blame(op, DescribeCall(path, positional, keywords));
+    error.Blame(op != nullptr ? *op : *overloads[0], DescribeCall(path, positional, keywords));
     throw;
   }
 }

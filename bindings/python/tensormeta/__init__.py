@@ -31,6 +31,7 @@ from ._types import (
     contiguous_format,
     device,
     dtype,
+    jagged,
     layout,
     memory_format,
     preserve_format,
@@ -43,6 +44,7 @@ _tensor_api.install()
 # Public names that are imported on first use, and their modules. "" is for a submodule.
 _LAZY = {
     "Guard": "_guard",
+    "NestedProxy": "_nested",
     "Refusal": "_trace",
     "Trace": "_trace",
     "autocast": "_switches",
@@ -55,6 +57,7 @@ _LAZY = {
     "opinfo": "",
     "prims": "",
     "propagate": "_propagate",
+    "ragged": "_nested",
     "torch": "",
     "trace": "_tracing",
 }
@@ -63,7 +66,7 @@ __all__ = [
     *("DataDependentError", "GuardError", "MetaError", "UndecidableError", "UnsupportedError"),
     *("Dim", "NumberProxy", "SymBool", "SymFloat", "SymInt", "TensorProxy"),
     *("Function", "Node", "Op", "Source", "__version__", "check"),
-    *("device", "dtype", "layout", "memory_format", "strided"),
+    *("device", "dtype", "layout", "memory_format", "strided", "jagged"),
     *("channels_last", "channels_last_3d", "contiguous_format", "preserve_format"),
 ]
 
@@ -76,6 +79,8 @@ if TYPE_CHECKING:
     from ._define import define_op as define_op
     from ._guard import Guard as Guard
     from ._propagate import propagate as propagate
+    from ._nested import NestedProxy as NestedProxy
+    from ._nested import ragged as ragged
     from ._switches import autocast as autocast
     from ._switches import data_dependent_shapes as data_dependent_shapes
     from ._switches import no_grad as no_grad

@@ -19,7 +19,7 @@ SUBMODULES = {
 }
 _TYPES = (
     *("channels_last", "channels_last_3d", "contiguous_format", "preserve_format"),
-    *("strided", "device", "dtype", "layout", "memory_format"),
+    *("strided", "jagged", "device", "dtype", "layout", "memory_format"),
 )
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from . import _objects
 from ._errors import GuardError, MetaValueError
+from ._nested_boundary import Nesting, is_nested, take_apart
 
 _DEEPEST = 100
 _ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
@@ -37,7 +38,7 @@ class Shared(NamedTuple):
     position: int
 
 
-Structure = Leaf | Constant | Composite | Shared
+Structure = Leaf | Constant | Composite | Shared | Nesting
 LEAF = Leaf()
 
 
@@ -54,7 +55,8 @@ def _constant(value: Any) -> Constant:
 class Flattener:
     """Collects the leaves of any number of values."""
 
-    def __init__(self, shared: Iterable[Any] = ()) -> None:
+    def __init__(self, shared: Iterable[Any] = (), *, of_results: bool = True) -> None:
+        self._of_results = of_results
         self.leaves: list[Any] = []
         self.opaque: list[Any] = []
         self._known: dict[int, Structure] = {id(x): Shared(i) for i, x in enumerate(shared)}
@@ -63,6 +65,10 @@ class Flattener:
     def flatten(self, value: Any) -> Structure:
         if type(value) in _ATOMS:
             return Constant(value, value)
+        if is_nested(value):
+            nesting, leaves = take_apart(value, self._of_results)
+            self.leaves += leaves
+            return nesting
         if _objects.is_leaf(value):
             self.leaves.append(value)
             return LEAF
@@ -94,6 +100,8 @@ def build(structure: Structure, leaves: Iterator[Any], shared: list[Any] | None 
         return structure.value
     if isinstance(structure, Leaf):
         return next(leaves)
+    if isinstance(structure, Nesting):
+        return structure.build(leaves)
     if isinstance(structure, Shared):
         assert shared is not None
         return shared[structure.position]
@@ -113,6 +121,8 @@ def _step(path: str, key: Any) -> str:
 def leaf_names(structure: Structure, path: str) -> Iterator[str]:
     if isinstance(structure, Leaf):
         yield path
+    elif isinstance(structure, Nesting):
+        yield from (f"{path}[{i}]" for i in range(structure.leaf_count))
     elif isinstance(structure, Composite) and structure.original is None:
         for key, part in zip(structure.keys, structure.parts, strict=True):
             yield from leaf_names(part, _step(path, key))
@@ -140,6 +150,8 @@ def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> Non
     """Adds to `leaves` what `value` has in their places. Raises GuardError if the rest differs."""
     if isinstance(structure, Leaf):
         leaves.append(value)
+    elif isinstance(structure, Nesting):
+        leaves += structure.match(value, path)
     elif isinstance(structure, Constant):
         if not _same_constant(value, structure.snapshot):
             raise GuardError(

@@ -41,7 +41,7 @@ def infer(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 def _record(
     fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], with_torch: bool
 ) -> _trace.Trace:
-    given = Flattener()
+    given = Flattener(of_results=False)
     names = _positional_names(fn, len(args))
     arguments = [
         *(Argument(i, names[i], given.flatten(value)) for i, value in enumerate(args)),
@@ -52,16 +52,16 @@ def _record(
     values = [_structure.build(argument.structure, stand_ins) for argument in arguments]
     watch = _Watch(mutable_objects(arguments, values))
 
-    scope: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+    scope: contextlib.AbstractContextManager[Any] = contextlib.nullcontext(fn)
     try:
         if with_torch:
             from ._frontend import scope as frontend
 
             frontend.adopt_modules(fn, given.opaque)
-            scope = frontend.tracing()
-        with scope:
+            scope = frontend.tracing(fn)
+        with scope as traced:
             keywords = dict(zip(kwargs, values[len(args) :], strict=True))
-            result = _core.run_traced(fn, tuple(values[: len(args)]), keywords)
+            result = _core.run_traced(traced, tuple(values[: len(args)]), keywords)
         outputs, results, shared_results, changes = _describe_result(result, watch)
         del result  # It may hold temporaries.
     finally:

@@ -58,7 +58,7 @@ class memory_format(_Named):
 
 
 class layout(_Named):
-    """How a tensor is stored. The only one here is `tensormeta.strided`."""
+    """How a tensor is stored. `tensormeta.strided`, or for a nested tensor `tensormeta.jagged`."""
 
     __module__ = "tensormeta"
     __slots__ = ()
@@ -106,6 +106,7 @@ preserve_format = memory_format("preserve_format")
 channels_last = memory_format("channels_last")
 channels_last_3d = memory_format("channels_last_3d")
 strided = layout("strided")
+jagged = layout("jagged")
 
 # By name, without torch's aliases.
 DTYPES: dict[str, dtype] = {}

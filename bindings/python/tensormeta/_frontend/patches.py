@@ -42,6 +42,15 @@ def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[...,
     return register
 
 
+def in_place_of(function: Any) -> Any:
+    """What a trace calls for `function`, which was looked up before anything was patched."""
+    for owner, name, _ in _PATCHES:
+        current = vars(owner)[name]
+        if getattr(current, "__wrapped__", None) is function:
+            return current
+    return function
+
+
 def apply() -> None:
     """Each call needs one of `revert`, even if it raises."""
     global _active_traces
@@ -68,6 +77,9 @@ def revert() -> None:
 
 
 patch(torch, "from_numpy")(_data.from_numpy)
+for _path in _core.function_paths():
+    if _path.startswith("torch.nested."):
+        patch(torch.nested, _path.rpartition(".")[2])(_core.function(_path))
 
 
 @patch(private.ScriptFunction, "__call__")

@@ -22,14 +22,17 @@ _ATOMS = frozenset((type(None), bool, int, float, str, type, types.ModuleType))
 
 
 @contextlib.contextmanager
-def tracing() -> Iterator[None]:
-    """Leaves the modes and the grad mode as it found them, however the traced function ends."""
+def tracing(fn: Any) -> Iterator[Any]:
+    """Gives the function to call for `fn`.
+
+    Leaves the modes and the grad mode as it found them, however the traced function ends.
+    """
     grad_enabled = torch.is_grad_enabled()
     try:
         patches.apply()
         private.push_mode(MODE)
         try:
-            yield
+            yield patches.in_place_of(fn)
         finally:
             _remove_mode()
             torch.set_grad_enabled(grad_enabled)
