@@ -3,6 +3,8 @@
 import copy
 import functools
 import gc
+import subprocess
+import sys
 import threading
 import warnings
 import weakref
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+import torch.utils.checkpoint
 from torch import nn
 from torch.testing import assert_close
 
@@ -45,6 +48,16 @@ def test_private_name_exists(path):
 def test_a_private_name_that_moved_is_reported():
     with pytest.raises(tm.UnsupportedError, match=r"torch\._C\._moved.*torch 2\."):
         private.find("torch:_C._moved")
+
+
+def test_a_process_that_has_imported_only_torch():
+    code = (
+        "import sys, torch, tensormeta as tm\n"
+        "model, x = torch.nn.Linear(2, 3), torch.ones(2)\n"
+        "assert tm.trace(model, x).run(x).shape == (3,)\n"
+        "assert 'torch._dynamo' not in sys.modules\n"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_traced_code_sees_torchs_types():
@@ -377,3 +390,54 @@ def test_a_dropped_trace_frees_its_model_and_inputs():
     del model, x
     gc.collect()
     assert [ref() for ref in watched] == [None] * 3
+
+
+def test_cond_is_a_guarded_branch():
+    def fn(x):
+        return torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,))
+
+    trace = tm.trace(fn, torch.ones(2))
+    assert_close(trace.run(torch.full((2,), 2.0)), torch.full((2,), 2.0).sin())
+    with pytest.raises(tm.GuardError):
+        trace.run(-torch.ones(2))
+    with pytest.raises(tm.DataDependentError, match=r"bool\(bool\[\]\)"):
+        tm.trace(fn, T((2,)))
+
+
+def test_while_loop_is_unrolled():
+    def fn(x):
+        return torch.while_loop(
+            lambda i, x: i < 3, lambda i, x: (i + 1, x * 2), (torch.tensor(0), x)
+        )
+
+    assert tm.trace(fn, T((2,))).run(torch.ones(2))[1].tolist() == [8, 8]
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_associative_scan(reverse):
+    def fn(x):
+        from torch._higher_order_ops.associative_scan import associative_scan
+
+        return associative_scan(torch.add, x, 1, reverse=reverse, combine_mode="generic")
+
+    x = torch.randn(2, 5)
+    want = x.flip(1).cumsum(1).flip(1) if reverse else x.cumsum(1)
+    assert_close(tm.trace(fn, x).run(x), want)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_converting_a_module_inside_a_trace_does_not_change_it(dtype):
+    model, x = nn.Linear(2, 2), torch.ones(2, dtype=dtype)
+    trace = tm.trace(lambda x: model.to(dtype)(x), x)
+    assert (type(model.weight), model.weight.dtype) == (nn.Parameter, torch.float32)
+    assert_close(trace.run(x), copy.deepcopy(model).to(dtype)(x))
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_is_traced_through(reentrant):
+    model, x = nn.Linear(2, 2), torch.ones(2, requires_grad=True)
+    trace = tm.trace(
+        lambda x: torch.utils.checkpoint.checkpoint(model, x, use_reentrant=reentrant), x
+    )
+    assert trace.outputs.requires_grad
+    assert_close(trace.run(x), model(x))

@@ -12,7 +12,9 @@ from ._errors import DataDependentError, MetaRuntimeError, MetaTypeError, Unsupp
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import Any, NoReturn
+    from typing import Any, NoReturn, TypeVar
+
+    Number = TypeVar("Number")
 
 _ARITHMETIC = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
@@ -59,6 +61,17 @@ def _needs_autograd(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
     raise UnsupportedError("backward passes are not supported: trace the forward pass alone")
 
 
+def _read_as(kind: Callable[[Any], Number], tensor: Any) -> Number:
+    try:
+        return kind(_core.read_scalar(tensor))
+    except DataDependentError:
+        raise DataDependentError(
+            f"{kind.__name__}({describe(tensor)}) needs the tensor's value. Trace with real "
+            "tensors as examples, which records a guard, or call item() in a trace for a run-time "
+            f"number{_core.whereabouts()}"
+        ) from None
+
+
 def _nest(flat: list[Any], shape: list[int]) -> Any:
     if not shape:
         return flat[0]
@@ -97,21 +110,21 @@ class _Methods:
                 f"bool({describe(self)}) is ambiguous: only a tensor with one element is true or "
                 "false. Use any() or all()"
             )
-        return bool(_core.read_scalar(self))
+        return _read_as(bool, self)
 
     def __int__(self: Any) -> int:
-        return int(_core.read_scalar(self))
+        return _read_as(int, self)
 
     def __float__(self: Any) -> float:
-        return float(_core.read_scalar(self))
+        return _read_as(float, self)
 
     def __complex__(self: Any) -> complex:
-        return complex(_core.read_scalar(self))
+        return _read_as(complex, self)
 
     def __index__(self: Any) -> int:
         if self.is_floating_point() or self.is_complex() or not self.numel() == 1:  # noqa: SIM201
             raise MetaTypeError(f"{describe(self)} is not an index: that takes one integer")
-        return int(_core.read_scalar(self))
+        return _read_as(int, self)
 
     def __hash__(self) -> int:
         return id(self)
@@ -216,6 +229,8 @@ class _Methods:
 
 
 def _set_data(self: Any, value: Any) -> None:
+    if value is self:
+        return
     detached = call("torch.detach", value)
     if self.requires_grad:
         call("Tensor.requires_grad_", detached, True)

@@ -13,7 +13,7 @@ import torch
 from .. import _core, _tensor_api
 from .._errors import UnsupportedError
 from .._functions import FUNCTIONS
-from . import library, private
+from . import control_flow, library, private
 from .tensor import MODE, TracedTensor
 
 Handler = Callable[..., Any]
@@ -42,6 +42,10 @@ def resolve(func: Any) -> Handler:
 def _find(func: Any) -> Handler:
     if isinstance(func, (private.OpOverload, private.OpOverloadPacket)):
         return _for_operator(func)
+    if isinstance(func, private.HigherOrderOperator):
+        return control_flow.HANDLERS.get(func.name()) or _missing(f"torch's {func.name()}")
+    if func is private.has_compatible_type:
+        return lambda *tensors: True  # Module.to() asks before it assigns to `.data`.
     if func is torch.device or func is private.parse_to:
         return _untraced(func, func.__name__)
     if isinstance(func, (types.MethodWrapperType, types.MethodType)) and func.__name__ in (

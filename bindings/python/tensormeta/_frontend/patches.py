@@ -13,7 +13,7 @@ import torch
 from .. import _core, _data
 from .._errors import UnsupportedError
 from .._tensor_api import call
-from . import private
+from . import control_flow, private
 
 _lock = threading.Lock()
 _active_traces = 0
@@ -26,7 +26,6 @@ def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[...,
     """Has traced code call the decorated function in place of torch's. Other code does not."""
 
     def register(traced: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.lru_cache(maxsize=1)
         def replace(original: Any) -> Callable[..., Any]:
             function = getattr(original, "__func__", original)
 
@@ -80,6 +79,7 @@ patch(torch, "from_numpy")(_data.from_numpy)
 for _path in _core.function_paths():
     if _path.startswith("torch.nested."):
         patch(torch.nested, _path.rpartition(".")[2])(_core.function(_path))
+patch(*private.ASSOCIATIVE_SCAN)(control_flow.associative_scan)
 
 
 @patch(private.ScriptFunction, "__call__")
