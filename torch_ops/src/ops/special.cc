@@ -1,0 +1,143 @@
+#include "tensormeta/torch_ops/special.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "pointwise.h"
+
+namespace tensormeta::torch {
+namespace {
+
+Tensor Entropy(const Tensor& self) {
+  return Fuse(self, [](const Tensor& x) {
+    const Tensor inside = -(x * clang::log(x));
+    const Tensor from_zero = clang::where(clang::eq(x, 0), 0, inside);
+    return clang::where(clang::lt(x, 0), -kInfinity, from_zero);
+  });
+}
+
+Tensor NormalDistribution(const Tensor& self) {
+  return Fuse(self, [](const Tensor& x) { return (clang::erf(x * std::sqrt(0.5)) + 1) * 0.5; });
+}
+
+Tensor SphericalBesselJ0(const Tensor& self) {
+  return Fuse(self, [](const Tensor& x) {
+    const Tensor ratio = clang::sin(x) / x;
+    const Tensor finite = clang::where(clang::eq(x, 0), 1, ratio);
+    return clang::where(clang::eq(clang::abs(x), kInfinity), 0, finite);
+  });
+}
+
+Tensor MultivariateLogGamma(const Tensor& self, int64_t p) {
+  TM_CHECK(self.dtype() != kBool, "input must be a number, not bool");
+  TM_CHECK(p >= 1, "p (", p, ") must be at least 1");
+  const DType dtype = InexactType(self.dtype());
+  const Tensor x = clang::convert(self, ComputeType(dtype));
+  const Tensor halves = clang::convert(clang::Iota(p, x.device()), x.dtype()) * 0.5;
+  const Tensor terms = clang::lgamma(clang::unsqueeze(x, {-1}) - halves);
+  const auto order = static_cast<double>(p);
+  const double constant = order * (order - 1) * std::log(std::numbers::pi) / 4;
+  return clang::convert(clang::sum(terms, {-1}, false) + constant, dtype);
+}
+
+Tensor OfOne(const Tensor& self) {
+  const Operand operand = self;
+  return ElementwiseResult({&operand}, InexactType(self.dtype()));
+}
+
+Tensor OfTwo(const Operand& a, const Operand& b) {
+  CheckHasTensor(a, b);
+  return ElementwiseResult({&a, &b}, InexactResultType(a, b, kFullFloats));
+}
+
+Tensor IncompleteGamma(const Tensor& self, const Tensor& other) {
+  const Operand a = self;
+  const Operand x = other;
+  return ElementwiseResult({&a, &x}, Checked(ResultType(a, x), kFloats));
+}
+
+Tensor Polygamma(int64_t n, const Tensor& self) {
+  TM_CHECK(n >= 0, "n (", n, ") must not be negative");
+  return OfOne(self);
+}
+
+Tensor PolygammaMethod(const Tensor& self, int64_t n) { return polygamma(n, self); }
+
+constexpr Trait kDecomposed = kOut | kOwnLayout;
+constexpr Trait kLibraryCall = kOut | kLeaf;
+constexpr DTypeSet kNoHalves = kAnyReal - kHalves;
+
+}  // namespace
+
+TM_TORCH_FAMILY(special);
+
+TM_OP(erf, Unary<clang::erf>, "erf(self)", kPointwise, kAnyReal);
+TM_OP(erfc, Unary<clang::erfc>, "erfc(self)", kPointwise, kAnyReal);
+TM_OP(erfinv, Unary<clang::erfinv>, "erfinv(self)", kPointwise, kAnyReal);
+TM_OP(lgamma, Unary<clang::lgamma>, "lgamma(self)", kPointwise, kAnyReal);
+TM_OP(digamma, Unary<clang::digamma>, "digamma(self)", kPointwise, kAnyReal);
+TM_OP(i0, Unary<clang::bessel_i0>, "i0(self)", kPointwise, kAnyReal);
+TM_OP(mvlgamma, MultivariateLogGamma, "mvlgamma(self, p)", kMethod | kInPlace | kOut, kAnyReal);
+TM_OP(entr, Entropy, "special::entr(self)", kDecomposed, kAnyReal);
+TM_OP(ndtr, NormalDistribution, "special::ndtr(self)", kDecomposed, kAnyReal);
+TM_OP(modified_bessel_i0, Unary<clang::bessel_i0>, "special::modified_bessel_i0(self)", kDecomposed,
+      kNoHalves);
+TM_OP(spherical_bessel_j0, SphericalBesselJ0, "special::spherical_bessel_j0(x)", kDecomposed,
+      kNoHalves);
+
+TM_OP(i0e, OfOne, "special::i0e(self)", kLibraryCall, kAnyReal);
+TM_OP(i1, OfOne, "special::i1(self)", kLibraryCall, kAnyReal);
+TM_OP(i1e, OfOne, "special::i1e(self)", kLibraryCall, kAnyReal);
+TM_OP(airy_ai, OfOne, "special::airy_ai(x)", kLibraryCall, kNoHalves);
+TM_OP(bessel_j0, OfOne, "special::bessel_j0(self)", kLibraryCall, kNoHalves);
+TM_OP(bessel_j1, OfOne, "special::bessel_j1(self)", kLibraryCall, kNoHalves);
+TM_OP(bessel_y0, OfOne, "special::bessel_y0(self)", kLibraryCall, kNoHalves);
+TM_OP(bessel_y1, OfOne, "special::bessel_y1(self)", kLibraryCall, kNoHalves);
+TM_OP(erfcx, OfOne, "special::erfcx(self)", kLibraryCall, kNoHalves);
+TM_OP(log_ndtr, OfOne, "special::log_ndtr(self)", kLibraryCall, kNoHalves);
+TM_OP(modified_bessel_i1, OfOne, "special::modified_bessel_i1(self)", kLibraryCall, kNoHalves);
+TM_OP(modified_bessel_k0, OfOne, "special::modified_bessel_k0(self)", kLibraryCall, kNoHalves);
+TM_OP(modified_bessel_k1, OfOne, "special::modified_bessel_k1(self)", kLibraryCall, kNoHalves);
+TM_OP(ndtri, OfOne, "special::ndtri(self)", kLibraryCall, kNoHalves);
+TM_OP(scaled_modified_bessel_k0, OfOne, "special::scaled_modified_bessel_k0(x)", kLibraryCall,
+      kNoHalves);
+TM_OP(scaled_modified_bessel_k1, OfOne, "special::scaled_modified_bessel_k1(x)", kLibraryCall,
+      kNoHalves);
+
+TM_OP(polygamma, Polygamma, "polygamma(n, self)", kLibraryCall, kAnyReal);
+TM_OP(polygamma_method, PolygammaMethod, "Tensor::polygamma(self, n)", kInPlace | kOwnLayout,
+      kAnyReal);
+TM_OP(igamma, IncompleteGamma, "igamma(self, other)", kMethod | kInPlace | kLibraryCall);
+TM_OP(igammac, IncompleteGamma, "igammac(self, other)", kMethod | kInPlace | kLibraryCall);
+TM_OP(zeta, OfTwo, "special::zeta(self, other)", kLibraryCall);
+
+TM_OP(chebyshev_polynomial_t, OfTwo, "special::chebyshev_polynomial_t(x, n)", kLibraryCall);
+TM_OP(chebyshev_polynomial_u, OfTwo, "special::chebyshev_polynomial_u(x, n)", kLibraryCall);
+TM_OP(chebyshev_polynomial_v, OfTwo, "special::chebyshev_polynomial_v(x, n)", kLibraryCall);
+TM_OP(chebyshev_polynomial_w, OfTwo, "special::chebyshev_polynomial_w(x, n)", kLibraryCall);
+TM_OP(shifted_chebyshev_polynomial_t, OfTwo, "special::shifted_chebyshev_polynomial_t(x, n)",
+      kLibraryCall);
+TM_OP(shifted_chebyshev_polynomial_u, OfTwo, "special::shifted_chebyshev_polynomial_u(x, n)",
+      kLibraryCall);
+TM_OP(shifted_chebyshev_polynomial_v, OfTwo, "special::shifted_chebyshev_polynomial_v(x, n)",
+      kLibraryCall);
+TM_OP(shifted_chebyshev_polynomial_w, OfTwo, "special::shifted_chebyshev_polynomial_w(x, n)",
+      kLibraryCall);
+TM_OP(hermite_polynomial_h, OfTwo, "special::hermite_polynomial_h(x, n)", kLibraryCall);
+TM_OP(hermite_polynomial_he, OfTwo, "special::hermite_polynomial_he(x, n)", kLibraryCall);
+TM_OP(laguerre_polynomial_l, OfTwo, "special::laguerre_polynomial_l(x, n)", kLibraryCall);
+TM_OP(legendre_polynomial_p, OfTwo, "special::legendre_polynomial_p(x, n)", kLibraryCall);
+
+TM_ALIAS("special::erf", "erf");
+TM_ALIAS("special::erfc", "erfc");
+TM_ALIAS("special::erfinv", "erfinv");
+TM_ALIAS("special::digamma", "digamma");
+TM_ALIAS("special::i0", "i0");
+TM_ALIAS("special::polygamma", "polygamma");
+TM_ALIAS("special::psi", "digamma");
+TM_ALIAS("special::gammaln", "lgamma");
+TM_ALIAS("special::multigammaln", "mvlgamma");
+TM_ALIAS("special::gammainc", "igamma");
+TM_ALIAS("special::gammaincc", "igammac");
+
+}  // namespace tensormeta::torch
