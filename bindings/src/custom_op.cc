@@ -25,7 +25,7 @@ Value RunFake(py::handle fake, Values args) {
   const py::gil_scoped_acquire gil;
   const Scoped<Recorder*> unrecorded(context.recorder, nullptr);
   py::list arguments;
-  for (const Value& arg : args) arguments.append(ToPython(arg, CurrentDialect()));
+  for (const Value& arg : args) arguments.append(ToPython(arg, Dialect::kTorch));
   return MapTensors(ToValue(fake(*arguments)), Fresh);
 }
 

@@ -9,6 +9,8 @@
 namespace tensormeta {
 namespace {
 
+constexpr size_t kMostRivals = 16;
+
 using Storages = absl::flat_hash_set<const Storage*>;
 
 // Adds the storages that are not in `seen`, and gives their size.
@@ -66,6 +68,7 @@ SymInt Peak(SymInts values) {
   std::ranges::stable_sort(sorted, std::greater<>(), [](SymInt value) { return Typical(value); });
   std::vector<SymInt> rivals;
   for (const SymInt value : sorted) {
+    if (rivals.size() == kMostRivals) break;
     if (std::ranges::none_of(rivals, [&](SymInt rival) { return Reaches(rival, value); })) {
       rivals.push_back(value);
     }

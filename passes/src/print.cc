@@ -156,7 +156,10 @@ std::string DottedName(const std::string& path) {
 }
 
 std::string CallExpression(const Node& node, const Names& names) {
-  const std::string path = node.op->path();
+  // Most in-place ops are methods alone.
+  const bool is_in_place_method = node.op->Has(kMutates) && node.op->Has(kMethod);
+  const std::string path =
+      is_in_place_method ? "Tensor." + node.op->schema().name : node.op->path();
   Strings args = ArgumentList(node, names);
   if (path.starts_with("aten.")) return Text("torch.ops.", path, "(", Commas(args), ")");
   if (!path.starts_with("Tensor.") || args.empty() || !node.args.front().is_tensor()) {

@@ -75,7 +75,7 @@ def test_names_stay_text_in_html(oddly_named):
 @pytest.mark.parametrize("depth", [None, 1])
 def test_names_stay_text_in_the_picture(oddly_named, depth):
     texts = list(ElementTree.fromstring(oddly_named.picture(depth)._repr_svg_()).itertext())
-    assert ODD_NAME.replace("\n", "\\n") in texts
+    assert any(text.startswith(ODD_NAME.replace("\n", "\\n")) for text in texts)
 
 
 def test_a_picture_is_saved_by_its_suffix(oddly_named, tmp_path):

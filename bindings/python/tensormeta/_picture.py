@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -141,13 +141,13 @@ class _Drawing:
         if self._depth is not None and len(path) >= self._depth:
             path = path[: self._depth]
             if self._closed is None or self._closed[0] != path:
-                self._closed = path, self._new_box(path[:-1], ".".join(path), "module")
+                self._closed = path, self._new_box(path[:-1], path[-1], "module")
             return self._closed[1]
         self._closed = None
         results = [value for value in node.outputs if isinstance(value, TensorProxy)]
         is_view = results and any(map(results[0].shares_storage, node.operands))
         kind = "write" if node.written else "view" if is_view else "op"
-        box = self._new_box(path, node.op.name, kind)
+        box = self._new_box(path, node.op.name.removeprefix("__").removesuffix("__"), kind)
         box.types.update({_key(value): _label(value) for value in node.outputs})
         return box
 
@@ -176,6 +176,11 @@ class _Drawing:
             while not inner.boxes and len(inner.inner) == 1:
                 ((child, inner),) = inner.inner.items()
                 name = f"{name}.{child}"
+            if len(inner.boxes) == 1 and not inner.inner:
+                (box,) = inner.boxes
+                title = f"{name}{'.' if box.kind == 'module' else ': '}{box.title}"
+                yield indent + replace(box, title=title).statement()
+                continue
             self._count += 1
             yield f"{indent}subgraph cluster_{self._count} {{"
             style = 'style="rounded,filled"; color="#cbd5e1"; fillcolor="#64748b10";'

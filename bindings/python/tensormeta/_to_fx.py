@@ -115,7 +115,8 @@ def _runs_by_name(node: Node) -> bool:
     op = node.op
     if op.layer != "torch" or node._made_symbols() or torch_function(op) is None:
         return False
-    return _core.is_reproducible(node)
+    # This one stands for torch.tensor, and takes other arguments than ATen's op of its name.
+    return op.path != "aten.tensor" and _core.is_reproducible(node)
 
 
 class _Builder:

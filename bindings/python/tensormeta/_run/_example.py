@@ -7,18 +7,29 @@ from typing import Any
 
 import torch
 
-from .._core import Recording, TensorProxy
+from .._core import Names, Recording, TensorProxy
 from .._errors import UnsupportedError
 from ._program import Program
 from ._state import State
 
 
+def _slice(symbol: Any, inputs: Sequence[tuple[str, Any]]) -> Recording | None:
+    return Recording("example", inputs, (), (symbol,)).slice_for(symbol)
+
+
 def compute_example(symbol: Any, known: Sequence[tuple[Any, Any]]) -> Any:
     """Runs just the nodes that `symbol` depends on. None if they read a tensor without data."""
-    inputs = [("an example input", declared) for declared, _ in known]
-    recording = Recording("example", inputs, (), (symbol,)).slice_for(symbol)
+    recording = _slice(symbol, ())
     if recording is None:
         return None
+    read = {proxy.value_id for proxy in Names(recording).unlisted()}
+    known = [
+        (declared, real)
+        for declared, real in known
+        if not isinstance(declared, TensorProxy) or declared.value_id in read
+    ]
+    recording = _slice(symbol, [("an example input", declared) for declared, _ in known])
+    assert recording is not None
     state = State()
     for declared, real in known:
         if not isinstance(declared, TensorProxy):

@@ -55,6 +55,8 @@ def torch_function(op: Op) -> Callable[..., Any] | None:
     found: Any = functools.reduce(
         lambda scope, name: getattr(scope, name, None), names, roots[root]
     )
+    if found is None and "mutates" in op.traits and len(names) == 1:
+        found = getattr(torch.Tensor, names[-1], None)  # Most in-place ops are methods alone.
     return found if callable(found) else None
 
 
