@@ -1,0 +1,12 @@
+# With TENSORMETA_FUZZERS these are driven by libFuzzer. Otherwise they are tests on seeded bytes.
+foreach(name IN ITEMS registry_fuzzer schema_fuzzer symbolic_fuzzer)
+  add_executable(${name} ${name}.cc)
+  tensormeta_compile_options(${name})
+  target_link_libraries(${name} PRIVATE tensormeta::passes)
+  if(TENSORMETA_FUZZERS)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${name} PRIVATE seeded_main.cc)
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endforeach()
