@@ -30,9 +30,9 @@ void BinaryInBothLayers(std::initializer_list<const char*> names, const char* le
 }  // namespace
 
 TM_OPINFOS(core_elementwise) {
-  UnaryInBothLayers({"abs",   "neg",  "bitwise_not", "ceil", "floor", "round", "trunc", "sign",
-                     "asinh", "atan", "cos",         "cosh", "exp",   "exp2",  "expm1", "sigmoid",
-                     "sin",   "sinh", "tan",         "tanh", "erf",   "erfc"});
+  UnaryInBothLayers({"abs",   "neg",  "bitwise_not", "ceil", "floor", "round", "trunc",  "sign",
+                     "asinh", "atan", "cos",         "cosh", "exp",   "exp2",  "expm1",  "sigmoid",
+                     "sin",   "sinh", "tan",         "tanh", "erf",   "erfc",  "signbit"});
   UnaryInBothLayers({"acos", "asin", "atanh", "erfinv"}, "-0.9..0.9");
   UnaryInBothLayers({"acosh"}, "1..4");
   UnaryInBothLayers(
@@ -45,6 +45,12 @@ TM_OPINFOS(core_elementwise) {
                       "bitwise_or", "bitwise_xor", "eq", "ne", "lt", "le", "gt", "ge"});
   BinaryInBothLayers({"div", "floor_divide", "fmod", "remainder"}, "", "nonzero");
   BinaryInBothLayers({"pow"}, "positive", "0..3");
+  BinaryInBothLayers({"hypot", "nextafter", "gcd", "complex"});
+  for (const char* layer : {"prims.", "clang."}) {
+    Unary(Text(layer, "bessel_i0")).Like("i0");
+    Binary(Text(layer, "shift_left"), "", "0..4").Like("bitwise_left_shift");
+    Binary(Text(layer, "shift_right"), "", "0..4").Like("bitwise_right_shift");
+  }
   Info("prims.add").Error(kRuntime, "int64[2], 0.5", "cannot stand for");
 
   Info("prims.where")

@@ -81,6 +81,18 @@ Tensor CopyInPlace(const Tensor& self, const Operand& src, bool /*non_blocking*/
   return WriteInPlace(self, src);
 }
 
+Tensor Copy(const Tensor& self, const Tensor& src, bool /*non_blocking*/) {
+  TM_CHECK(BroadcastsTo(src.shape(), self.shape()), "the source's shape ", src.shape(),
+           " does not broadcast to the target's, ", self.shape());
+  return Conform(src, self.dtype(), {ToShape(self.shape()), self.device()}).tensor();
+}
+
+Tensor DetachInPlace(const Tensor& self) {
+  TM_CHECK(!self.Has(Tensor::kIsView) || self.Has(Tensor::kDetached),
+           "a view cannot be detached in place: use .detach()");
+  return self.requires_grad() ? prims::detach(self) : self;
+}
+
 Tensor Detach(const Tensor& self) { return prims::detach(self); }
 
 Tensor SetRequiresGrad(const Tensor& self, bool requires_grad) {
@@ -145,6 +157,8 @@ TM_OP(clone, Clone, "clone(self, *, memory_format=None)", kMethod | kOwnLayout);
 TM_OP(contiguous, Contiguous, "Tensor::contiguous(self, *, memory_format=contiguous_format)",
       kView);
 TM_OP(copy_, CopyInPlace, "Tensor::copy_(self, src, non_blocking=False)", kMutates);
+TM_OP(copy, Copy, "aten::copy(self, src, non_blocking=False)", kLikeInput);
+TM_OP(detach_, DetachInPlace, "detach_(self)", kMethod | kMutates | kView);
 TM_OP(detach, Detach, "detach(self)", kMethod | kView);
 TM_OP(requires_grad_, SetRequiresGrad, "Tensor::requires_grad_(self, requires_grad=True)",
       kMutates | kView);

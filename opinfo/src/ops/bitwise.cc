@@ -1,0 +1,22 @@
+#include "table.h"
+
+namespace tensormeta::opinfo {
+
+TM_OPINFOS(bitwise) {
+  Unary("logical_not");
+  for (const char* name : {"logical_and", "logical_or", "logical_xor"}) {
+    Binary(name, "0..1", "0..1").Numbers({});
+  }
+  Unary("bitwise_not");
+  Unary("Tensor.__invert__").Error(kType, "float32[2]", "integer or bool");
+  for (const char* name : {"bitwise_and", "bitwise_or", "bitwise_xor"}) {
+    Binary(name).Numbers({0, 1});
+  }
+  for (const char* name : {"bitwise_left_shift", "bitwise_right_shift"}) {
+    Binary(name, "", "0..4").Numbers({0, 1});
+  }
+  for (const char* name : {"Tensor.__rlshift__", "Tensor.__rrshift__"}) Binary(name, "0..4");
+  for (const char* name : {"gcd", "lcm"}) Binary(name).Numbers({});
+}
+
+}  // namespace tensormeta::opinfo
