@@ -172,3 +172,18 @@ def test_cycles_and_deep_nesting():
         deep = [deep]
     with pytest.raises(tm.MetaError, match="nested"):
         tm.trace(len, deep)
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [
+        lambda x, out: x.t_().add_(1),
+        lambda x, out: x.unsqueeze_(0).sum(),
+        lambda x, out: torch.add(x, 1, out=out) * 2,
+        lambda x, out: setattr(x, "data", x * 2),
+    ],
+)
+def test_a_run_lays_its_inputs_out_as_eager_does(fn):
+    ours, eager = ((torch.arange(6.0).view(2, 3), torch.empty(0)) for _ in range(2))
+    assert_close(tm.trace(fn, *ours).run(*ours), fn(*eager))
+    assert_close(ours, eager, check_stride=True)

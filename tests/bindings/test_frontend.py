@@ -125,7 +125,7 @@ def test_tensors_from_data(make):
 
 @pytest.mark.parametrize("data", [[[1], [1, 2]], [1, [2]], [[1], 2], "text", ["a"], None, [None]])
 def test_bad_data_raises_as_in_eager(data):
-    with pytest.raises(Exception) as eager:  # noqa: PT011
+    with pytest.raises(Exception) as eager:
         torch.tensor(data)
     with pytest.raises(eager.type):
         tm.trace(lambda: torch.tensor(data))

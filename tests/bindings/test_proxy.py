@@ -20,7 +20,8 @@ def test_importing_needs_neither_torch_nor_numpy():
     code = (
         "import sys, tensormeta as tm\n"
         "import tensormeta.torch.nn.functional as F\n"
-        "out = tm.infer(lambda x: F.relu(x)[[0, 1]] + tm.torch.tensor([1.5]), tm.TensorProxy((3, 2)))\n"
+        "x = tm.TensorProxy((3, 2))\n"
+        "out = tm.infer(lambda x: F.relu(x)[[0, 1]] + tm.torch.tensor([1.5]), x)\n"
         "assert out.shape == (2, 2)\n"
         "assert not {'torch', 'numpy'} & sys.modules.keys()\n"
     )

@@ -63,11 +63,46 @@ _LAZY = {
 }
 
 __all__ = [
-    *("DataDependentError", "GuardError", "MetaError", "UndecidableError", "UnsupportedError"),
-    *("Dim", "NumberProxy", "SymBool", "SymFloat", "SymInt", "TensorProxy"),
-    *("Function", "Node", "Op", "Source", "__version__", "check"),
-    *("device", "dtype", "layout", "memory_format", "strided", "jagged"),
-    *("channels_last", "channels_last_3d", "contiguous_format", "preserve_format"),
+    "DataDependentError",
+    "Dim",
+    "Function",
+    "Guard",
+    "GuardError",
+    "MetaError",
+    "NestedProxy",
+    "Node",
+    "NumberProxy",
+    "Op",
+    "Refusal",
+    "Source",
+    "SymBool",
+    "SymFloat",
+    "SymInt",
+    "TensorProxy",
+    "Trace",
+    "UndecidableError",
+    "UnsupportedError",
+    "__version__",
+    "autocast",
+    "channels_last",
+    "channels_last_3d",
+    "check",
+    "contiguous_format",
+    "data_dependent_shapes",
+    "define_op",
+    "device",
+    "dtype",
+    "infer",
+    "is_constant",
+    "jagged",
+    "layout",
+    "memory_format",
+    "no_grad",
+    "preserve_format",
+    "propagate",
+    "ragged",
+    "strided",
+    "trace",
 ]
 
 TYPE_CHECKING = False
@@ -78,9 +113,9 @@ if TYPE_CHECKING:
     from . import torch as torch
     from ._define import define_op as define_op
     from ._guard import Guard as Guard
-    from ._propagate import propagate as propagate
     from ._nested import NestedProxy as NestedProxy
     from ._nested import ragged as ragged
+    from ._propagate import propagate as propagate
     from ._switches import autocast as autocast
     from ._switches import data_dependent_shapes as data_dependent_shapes
     from ._switches import no_grad as no_grad

@@ -52,7 +52,7 @@ class Boundary(NamedTuple):
 
     `inputs` and `outputs` hold proxies and symbolic numbers. Everything else that was passed or
     returned is a constant, kept in the structures. The outputs are those of `results`, then of
-    `shared_results`, then of `changes`.
+    `shared_results`, then of `changes`, then the final values of `relaid`.
     """
 
     name: str
@@ -62,6 +62,8 @@ class Boundary(NamedTuple):
     results: Structure
     changes: Sequence[Change]
     outputs: Sequence[Any]
+    # The positions of the inputs that an op such as `t_` has laid out anew.
+    relaid: Sequence[int] = ()
     # `results` again, with the arguments' own objects in it as Shared. None without `changes`.
     shared_results: Structure | None = None
 
@@ -84,7 +86,11 @@ class Boundary(NamedTuple):
     def finish_call(
         self, values: Sequence[Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
     ) -> Any:
-        """Like `rebuild`, and changes the arguments' containers as the function would have."""
+        """Like `rebuild`, and changes the arguments as the function would have."""
+        if self.relaid:
+            inputs = self.flatten(args, kwargs)
+            for position, final in zip(self.relaid, values[-len(self.relaid) :], strict=True):
+                _lay_out_like(inputs[position], final)
         if self.shared_results is None:
             return self.rebuild(values)
         shared = mutable_objects(self.arguments, self._in_order(args, kwargs))
@@ -104,6 +110,13 @@ class Boundary(NamedTuple):
                 f"{self.name} was traced with {_spell(traced)}, and is run with {_spell([*given])}"
             )
         return [given[key] for key in traced]
+
+
+def _lay_out_like(tensor: Any, final: Any) -> None:
+    if tensor.dtype == final.dtype and tensor.untyped_storage() is final.untyped_storage():
+        tensor.as_strided_(final.shape, final.stride(), final.storage_offset())
+    else:
+        tensor.data = final
 
 
 def _spell(keys: list[int | str]) -> str:

@@ -38,6 +38,7 @@ _OWN: tuple[Callable[..., Any], ...] = (
     *(result_type, promote_types, can_cast),
     *map(_method, ("numel", "get_device", "is_same_size", "is_nonzero", "is_signed")),
     *map(_method, ("is_floating_point", "is_complex", "is_conj", "is_neg", "is_inference")),
+    *map(_method, ("detach_", "is_distributed")),
 )
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {

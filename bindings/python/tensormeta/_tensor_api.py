@@ -61,6 +61,10 @@ def _needs_autograd(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
     raise UnsupportedError("backward passes are not supported: trace the forward pass alone")
 
 
+def _needs_sparse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
+    raise UnsupportedError("sparse tensors are not supported: keep the tensor dense")
+
+
 def _read_as(kind: Callable[[Any], Number], tensor: Any) -> Number:
     try:
         return kind(_core.read_scalar(tensor))
@@ -122,7 +126,7 @@ class _Methods:
         return _read_as(complex, self)
 
     def __index__(self: Any) -> int:
-        if self.is_floating_point() or self.is_complex() or not self.numel() == 1:  # noqa: SIM201
+        if self.is_floating_point() or self.is_complex() or not self.numel() == 1:
             raise MetaTypeError(f"{describe(self)} is not an index: that takes one integer")
         return _read_as(int, self)
 
@@ -215,6 +219,27 @@ class _Methods:
     def is_pinned(self, device: Any = None) -> bool:
         return False
 
+    def detach_(self: Any) -> Any:
+        if self._is_view() and self.requires_grad:
+            raise MetaRuntimeError("a view cannot be detached in place: use detach()")
+        _core.rebind(self, _core.as_proxy(call("torch.detach", self)))
+        return self
+
+    def to_dense(self: Any, dtype: Any = None, *, masked_grad: Any = None) -> Any:
+        return self if dtype is None else call("Tensor.to", self, dtype=dtype)
+
+    def dense_dim(self: Any) -> int:
+        return int(self.ndim)
+
+    def sparse_dim(self) -> int:
+        return 0
+
+    def is_shared(self) -> bool:
+        return False
+
+    def is_distributed(self) -> bool:
+        return False
+
     def is_inference(self) -> bool:
         return False
 
@@ -225,6 +250,9 @@ class _Methods:
     __dlpack__ = _needs_data("DLPack")
     data_ptr = _needs_data("data_ptr()")
     storage = untyped_storage = _needs_data("a storage object")
+    apply_ = map_ = map2_ = _needs_data("calling Python on each element")
+    to_sparse = to_sparse_coo = to_sparse_csr = to_sparse_csc = _needs_sparse
+    to_sparse_bsr = to_sparse_bsc = sparse_mask = _needs_sparse
     backward = register_hook = _needs_autograd
 
 

@@ -67,6 +67,7 @@ def _record(
     finally:
         watch.restore()
         _core.restore_state()
+    relaid = {i: _core.as_proxy(now) for i, (was, now) in enumerate(declared) if _moved(was, now)}
     boundary = Boundary(
         name=_name_of(fn),
         arguments=arguments,
@@ -74,10 +75,22 @@ def _record(
         weights=list(map(Weight._make, _core.captured_weights())),
         results=results,
         changes=changes,
-        outputs=outputs,
+        outputs=[*outputs, *relaid.values()],
+        relaid=list(relaid),
         shared_results=shared_results,
     )
     return _trace.finish(boundary)
+
+
+def _moved(declared: Any, stand_in: Any) -> bool:
+    """Whether an op such as `t_` or `resize_` has given an input another layout or storage."""
+    if not isinstance(declared, _core.TensorProxy):
+        return False
+    now = _core.as_proxy(stand_in)
+    if now.value_id == declared.value_id:
+        return False
+    layouts = {str((x.dtype, x.shape, _core.layout_of(x))) for x in (declared, now)}
+    return len(layouts) > 1 or not now.shares_storage(declared)
 
 
 def _describe_result(

@@ -15,10 +15,28 @@ from .private import mode_count, module_call_code, without_modes
 from .tensor import TracedTensor, new_traced, proxy_slot
 
 __all__ = [
-    *("Module", "Size", "Tensor", "TracedBool", "TracedFloat", "TracedInt", "TracedTensor"),
-    *("autocast_state", "default_device", "device", "get_default_dtype", "is_grad_enabled"),
-    *("is_any_autocast_enabled", "library_folders", "mode_count", "module_call_code"),
-    *("new_traced", "proxy_slot", "resolve", "return_types", "strided", "without_modes"),
+    "Module",
+    "Size",
+    "Tensor",
+    "TracedBool",
+    "TracedFloat",
+    "TracedInt",
+    "TracedTensor",
+    "autocast_state",
+    "default_device",
+    "device",
+    "get_default_dtype",
+    "is_any_autocast_enabled",
+    "is_grad_enabled",
+    "library_folders",
+    "mode_count",
+    "module_call_code",
+    "new_traced",
+    "proxy_slot",
+    "resolve",
+    "return_types",
+    "strided",
+    "without_modes",
 ]
 
 library_folders = (os.path.dirname(torch.__file__) + os.sep,)
