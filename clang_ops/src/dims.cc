@@ -53,7 +53,7 @@ Shape BroadcastShapes(SymInts a, SymInts b) {
     } else {
       TM_CHECK(left == right, "shapes ", a, " and ", b, " do not broadcast: at dimension -", back,
                " the sizes are ", left, " and ", right, ", and neither is 1");
-      size = right.is_constant() ? right : left;
+      size = right.is_constant() ? right : Simplify(left);
     }
   }
   return shape;

@@ -37,6 +37,7 @@ TM_OP(item, Item, "item(a)");
 }  // namespace prims
 
 Scalar ReadScalar(const Tensor& a) {
+  CheckDType(a.dtype(), kAllDTypes - kFloat4E2M1FNX2);
   TM_CHECK(a.numel() == 1, "only a tensor with one element converts to a number, and ", a, " has ",
            a.numel());
   if (const auto known = KnownValues(a)) return known->front();

@@ -6,11 +6,10 @@
 #include "family.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
+#include "tensormeta/torch_ops/comparisons.h"
 
 namespace tensormeta::torch {
 namespace {
-
-constexpr DTypeSet kReadable = kAllDTypes - kFloat4E2M1FNX2;
 
 void CheckHasOneTruth(const Tensor& a) {
   TM_CHECK(a.numel() == 1, "only a tensor with one element is true or false, and this has ",
@@ -22,15 +21,22 @@ SymBool IsNonzero(const Tensor& self) {
   return ToSymBool(ReadScalar(self));
 }
 
+SymBool AllTrue(const Tensor& mask) { return IsNonzero(clang::all(mask, AllDims(mask), false)); }
+
 SymBool AreEqual(const Tensor& self, const Tensor& other) {
   CheckSameDevice(self, other, "input and other");
   if (!Guard(Equal(self.shape(), other.shape()))) return false;
-  return IsNonzero(clang::all(clang::eq(self, other), AllDims(self), false));
+  return AllTrue(clang::eq(self, other));
+}
+
+SymBool AllClose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {
+  return AllTrue(isclose(self, other, rtol, atol, equal_nan));
 }
 
 bool Holds(const Operand& condition) {
   if (!condition.is_tensor()) return Require(ToSymBool(condition.number()));
   CheckHasOneTruth(condition.tensor());
+  CheckDType(condition.tensor().dtype(), kAllDTypes - kFloat4E2M1FNX2);
   return clang::RequireAll(condition.tensor());
 }
 
@@ -74,14 +80,15 @@ Value ConstrainSize(SymInt size, std::optional<SymInt> min, std::optional<SymInt
 
 TM_TORCH_FAMILY(data_checks);
 
-TM_OP(item, ReadScalar, "aten::item(self)", kPlain, kReadable);
+TM_OP(item, ReadScalar, "aten::item(self)");
 TM_ALIAS("aten._local_scalar_dense", "aten.item");
-TM_OP(is_nonzero, IsNonzero, "aten::is_nonzero(self)", kPlain, kReadable);
-TM_OP(equal, AreEqual, "equal(self, other)", kMethod, kReadable - kComplex32);
+TM_OP(is_nonzero, IsNonzero, "aten::is_nonzero(self)");
+TM_OP(equal, AreEqual, "equal(self, other)", kMethod, kAllDTypes - kFloat4E2M1FNX2 - kComplex32);
+TM_OP(allclose, AllClose, "allclose(self, other, rtol=1e-05, atol=1e-08, equal_nan=False)", kMethod);
 
 TM_OP(assert_true, AssertTrue, "_assert(condition, message)", kEffect);
 TM_OP(assert_async, AssertAsync, "_assert_async(self, assert_msg='the tensor must not be zero')",
-      kEffect, kReadable);
+      kEffect);
 TM_OP(assert_scalar, AssertScalar, "_assert_scalar(self, assert_msg)", kEffect);
 TM_OP(assert_tensor_metadata, AssertTensorMetadata,
       "_assert_tensor_metadata(a, size=None, stride=None, dtype=None, *, device=None)", kEffect);

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "family.h"
+#include "forms.h"
+#include "overlap.h"
 #include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
@@ -61,6 +63,13 @@ Tensor MaskedSelect(const Tensor& self, const Tensor& mask) {
   const Shape shape = BroadcastShapes(self.shape(), mask.shape());
   const Tensor positions = Columns(Flattened(clang::expand(mask, shape)))[0];
   return clang::take(Flattened(clang::expand(self, shape)), 0, positions);
+}
+
+Tensor MaskedSelectOut(const Tensor& self, const Tensor& mask, const Tensor& out) {
+  CheckSameDType(self, out, "input and out");
+  CheckNoInternalOverlap(out);
+  for (const Tensor& operand : {self, mask}) CheckNoOverlap(out, operand);
+  return WriteOut(masked_select, {self, mask}, out, masked_select(self, mask));
 }
 
 Tensor Combinations(const Tensor& self, int64_t r, bool with_replacement) {
@@ -154,8 +163,8 @@ TM_OP(where_condition, WhereCondition, "where.condition(condition)", kView, kTes
 TM_OP(argwhere, Nonzero, "argwhere(self)", kMethod | kOwnLayout, kTestable);
 TM_OP(nonzero_static, NonzeroStatic, "nonzero_static(self, *, size, fill_value=-1)",
       kMethod | kOut | kExactOut, kTestable);
-TM_OP(masked_select, MaskedSelect, "masked_select(self, mask)", kMethod | kOut | kExactOut,
-      kSelectable);
+TM_OP(masked_select, MaskedSelect, "masked_select(self, mask)", kMethod, kSelectable);
+TM_OP(masked_select_out, MaskedSelectOut, "masked_select.out(self, mask, *, out)", kWritesOut);
 TM_OP(combinations, Combinations, "combinations(self, r=2, with_replacement=False)");
 
 TM_OP(aten_unique, AtenUnique, "_unique(self, sorted=True, return_inverse=False)", kPlain,

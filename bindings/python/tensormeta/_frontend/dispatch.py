@@ -99,10 +99,11 @@ def _missing(path: str) -> Handler:
 
 def _public_path(func: Any) -> str | None:
     namespace = _PYTHON_NAMESPACES.get(getattr(func, "__module__", None) or "")
-    name = getattr(func, "__name__", "").removeprefix("_")
-    if namespace is None or getattr(sys.modules.get(namespace), name, None) is not func:
-        return None
-    return f"{namespace}.{name}"
+    own_name = getattr(func, "__name__", "")
+    for name in (own_name.removeprefix("_"), own_name):
+        if namespace is not None and getattr(sys.modules.get(namespace), name, None) is func:
+            return f"{namespace}.{name}"
+    return None
 
 
 @functools.cache
