@@ -71,6 +71,15 @@ TEST_F(SymIntTest, SlicesOfSlicesStayShort) {
   EXPECT_EQ(Text(length), "max(s - 100, 0)");
 }
 
+TEST_F(SymIntTest, PartsOfADivisionMerge) {
+  EXPECT_EQ(Text(s + Mod(-s, 8)), "8*((s + 7) // 8)");
+  EXPECT_EQ(Text(FloorDiv(s, t) * t + Mod(s, t)), "s");
+  EXPECT_EQ(Text(FloorDiv(s, 2) + (s - FloorDiv(s, 2))), "s");
+  SymInt rest = s;
+  for (int step = 0; step < 20; ++step) rest -= FloorDiv(rest, 2);
+  EXPECT_EQ(Text(rest), "(s + 1048575) // 1048576");
+}
+
 TEST_F(SymIntTest, SelectAvoidsBranches) {
   EXPECT_EQ(Text(Select(s < t, s, t)), "min(s, t)");
   EXPECT_EQ(Text(Select(s == 1, 1, s)), "s");

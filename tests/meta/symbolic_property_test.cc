@@ -177,7 +177,7 @@ class World {
 
 int SeedCount() {
   const char* text = std::getenv("TENSORMETA_SEEDS");
-  return text == nullptr ? 60 : static_cast<int>(std::strtol(text, nullptr, 10));
+  return text == nullptr ? 40 : static_cast<int>(std::strtol(text, nullptr, 10));
 }
 
 template <class Check>

@@ -109,7 +109,7 @@ def test_sizes_from_data_need_no_guard(name):
         assert_agrees(trace, fn, X[: len(labels)], torch.tensor(labels))
 
 
-@pytest.mark.parametrize("repeats", [[1, 2], [4, -1], [2, 2]])
+@pytest.mark.parametrize("repeats", [[1, 2], [-1, 4], [2, 2]])
 def test_repeats_are_checked_at_run_time(repeats):
     def fn(x, repeats):
         return x.repeat_interleave(repeats, output_size=3)

@@ -38,7 +38,7 @@ STEPS = [
     "F.pad(x, (0, -x.shape[1] % k))",
     "F.pad(x, (0, -x.shape[1] % k)).unflatten(1, (-1, k)).sum(-1)",
     "F.max_pool1d(x[None], k, ceil_mode=True)[0]",
-    "F.interpolate(x[None], scale_factor=k / 2)[0]",
+    "x[: torch.sym_int(x.shape[0] * (k / 4 + 0.1 * (k - 1)))]",
 ]
 
 

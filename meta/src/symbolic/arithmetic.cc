@@ -1,10 +1,12 @@
 // Sums and products of symbolic integers.
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "symbolic/memo.h"
 #include "symbolic/normal_form.h"
+#include "tensormeta/meta/context.h"
 #include "tensormeta/meta/sym_int.h"
 
 namespace tensormeta {
@@ -13,6 +15,15 @@ using algebra::kNoFacts;
 using algebra::Memo;
 using algebra::Polynomial;
 using algebra::Question;
+
+SymInt algebra::InternSum(Polynomial sum) {
+  if (sum.variable_term_count() >= 2 && sum.terms().size() <= kMaxTermsToMerge) {
+    const Scoped no_facts(context.symbols, nullptr);
+    if (const std::optional<SymInt> merged = MergeExtrema(sum)) return *merged;
+    if (const std::optional<SymInt> merged = MergeDivisions(sum)) return *merged;
+  }
+  return Intern(std::move(sum));
+}
 
 SymInt SymInt::Boxed(int64_t value) { return SymInt(algebra::InternPolynomial(value)); }
 

@@ -160,6 +160,17 @@ Polynomial Modulo(const Polynomial& a, const Polynomial& b) {
   return InvertExactDivisor(fraction.rest, fraction.divisor) ? Polynomial() : remainder;
 }
 
+// A remainder in terms of its quotient, or one half of a number in terms of the other half.
+std::optional<Polynomial> Restated(const Expr* atom) {
+  if (atom->kind != Kind::kFloorDiv && atom->kind != Kind::kMod) return std::nullopt;
+  const Polynomial a = atom->expanded(0);
+  const Polynomial b = atom->expanded(1);
+  if (atom->kind == Kind::kMod) return a - b * Quotient(a, b);
+  if (!b.is_constant() || b.constant() % 2 != 0) return std::nullopt;
+  const Polynomial whole = Quotient(a, b.constant() / 2);
+  return whole - Quotient(whole + 1, 2);
+}
+
 SymInt Remembered(Question question, SymInt a, SymInt b,
                   Polynomial (*rule)(const Polynomial&, const Polynomial&)) {
   return Memo<SymInt>::Get(question, CurrentEpoch(), a.word(), b.word(), [=] {
@@ -177,6 +188,18 @@ Polynomial Remainder(const Polynomial& a, const Polynomial& b) {
   const Fraction inner = Reduce(Congruent(outer.rest, outer.divisor), outer.divisor);
   const Polynomial atom = inner.rest.is_zero() ? 0 : Atom(Kind::kMod, inner.rest, inner.divisor);
   return outer.factor * (inner.factor * atom + inner.dropped) + outer.dropped;
+}
+
+std::optional<SymInt> MergeDivisions(const Polynomial& sum) {
+  for (const Expr* atom : sum.Atoms()) {
+    const std::optional<Polynomial> other = Restated(atom);
+    if (!other) continue;
+    const Polynomial merged = sum.Replace(atom, *other);
+    if (merged.variable_term_count() < sum.variable_term_count() && merged.FitsInt64()) {
+      return InternSum(merged);
+    }
+  }
+  return std::nullopt;
 }
 
 bool IsExactDivision(const Expr* quotient) {

@@ -115,13 +115,8 @@ void Facts::LearnNotNegative(const Polynomial& value) {
       for (const Expr* atom : value.Atoms()) pending_.push_back(SymInt(atom) != 0);
     }
   }
-  const Term* term = OnlyExtremum(value);
-  if (term != nullptr && (term->lone_atom()->kind == Kind::kMin) == (term->coefficient > 0)) {
-    const Expr* extremum = term->lone_atom();
-    for (size_t i = 0; i < extremum->operands.size(); ++i) {
-      pending_.push_back(IsNotNegative(value.Replace(extremum, extremum->expanded(i))));
-    }
-  }
+  for (const Polynomial& implied : ImpliedByExtremum(value))
+    pending_.push_back(IsNotNegative(implied));
 }
 
 void Facts::LearnZero(const Polynomial& value) {

@@ -10,14 +10,10 @@
 #include "symbolic/normal_form.h"
 #include "symbolic/prover.h"
 #include "symbolic/rewrite.h"
-#include "tensormeta/meta/context.h"
 
 namespace tensormeta {
 namespace algebra {
 namespace {
-
-// Longer sums are left as they are, so that adding to them stays cheap.
-constexpr size_t kMaxTermsToMerge = 8;
 
 Kind Opposite(Kind kind) { return kind == Kind::kMin ? Kind::kMax : Kind::kMin; }
 
@@ -92,8 +88,6 @@ std::optional<SymInt> Absorb(const Polynomial& sum, const Term& term) {
     after += merged.back().variable_term_count();
   }
   if (after >= before) return std::nullopt;
-  // A sum is the same expression in every trace.
-  const Scoped no_facts(context.symbols, nullptr);
   SymInt result = InternSum(merged[0]);
   for (size_t i = 1; i < merged.size(); ++i) {
     result = Extremum(Signed(extremum, term.coefficient), result, InternSum(merged[i]));
@@ -146,10 +140,19 @@ const Term* OnlyExtremum(const Polynomial& sum) {
   return found;
 }
 
-SymInt InternSum(Polynomial sum) {
-  if (sum.variable_term_count() < 2 || sum.terms().size() > kMaxTermsToMerge) {
-    return Intern(std::move(sum));
+std::vector<Polynomial> ImpliedByExtremum(const Polynomial& value) {
+  const Term* term = OnlyExtremum(value);
+  if (term == nullptr || Signed(term->lone_atom(), term->coefficient) != Kind::kMin) return {};
+  const Expr* extremum = term->lone_atom();
+  std::vector<Polynomial> implied;
+  implied.reserve(extremum->operands.size());
+  for (size_t i = 0; i < extremum->operands.size(); ++i) {
+    implied.push_back(value.Replace(extremum, extremum->expanded(i)));
   }
+  return implied;
+}
+
+std::optional<SymInt> MergeExtrema(const Polynomial& sum) {
   std::vector<const Expr*> earlier;
   for (const Term& term : sum.terms()) {
     if (!IsSignedExtremum(term)) continue;
@@ -160,9 +163,9 @@ SymInt InternSum(Polynomial sum) {
   }
   for (const Term& term : sum.terms()) {
     if (!IsSignedExtremum(term)) continue;
-    if (const std::optional<SymInt> merged = Absorb(sum, term)) return *merged;
+    if (std::optional<SymInt> merged = Absorb(sum, term)) return merged;
   }
-  return Intern(std::move(sum));
+  return std::nullopt;
 }
 
 }  // namespace algebra

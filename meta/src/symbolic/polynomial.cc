@@ -15,6 +15,9 @@ constexpr size_t kMaxDivisionSteps = 64;
 
 bool AtomBefore(const Expr* a, const Expr* b) { return Compare(a, b) < 0; }
 
+// No rule looks inside a rounded float or a power.
+size_t VisibleDepth(const Expr* atom) { return atom->kind >= Kind::kFloor ? 1 : atom->depth; }
+
 int CompareFactors(const Factors& a, const Factors& b) {
   if (a.size() != b.size()) return a.size() > b.size() ? -1 : 1;
   for (size_t i = 0; i < a.size(); ++i) {
@@ -128,7 +131,7 @@ std::vector<const Expr*> Polynomial::Atoms() const {
   for (const Term& term : terms_)
     atoms.insert(atoms.end(), term.factors.begin(), term.factors.end());
   std::sort(atoms.begin(), atoms.end(), [](const Expr* a, const Expr* b) {
-    if (a->depth != b->depth) return a->depth > b->depth;
+    if (VisibleDepth(a) != VisibleDepth(b)) return VisibleDepth(a) > VisibleDepth(b);
     // A quotient comes before a remainder, in terms of which the prover states it.
     return a->kind != b->kind ? a->kind < b->kind : AtomBefore(b, a);
   });

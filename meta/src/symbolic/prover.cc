@@ -168,6 +168,9 @@ class Search {
   bool ProveCase(const Polynomial& goal, const Expr* atom, const Polynomial& value,
                  const Lemmas& premises) {
     Lemmas assumed = premises;
+    for (const Polynomial& premise : premises) {
+      for (Polynomial& implied : ImpliedByExtremum(premise)) assumed.push_back(std::move(implied));
+    }
     for (const Polynomial& lemma : assumed_) assumed.push_back(lemma.Replace(atom, value));
     const bool has_context = !assumed_.empty();
     const Scoped in_case(assumed_, std::move(assumed));
