@@ -48,6 +48,8 @@ struct ArgumentBuilder {
         return items();
       case Argument::kSlice:
         return py::handle(reinterpret_cast<PyObject*>(&PySlice_Type))(*items());
+      case Argument::kNested:
+        return nest(items(), argument.constant.string());
       case Argument::kEllipsis:
         return py::ellipsis();
       case Argument::kConstant:
@@ -59,13 +61,16 @@ struct ArgumentBuilder {
   }
 
   py::list tensors;
+  // Makes a nested tensor from its components and the name of a layout.
+  py::function nest;
   Dialect dialect;
   bool symbolic;
 };
 
-py::tuple ArgumentsOf(const Sample& sample, const py::list& tensors, bool for_torch,
-                      bool symbolic) {
-  const ArgumentBuilder builder{tensors, for_torch ? Dialect::kTorch : Dialect::kOurs, symbolic};
+py::tuple ArgumentsOf(const Sample& sample, const py::list& tensors, const py::function& nest,
+                      bool for_torch, bool symbolic) {
+  const ArgumentBuilder builder{tensors, nest, for_torch ? Dialect::kTorch : Dialect::kOurs,
+                                symbolic};
   py::list args;
   py::dict kwargs;
   for (const Argument& argument : sample.arguments) {

@@ -54,6 +54,11 @@ bool TakesItsNumbers(const Form& form, const Sample& sample) {
   });
 }
 
+bool StartsWithTensor(const Sample& sample) {
+  return !sample.arguments.empty() && (sample.arguments[0].kind == Argument::kTensor ||
+                                       sample.arguments[0].kind == Argument::kNested);
+}
+
 bool IsInvalidCall(ErrorKind kind) { return kind < ErrorKind::kUnsupported; }
 
 }  // namespace
@@ -93,10 +98,7 @@ std::vector<Sample> WrittenSamples(const OpInfo& info, DType dtype, uint64_t see
 }
 
 bool IsValid(const Form& form, const Sample& sample) {
-  if (form.overloads->path.starts_with("Tensor.") &&
-      (sample.arguments.empty() || sample.arguments[0].kind != Argument::kTensor)) {
-    return false;
-  }
+  if (form.overloads->path.starts_with("Tensor.") && !StartsWithTensor(sample)) return false;
   return TakesItsNumbers(form, sample) && !IsWaived(form, sample) && Judge(form, sample).accepted();
 }
 

@@ -177,6 +177,12 @@ class Parser {
     if (const auto items = Inside(text, "list(")) {
       return {.kind = Argument::kList, .items = Arguments(*items, depth + 1)};
     }
+    for (const std::string_view layout : {"strided", "jagged"}) {
+      if (const auto items = Inside(text, Text(layout, "_nested("))) {
+        return {
+            .kind = Argument::kNested, .constant = layout, .items = Arguments(*items, depth + 1)};
+      }
+    }
     if (!text.starts_with('\'') && text.find_first_of("[@") != std::string_view::npos) {
       return {.kind = Argument::kTensor, .tensor = ReadTensor(text)};
     }

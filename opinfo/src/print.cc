@@ -109,6 +109,8 @@ class Printer {
         return Text("(", List(argument.items), ")");
       case Argument::kList:
         return Text("list(", List(argument.items), ")");
+      case Argument::kNested:
+        return Text(argument.constant.string(), "_nested(", List(argument.items), ")");
       case Argument::kSlice: {
         std::string text = Joined(argument.items, ":", [](const Argument& bound) {
           return bound.constant.is_none() ? "" : ConstantText(bound.constant);

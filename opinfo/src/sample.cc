@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tensormeta/meta/error.h"
+#include "tensormeta/meta/registry.h"
 #include "tensormeta/meta/symbols.h"
 
 namespace tensormeta::opinfo {
@@ -37,12 +38,15 @@ Value ValueOf(const Argument& argument, Tensors proxies, SizeMap sizes) {
   if (argument.kind == Argument::kConstant) {
     return argument.is_size ? Value(sizes(argument.constant.integer())) : argument.constant;
   }
-  TM_CHECK_TYPE(argument.kind == Argument::kTuple || argument.kind == Argument::kList,
+  TM_CHECK_TYPE(argument.kind != Argument::kSlice && argument.kind != Argument::kEllipsis,
                 "a slice or an ellipsis can stand only in a subscript");
   std::vector<Value> items;
   items.reserve(argument.items.size());
   for (const Argument& item : argument.items) items.push_back(ValueOf(item, proxies, sizes));
-  return Value::List(items);
+  if (argument.kind != Argument::kNested) return Value::List(items);
+  return Registry::Global()
+      .Get("torch.nested.nested_tensor")
+      .Call({Value::List(items)}, {{"layout", argument.constant}});
 }
 
 // A Python list in a subscript acts as a tensor of its elements.
@@ -71,6 +75,8 @@ Index IndexOf(const Argument& argument, Tensors proxies) {
     case Argument::kTuple:
     case Argument::kList:
       return ListAsTensor(argument);
+    case Argument::kNested:
+      TM_FAIL(kIndex, "a nested tensor is not an index");
     case Argument::kConstant:
       break;
   }

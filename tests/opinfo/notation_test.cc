@@ -23,6 +23,7 @@ TEST(Notation, PrintsWhatItReads) {
            "int64[4]{<5 unique order(0) step(2) offset(3)}, int64[2]=(2,5)",
            "float32[3,3]{-1..1.5 spd grad expand(0) cuda:0}, @0, @0[2]{strides(3) offset(1)}",
            "float32[4], (1:4, ::2, :, -1:, ..., None, list(0, 1))",
+           "jagged_nested(float32[2,3], float32[4,3])",
            "(), dtype=float64, memory_format=channels_last, device=device('cuda:1')",
        }) {
     EXPECT_THAT(Calls(call), ElementsAre(call));

@@ -3,6 +3,8 @@
 import dataclasses
 import random
 
+import torch
+
 from tensormeta.opinfo import OpInfo, Sample
 from tensormeta.opinfo._native import generator
 
@@ -90,14 +92,21 @@ class Chooser:
             yield from self.some(ordinary[0].variants(), 4)
             yield from (self.written(dtype)[0] for dtype in self.some(self.dtypes[1:], 2))
 
+    def aten_forms(self):
+        forms = [form for form in map(OpInfo, self.form.others()) if form.path.startswith("aten.")]
+        return [form for form in forms if hasattr(torch.ops.aten, form.path.partition(".")[2])]
+
     def cases(self):
         ordinary = self.valid(self.dtypes[0]) if self.dtypes else []
         if not ordinary:
             return
+        if self.info.family == "nested":
+            yield from (Case(self.info, s) for s in self.info.sample_inputs(self.dtypes[0]))
+            return
         for spec in self.main_specs(ordinary):
             yield Case(self.info, Sample(spec))
         in_place = next((form for form in self.info.forms if form.kind == "in-place"), None)
-        for form in self.info.forms:
+        for form in (*self.info.forms, *self.aten_forms()):
             for spec in self.form_specs(form, ordinary, thorough=form is in_place):
                 yield Case(form, Sample(spec))
         resizable = [spec for spec in ordinary if spec.sizes() and spec.resized({})]

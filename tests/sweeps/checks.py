@@ -9,7 +9,7 @@ import tensormeta as tm
 from tensormeta.opinfo import Mismatch, Outcome, compare, observe
 from tensormeta.opinfo._compare import declines, leaves, summary
 from tensormeta.opinfo._native import generator
-from tensormeta.opinfo._reference import eager_function
+from tensormeta.opinfo._reference import eager_function, executor_function
 
 from .cases import Case, cases
 
@@ -192,6 +192,12 @@ class Checker:
                 mismatch = Mismatch("run", str(mismatch))
             self.note(case, mismatch)
 
+    def check_nested(self, case):
+        """Components are laid out in our own way, so only a run can be compared."""
+        run = executor_function(case.info.torch_reference)
+        actual = observe(call_of(run), case.sample.materialize())
+        self.note(case, compare(case.info, actual, self.eager(case), LAYOUT))
+
     def check_lower_layer(self, case):
         """A prim or clang op computes what its meta function says, and what its like does."""
         if not case.info._form.is_valid(case.spec):
@@ -224,8 +230,7 @@ class Checker:
                 yield {size: small}, False
 
     def check_symbolic(self, case):
-        symbolic = case.sample.symbolic()
-        arguments = symbolic._around(symbolic._spec.proxies(True), for_torch=True, symbolic=True)
+        arguments = case.spec.arguments(case.spec.proxies(True), list, True, True)
         trace, outcome = traced(case.info, arguments)
         if isinstance(outcome.error, tm.DataDependentError) or self.eager(case).error:
             return
@@ -261,7 +266,9 @@ class Checker:
             if not self.watch.begin(case) or not has_data(case.sample):
                 continue
             self.result.calls += 1
-            if case.symbolic:
+            if self.info.family == "nested":
+                self.check_nested(case)
+            elif case.symbolic:
                 self.check_symbolic(case)
             elif self.info.layer == "torch":
                 self.check_torch(case)

@@ -51,7 +51,7 @@ class Outcome:
     inputs: list[Any]
     """The tensors among the arguments, as they are afterwards."""
     results: list[Any] = dataclasses.field(default_factory=list)
-    """The tensors and numbers that it returned, in order."""
+    """The tensors and numbers that it returned, in order. A nested tensor is its components."""
     error: Exception | None = None
     storages: list[torch.Tensor] = dataclasses.field(default_factory=list)
     """The whole storage of each input, which shows writes between its elements too."""
@@ -60,6 +60,8 @@ class Outcome:
 
 
 def leaves(tree: Any) -> Iterator[Any]:
+    if getattr(tree, "is_nested", False):
+        tree = tree.unbind()
     if isinstance(tree, dict):
         tree = list(tree.values())
     if isinstance(tree, (list, tuple)):

@@ -103,7 +103,9 @@ class OpInfo:
     @functools.cached_property
     def forms(self) -> tuple[OpInfo, ...]:
         """Its aliases, methods and in-place forms, which share its samples."""
-        return tuple(map(OpInfo, self._form.others())) if self.kind == "main" else ()
+        others = map(OpInfo, self._form.others() if self.kind == "main" else ())
+        # Every op has a name in `aten`, though torch has only some of those.
+        return tuple(form for form in others if not form.path.startswith("aten."))
 
     def sample_inputs(
         self, dtype: object, device: object = "cpu", seed: int = 0, *, out: bool = False

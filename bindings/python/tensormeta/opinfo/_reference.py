@@ -14,6 +14,8 @@ def eager_function(path: str, is_property: bool = False) -> Callable[..., Any]:
     import torch
 
     root, _, name = path.partition(".")
+    if name.startswith("nested."):  # A trace sees these only if they are looked up inside it.
+        return lambda *args, **kwargs: operator.attrgetter(name)(torch)(*args, **kwargs)
     if root != "Tensor":
         function: Callable[..., Any] = operator.attrgetter(name)(
             torch.ops.aten if root == "aten" else torch

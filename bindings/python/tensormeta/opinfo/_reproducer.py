@@ -25,7 +25,7 @@ assert mismatch is None, mismatch
 
 
 class _Name(str):
-    """A variable, among values that are written as literals."""
+    """Code, among values that are written as literals."""
 
 
 def reproducer(info: OpInfo, sample: Sample, device: str, ignore: Collection[str]) -> str:
@@ -45,7 +45,7 @@ def reproducer(info: OpInfo, sample: Sample, device: str, ignore: Collection[str
             else:
                 source = data
         lines.append(f"{names[i]} = {source}{_view(spec, shared)}")
-    args, kwargs = sample._around(list(names), for_torch=True)
+    args, kwargs = sample._around(list(names), _nest)
     if not names and str(kwargs.get("device")) == device:
         kwargs["device"] = _Name("device")
     lines.append(f"return {_literal(args)}, {_literal(kwargs)}")
@@ -55,6 +55,10 @@ def reproducer(info: OpInfo, sample: Sample, device: str, ignore: Collection[str
         device=device,
         ignore=f", ignore={sorted(ignore)!r}" if ignore else "",
     )
+
+
+def _nest(components: list[Any], layout: str) -> _Name:
+    return _Name(f"torch.nested.nested_tensor({_literal(components)}, layout=torch.{layout})")
 
 
 def _data(flat: Any, spec: TensorSpec) -> str:

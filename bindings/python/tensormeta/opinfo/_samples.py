@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import tensormeta
 
 if TYPE_CHECKING:
     import torch
@@ -73,7 +75,7 @@ class Sample:
             if spec.conj:
                 tensor = tensor.conj()
             tensors.append(tensor.requires_grad_() if spec.requires_grad else tensor)
-        return self._around(tensors, for_torch=True)
+        return self._around(tensors, _nest_tensors)
 
     def __str__(self) -> str:
         return str(self._spec)
@@ -81,14 +83,16 @@ class Sample:
     def __repr__(self) -> str:
         return f"Sample({self})"
 
-    def _around(self, tensors: list[Any], *, for_torch: bool, symbolic: bool = False) -> Arguments:
-        arguments: Arguments = self._spec.arguments(tensors, for_torch, symbolic)
+    def _around(self, tensors: list[Any], nest: Callable[[list[Any], str], Any]) -> Arguments:
+        """The arguments for torch, with these objects in place of the tensors."""
+        arguments: Arguments = self._spec.arguments(tensors, nest, True, False)
         return arguments
 
     @functools.cached_property
     def _proxies(self) -> Arguments:
         proxies = self._spec.proxies(self._symbolic)
-        return self._around(proxies, for_torch=False, symbolic=self._symbolic)
+        arguments: Arguments = self._spec.arguments(proxies, _nest_proxies, False, self._symbolic)
+        return arguments
 
     @functools.cached_property
     def _tensors(self) -> list[TensorSpec]:
@@ -111,6 +115,16 @@ class ErrorInput:
     sample: Sample
     error_type: type[Exception]
     match: str
+
+
+def _nest_proxies(components: list[Any], layout: str) -> Any:
+    return tensormeta.torch.nested.nested_tensor(components, layout=layout)
+
+
+def _nest_tensors(components: list[Any], layout: str) -> Any:
+    import torch
+
+    return torch.nested.nested_tensor(components, layout=getattr(torch, layout))
 
 
 def _flat_tensor(doubles: bytearray, name: str) -> torch.Tensor:

@@ -89,12 +89,13 @@ struct TensorSpec {
 };
 
 struct Argument {
-  enum Kind : uint8_t { kConstant, kTensor, kTuple, kList, kSlice, kEllipsis };
+  enum Kind : uint8_t { kConstant, kTensor, kTuple, kList, kSlice, kEllipsis, kNested };
 
   bool is_int() const { return kind == kConstant && constant.is_constant_int(); }
 
   Kind kind = kConstant;
-  // None, a number, a string, a dtype, a device or a memory format.
+  // None, a number, a string, a dtype, a device or a memory format. Of a nested tensor, the name
+  // of its layout.
   Value constant;
   // A position in Sample::tensors.
   size_t tensor = 0;
