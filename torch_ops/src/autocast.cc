@@ -1,78 +1,118 @@
 #include "autocast.h"
 
-#include <string>
+#include <optional>
 #include <string_view>
 
+#include "autocast_tables.h"
 #include "tensormeta/clang_ops/copies.h"
 
 namespace tensormeta::torch {
 namespace {
 
-// Op names, each between spaces.
-struct Policy {
-  std::string_view lower;
-  std::string_view float32;
-  std::string_view widest;
+// Autocast as it is on for one kind of device.
+struct Region {
+  DeviceType device;
+  DType lower;
+
+  bool Casts(const Tensor& a) const {
+    return a.device().type() == device && IsFloating(a.dtype()) && a.dtype() != kFloat64;
+  }
 };
 
-constexpr Policy kCpuPolicy = {
-    .lower =
-        " conv1d conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d conv_transpose3d "
-        "_convolution addbmm addmm baddbmm bmm linalg_vecdot linear matmul mm prelu "
-        "scaled_dot_product_attention ",
-    .float32 =
-        " avg_pool3d binary_cross_entropy cdist grid_sample grid_sampler mse_loss prod trace ",
-    .widest = " cat stack index_copy ",
-};
+// Nothing if no operand can be cast. A CPU scalar does not outrank an accelerator's tensor.
+std::optional<Region> RegionOf(Values args) {
+  std::optional<Region> found;
+  for (const Value& arg : args) {
+    ForEachTensor(arg, [&](const Tensor& a) {
+      const std::optional<DType> lower = context.autocast[static_cast<size_t>(a.device().type())];
+      if (!lower || (found && a.device().is_cpu())) return;
+      if (const Region region = {a.device().type(), *lower}; region.Casts(a)) found = region;
+    });
+  }
+  return found;
+}
 
-constexpr Policy kAcceleratorPolicy = {
-    .lower =
-        " conv1d conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d conv_transpose3d "
-        "_convolution convolution addbmm addmm addmv addr baddbmm bmm chain_matmul einsum "
-        "linalg_multi_dot linalg_vecdot linear matmul mm mv prelu scaled_dot_product_attention ",
-    .float32 =
-        " exp log pow rsqrt layer_norm group_norm softmax log_softmax sum prod cumsum cumprod ",
-    .widest = " addcdiv addcmul atan2 bilinear cross dot index_put scatter_add tensordot vdot ",
-};
+DType Widest(const Region& region, Values args) {
+  DType widest = region.lower;
+  for (const Value& arg : args) {
+    ForEachTensor(arg, [&](const Tensor& a) {
+      if (!region.Casts(a) || widest == kFloat32) return;
+      TM_CHECK(a.dtype() == kFloat32 || a.dtype() == region.lower, "autocast to ", region.lower,
+               " cannot promote ", a.dtype(), ": convert it with .float()");
+      widest = a.dtype();
+    });
+  }
+  return widest;
+}
 
-bool IsEligible(const Tensor& a) {
-  return context.autocast[static_cast<size_t>(a.device().type())] && IsFloating(a.dtype()) &&
-         a.dtype() != kFloat64;
+const Value* Argument(const OpBase& op, Values args, std::string_view name) {
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (op.schema().params[i].name == name) return &args[i];
+  }
+  return nullptr;
+}
+
+// Eager lowers the products of a gated network, whose state then promotes them again. Only
+// oneDNN's LSTM lowers the state too.
+DType GatedType(const Region& region, const OpBase& op, Values args) {
+  const Value& hx = *Argument(op, args, "hx");
+  if (hx.is_tensor()) return PromoteTypes(region.lower, hx.tensor().dtype());
+  const Tensors states = hx.tensors();
+  if (states.size() != 2) return region.lower;
+  TM_CHECK_AS(kUnsupported, Equal(states[0].shape(), states[1].shape()),
+              "an LSTM with projections is not supported under CPU autocast: call it inside "
+              "torch.autocast('cpu', enabled=False)");
+  const bool one_dnn = op.schema().overload == "input" && args[0].tensor().dtype() == kFloat32;
+  return one_dnn ? region.lower : PromoteTypes(region.lower, states[1].dtype());
+}
+
+// Nothing means that the operands stay as they are.
+std::optional<DType> TargetType(Cast cast, const Region& region, const OpBase& op, Values args) {
+  switch (cast) {
+    case Cast::kLower:
+      return region.lower;
+    case Cast::kFloat32:
+      return kFloat32;
+    case Cast::kFloat32UnlessTyped: {
+      const Value* const dtype = Argument(op, args, "dtype");
+      return dtype == nullptr || dtype->is_none() ? std::optional(kFloat32) : std::nullopt;
+    }
+    case Cast::kWidest:
+      return Widest(region, args);
+    case Cast::kGated:
+      return GatedType(region, op, args);
+    case Cast::kUnsafe:
+      TM_FAIL(kRuntime,
+              "this loss is not safe under autocast: use binary_cross_entropy_with_logits");
+    case Cast::kNever:
+      break;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 Value RunUnderAutocast(const OpBase& op, Values args, OpFamily::Wrapper run) {
-  std::optional<DeviceType> device;
-  bool has_float32 = false;
-  for (const Value& arg : args) {
-    ForEachTensor(arg, [&](const Tensor& a) {
-      if (!IsEligible(a)) return;
-      if (!device || !a.device().is_cpu()) device = a.device().type();
-      has_float32 = has_float32 || a.dtype() == kFloat32;
-    });
-  }
-  if (!device) return run(op, args);
+  const std::optional<Region> region = RegionOf(args);
+  if (!region) return run(op, args);
+  const std::optional<Cast> cast =
+      op.Has(kMutates | kWritesOut) ? Cast::kNever : FindCast(region->device, op);
+  if (!cast) return run(op, args);
 
-  const Policy& policy = *device == DeviceType::kCpu ? kCpuPolicy : kAcceleratorPolicy;
-  const std::string name = Text(" ", op.name(), " ");
-  const auto in = [&](std::string_view names) {
-    return names.find(name) != std::string_view::npos;
-  };
-  const bool listed = in(policy.lower) || in(policy.float32) || in(policy.widest);
-  const bool writes = op.Has(kMutates | kWritesOut);
-  if (!listed && !writes) return run(op, args);
-
-  const bool widen = in(policy.float32) || (in(policy.widest) && has_float32);
-  const DType dtype = widen ? kFloat32 : *context.autocast[static_cast<size_t>(*device)];
-  Arguments cast;
+  const std::optional<DType> dtype = TargetType(*cast, *region, op, args);
+  const Scoped off(context.autocast, {});
+  if (!dtype) return run(op, args);
+  bool changed = false;
+  Arguments converted;
   for (const Value& arg : args) {
-    cast.push_back(MapTensors(arg, [&](const Tensor& a) {
-      return !writes && IsEligible(a) ? clang::convert(a, dtype) : a;
+    converted.push_back(MapTensors(arg, [&](const Tensor& a) {
+      const bool converts = region->Casts(a) && a.dtype() != *dtype;
+      changed = changed || converts;
+      return converts ? clang::convert(a, *dtype) : a;
     }));
   }
-  const Scoped off(context.autocast, {});
-  return run(op, cast);
+  // The conversions are now this call's children, so a leaf needs a node of its own after them.
+  return changed && op.Has(kLeaf) ? op.Call(absl::MakeSpan(converted)) : run(op, converted);
 }
 
 }  // namespace tensormeta::torch

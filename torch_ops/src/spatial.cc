@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "regroup.h"
+
 namespace tensormeta::torch {
 
 Shape PerDim(SymInts values, int64_t count, std::string_view name) {
@@ -41,12 +43,12 @@ Tensor InFormatOf(const Tensor& input, int64_t count, const Tensor& result) {
 }
 
 Tensor AlongChannels(const Tensor& vector, const Tensor& a) {
-  return clang::reshape(vector, WithSize(Shape(a.rank() - 1, 1), 0, a.size(1)));
+  return Regrouped(vector, WithSize(Shape(a.rank() - 1, 1), 0, a.size(1)));
 }
 
 Tensor FlatPositions(const Tensor& a, int64_t count) {
   const SymInts sizes = a.shape().last(count);
-  return clang::reshape(clang::Iota(Product(sizes), a.device()), sizes);
+  return Regrouped(clang::Iota(Product(sizes), a.device()), sizes);
 }
 
 TensorPair MaxWithPositions(const Tensor& windows, const Tensor& positions, Ints dims) {

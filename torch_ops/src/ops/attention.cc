@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "family.h"
+#include "regroup.h"
 #include "tensormeta/clang_ops/softmax.h"
 #include "tensormeta/torch_ops/dropout.h"
 
@@ -45,8 +46,8 @@ Tensor SharedHeads(const Attention& call, const Tensor& a) {
   TM_CHECK(Require(own > 0) && Require(Mod(heads, own) == 0), "the heads of key and value (", own,
            ") must divide those of query (", heads, ")");
   const Shape repeated = WithInserted(a.shape(), a.rank() - 2, FloorDiv(heads, own));
-  return clang::reshape(clang::expand(clang::unsqueeze(a, {-3}), repeated),
-                        WithSize(a.shape(), a.rank() - 3, heads));
+  return Regrouped(clang::expand(clang::unsqueeze(a, {-3}), repeated),
+                   WithSize(a.shape(), a.rank() - 3, heads));
 }
 
 // The scaled and masked products of queries and keys, in the dtype of the computation.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "moments.h"
+#include "regroup.h"
 #include "spatial.h"
 
 namespace tensormeta::torch {
@@ -43,7 +44,7 @@ DType Check(const ChannelNorm& norm) {
 void MoveTowards(const Tensor& running, const Tensor& observed, double momentum) {
   const Tensor average = observed.size(0).Is(1) ? observed : clang::mean(observed, {0});
   clang::copy_(running, clang::Widen(running) * (1 - momentum) +
-                            clang::reshape(average, running.shape()) * momentum);
+                            Regrouped(average, running.shape()) * momentum);
 }
 
 void UpdateRunningStatistics(const ChannelNorm& norm, const Moments& moments) {
@@ -92,7 +93,7 @@ TensorTriple NativeBatchNorm(const Tensor& input, const MaybeTensor& weight,
   const auto [output, mean, inverse_std] = NormalizeBatch(norm);
   const auto saved = [&](const Tensor& a) {
     if (!training) return clang::empty({0}, dtype, input.device());
-    return clang::reshape(Saved(a, dtype), {input.size(1)});
+    return Regrouped(Saved(a, dtype), {input.size(1)});
   };
   return {output, saved(mean), saved(inverse_std)};
 }
@@ -100,6 +101,7 @@ TensorTriple NativeBatchNorm(const Tensor& input, const MaybeTensor& weight,
 Tensor BatchNorm(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
                  const MaybeTensor& running_mean, const MaybeTensor& running_var, bool training,
                  double momentum, double eps, bool /*cudnn_enabled*/) {
+  if (input.rank() == 1 && Guard(input.size(0) == 0)) return clang::clone(input);
   const ChannelNorm norm = {input,       weight,   bias,     running_mean,
                             running_var, training, momentum, eps};
   Check(norm);

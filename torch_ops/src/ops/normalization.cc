@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/normalization.h"
 
 #include "moments.h"
+#include "regroup.h"
 #include "spatial.h"
 
 namespace tensormeta::torch {
@@ -87,7 +88,7 @@ Normalized NormalizeGroups(const Tensor& input, SymInt groups, const MaybeTensor
   const Moments moments(grouped, DimRange(2, grouped.rank()));
   const Tensor inverse_std = clang::rsqrt(moments.variance + eps);
   const Tensor output =
-      ScaleChannels(clang::reshape(moments.centered * inverse_std, input.shape()), weight, bias);
+      ScaleChannels(Regrouped(moments.centered * inverse_std, input.shape()), weight, bias);
   return {clang::convert(output, input.dtype()), moments.mean, inverse_std, statistics_type};
 }
 
@@ -106,12 +107,12 @@ TensorTriple NativeGroupNorm(const Tensor& input, const MaybeTensor& weight,
   const bool shaped =
       input.rank() >= 2 && Provable(Equal(input.shape().first(2), {batch, channels}));
   const auto [output, mean, inverse_std, dtype] = NormalizeGroups(
-      shaped ? input : clang::reshape(input, {batch, channels, spatial}), group, weight, bias, eps);
+      shaped ? input : Regrouped(input, {batch, channels, spatial}), group, weight, bias, eps);
   const auto per_group = [&, statistics_type = dtype](const Tensor& a) {
-    return WithFormat(clang::convert(clang::reshape(a, {batch, group}), statistics_type),
+    return WithFormat(clang::convert(Regrouped(a, {batch, group}), statistics_type),
                       MemoryFormat::kContiguous);
   };
-  return {WithFormat(clang::reshape(output, input.shape()), format), per_group(mean),
+  return {WithFormat(Regrouped(output, input.shape()), format), per_group(mean),
           per_group(inverse_std)};
 }
 

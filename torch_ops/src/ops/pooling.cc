@@ -1,10 +1,13 @@
 #include "tensormeta/torch_ops/pooling.h"
 
+#include <array>
 #include <cmath>
 #include <limits>
 
+#include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/prims/views.h"
+#include "tensormeta/torch_ops/arithmetic.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -104,6 +107,9 @@ TensorPair MaxPoolWithIndices(const Tensor& self, SymInts kernel_size, SymInts s
   return {InFormatOf(self, kCount, values), InFormatOf(self, kCount, indices)};
 }
 
+// For callers that must pass through autocast, which lists the one for volumes.
+constexpr std::array kMaxPools = {&max_pool1d, &max_pool2d, &max_pool3d};
+
 template <int64_t kCount, bool kAlwaysIndices = false>
 Value FunctionalMaxPool(const Tensor& input, SymInts kernel_size, std::optional<SymInts> stride,
                         SymInts padding, SymInts dilation, bool ceil_mode, bool return_indices) {
@@ -111,7 +117,7 @@ Value FunctionalMaxPool(const Tensor& input, SymInts kernel_size, std::optional<
   if (kAlwaysIndices || return_indices) {
     return MaxPoolWithIndices<kCount>(input, kernel_size, steps, padding, dilation, ceil_mode);
   }
-  return MaxPool<kCount>(input, kernel_size, steps, padding, dilation, ceil_mode);
+  return (*kMaxPools[kCount - 1])(input, kernel_size, steps, padding, dilation, ceil_mode);
 }
 
 // How many elements each window averages.
@@ -167,18 +173,21 @@ Tensor AvgPool1d(const Tensor& self, SymInts kernel_size, std::optional<SymInts>
 }
 
 template <int64_t kCount>
-Tensor LpPool(const Tensor& input, double norm_type, SymInts kernel_size,
+Tensor LpPool(const Tensor& input, const Scalar& norm_type, SymInts kernel_size,
               std::optional<SymInts> stride, bool ceil_mode) {
-  if (std::isinf(norm_type)) {
+  if (norm_type.is_constant() && std::isinf(norm_type.real())) {
+    const bool positive = norm_type.real() > 0;
     const Tensor sizes = clang::abs(input);
-    const Tensor largest = MaxPool<kCount>(norm_type > 0 ? sizes : -sizes, kernel_size,
-                                           stride.value_or(SymInts()), {0}, {1}, ceil_mode);
-    return norm_type > 0 ? largest : -largest;
+    const Tensor largest = (*kMaxPools[kCount - 1])(
+        positive ? sizes : -sizes, kernel_size, stride.value_or(SymInts()), {0}, {1}, ceil_mode);
+    return positive ? largest : -largest;
   }
-  const Tensor means = AvgPool<kCount>(clang::pow(input, norm_type), kernel_size, stride, {0},
-                                       ceil_mode, true, std::nullopt);
-  TM_CHECK_AS(kZeroDivision, norm_type != 0, "norm_type must not be 0");
-  return clang::pow(means * Product(PerDim(kernel_size, kCount, "kernel_size")), 1 / norm_type);
+  const Tensor powers = pow(input, norm_type);
+  const Tensor means = kCount == 1 ? avg_pool1d(powers, kernel_size, stride, {0}, ceil_mode)
+                                   : (kCount == 2 ? nn::avg_pool2d : nn::avg_pool3d)(
+                                         powers, kernel_size, stride, {0}, ceil_mode);
+  TM_CHECK_AS(kZeroDivision, norm_type != Scalar(0), "norm_type must not be 0");
+  return pow(means * Product(PerDim(kernel_size, kCount, "kernel_size")), Scalar(1.0) / norm_type);
 }
 
 Tensor Unpool(const Tensor& self, const Tensor& indices, SymInts output_size, int64_t count) {
@@ -193,8 +202,8 @@ Tensor Unpool(const Tensor& self, const Tensor& indices, SymInts output_size, in
   const Tensor zeros =
       clang::Full(WithSize(planes.shape(), planes.rank() - 1, Product(output_size)), 0, self);
   const Tensor result =
-      clang::reshape(clang::scatter(zeros, -1, clang::flatten(indices, -count), planes),
-                     WithSpatial(self, output_size));
+      Regrouped(clang::scatter(zeros, -1, clang::flatten(indices, -count), planes),
+                WithSpatial(self, output_size));
   return count == 2 ? InFormatOf(self, count, result) : result;
 }
 

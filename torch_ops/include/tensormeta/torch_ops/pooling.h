@@ -33,7 +33,7 @@ extern const Op<Tensor(const Tensor& self, SymInts kernel_size, std::optional<Sy
                        SymInts padding, bool ceil_mode, bool count_include_pad,
                        std::optional<SymInt> divisor_override)>
     avg_pool2d, avg_pool3d;
-extern const Op<Tensor(const Tensor& input, double norm_type, SymInts kernel_size,
+extern const Op<Tensor(const Tensor& input, const Scalar& norm_type, SymInts kernel_size,
                        std::optional<SymInts> stride, bool ceil_mode)>
     lp_pool1d, lp_pool2d, lp_pool3d;
 extern const Op<Tensor(const Tensor& input, const Tensor& indices, SymInts kernel_size,

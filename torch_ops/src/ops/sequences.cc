@@ -1,0 +1,159 @@
+#include "tensormeta/torch_ops/sequences.h"
+
+#include "reduction_mode.h"
+#include "tensormeta/clang_ops/dynamic.h"
+
+namespace tensormeta::torch {
+namespace {
+
+// `counts` are the lengths of the sequences, or the sizes of the batch at each step.
+void CheckCounts(const Tensor& counts, std::string_view name) {
+  TM_CHECK(counts.rank() == 1 && counts.dtype() == kInt64 && counts.device().is_cpu(), name,
+           " must be an int64 vector on the CPU, not ", counts);
+  TM_CHECK(counts.size(0) > 0, name, " must not be empty");
+}
+
+TensorPair PackPaddedSequence(const Tensor& input, const Tensor& lengths, bool batch_first) {
+  TM_CHECK(input.numel() > 0, "an empty tensor cannot be packed");
+  const Tensor steps = batch_first ? clang::transpose(input, 0, 1) : input;
+  CheckCounts(lengths, "lengths");
+  TM_CHECK(lengths.size(0) == steps.size(1), "there are ", lengths.size(0),
+           " lengths for a batch of ", steps.size(1));
+  const Tensor falling = clang::ge(clang::slice(lengths, 0, 0, -1), clang::slice(lengths, 0, 1));
+  TM_CHECK(clang::RequireAll(clang::gt(lengths, 0)) && clang::RequireAll(falling),
+           "lengths must be positive and in decreasing order: sort them, or pass "
+           "enforce_sorted=False");
+  const SymInt longest = clang::ReadSize(clang::select(lengths, 0, 0), "the longest length");
+  TM_CHECK(longest <= steps.size(0), "the longest length (", longest, ") exceeds the ",
+           steps.size(0), " steps of input");
+  const Tensor present = clang::lt(clang::positions({longest, 1}, 0, kCpu), lengths);
+  return {clang::index(steps, clang::NonzeroIndices(present)),
+          clang::sum(clang::convert(present, kInt64), {1})};
+}
+
+TensorPair PadPackedSequence(const Tensor& data, const Tensor& batch_sizes, bool batch_first,
+                             const Scalar& padding_value, SymInt total_length) {
+  CheckCounts(batch_sizes, "batch_sizes");
+  TM_CHECK(data.rank() > 0, "data must have a dimension");
+  const SymInt longest = batch_sizes.size(0);
+  TM_CHECK(total_length <= 0 | total_length >= longest, "total_length (", total_length,
+           ") must be at least the longest length, ", longest);
+  const SymInt batch = clang::ReadSize(clang::select(batch_sizes, 0, 0), "the batch size");
+  const Tensor sizes =
+      clang::unsqueeze(clang::pad(batch_sizes, {0}, {Max(total_length - longest, 0)}), {1});
+  const Tensor sequence = clang::Iota(batch, kCpu);
+  const Tensor present = clang::lt(sequence, sizes);
+  const Tensor row = clang::where(present, clang::cumsum(sizes, 0) - sizes + sequence, 0);
+  const Tensor mask =
+      clang::unsqueeze(clang::to_device(present, data.device()), DimRange(2, data.rank() + 1));
+  const Tensor padded = WithFormat(
+      clang::where(mask, clang::index(data, {row}), CastNumber(padding_value, data.dtype())),
+      MemoryFormat::kContiguous);
+  return {batch_first ? clang::transpose(padded, 0, 1) : padded,
+          clang::sum(clang::convert(present, kInt64), {0})};
+}
+
+// Returns the batch size, which is 1 for [steps, classes].
+SymInt CheckAlignment(const Tensor& log_probs, const Tensor& targets, SymInt input_count,
+                      SymInt target_count, int64_t blank) {
+  TM_CHECK(log_probs.rank() == 2 || log_probs.rank() == 3,
+           "log_probs must be [steps, batch, classes] or [steps, classes]");
+  CheckDType(log_probs.dtype(), kFullFloats, "log_probs");
+  TM_CHECK(log_probs.numel() > 0, "log_probs must not be empty");
+  TM_CHECK(targets.rank() == 1 || targets.rank() == 2, "targets must have 1 or 2 dimensions");
+  TM_CHECK(blank >= 0 && Require(blank < log_probs.size(-1)), "blank (", blank,
+           ") must be one of the ", log_probs.size(-1), " classes");
+  const SymInt batch = log_probs.rank() == 3 ? log_probs.size(1) : 1;
+  TM_CHECK(input_count == batch & target_count == batch,
+           "input_lengths and target_lengths must each have one entry for each of the ", batch,
+           " sequences");
+  TM_CHECK(targets.rank() == 1 || Require(targets.size(0) == batch),
+           "targets must have one row for each of the ", batch, " sequences");
+  return batch;
+}
+
+// Returns the longest target.
+SymInt CheckLengths(const Tensor& log_probs, const Tensor& targets, SymInts input_lengths,
+                    SymInts target_lengths, int64_t blank) {
+  CheckAlignment(log_probs, targets, input_lengths.size(), target_lengths.size(), blank);
+  for (const SymInt length : input_lengths) {
+    TM_CHECK(length >= 0 & length <= log_probs.size(0), "input length ", length,
+             " must be between 0 and the ", log_probs.size(0), " steps of log_probs");
+  }
+  SymInt longest = 0;
+  for (const SymInt length : target_lengths) {
+    TM_CHECK(length >= 0, "target length ", length, " must not be negative");
+    longest = Max(longest, length);
+  }
+  TM_CHECK(
+      targets.rank() == 1 ? Sum(target_lengths) == targets.size(0) : longest <= targets.size(1),
+      "target_lengths ", target_lengths, " do not suit targets of shape ", targets.shape());
+  return longest;
+}
+
+Tensor CtcResult(const Tensor& log_probs, int64_t reduction) {
+  const bool each = reduction != kMeanReduction && reduction != kSumReduction;
+  return Tensor(log_probs.shape().subspan(1, each ? log_probs.rank() - 2 : 0), log_probs.dtype(),
+                log_probs.device());
+}
+
+Tensor CtcLoss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
+               const Tensor& target_lengths, int64_t blank, int64_t reduction,
+               bool /*zero_infinity*/) {
+  TM_CHECK(IsInteger(input_lengths.dtype()) && IsInteger(target_lengths.dtype()),
+           "input_lengths and target_lengths must be integers");
+  CheckAlignment(log_probs, targets, input_lengths.numel(), target_lengths.numel(), blank);
+  return CtcResult(log_probs, reduction);
+}
+
+Tensor CtcLossOfLists(const Tensor& log_probs, const Tensor& targets, SymInts input_lengths,
+                      SymInts target_lengths, int64_t blank, int64_t reduction,
+                      bool /*zero_infinity*/) {
+  CheckLengths(log_probs, targets, input_lengths, target_lengths, blank);
+  return CtcResult(log_probs, reduction);
+}
+
+TensorPair NativeCtcLoss(const Tensor& log_probs, const Tensor& targets, SymInts input_lengths,
+                         SymInts target_lengths, int64_t blank, bool /*zero_infinity*/) {
+  TM_CHECK(log_probs.rank() == 3, "log_probs must be [steps, batch, classes]");
+  const SymInt longest = CheckLengths(log_probs, targets, input_lengths, target_lengths, blank);
+  return {CtcResult(log_probs, kNoReduction),
+          Tensor({log_probs.size(1), log_probs.size(0), 2 * longest + 1}, log_probs.dtype(),
+                 log_probs.device())};
+}
+
+Tensor FunctionalCtcLoss(const Tensor& log_probs, const Tensor& targets,
+                         const Tensor& input_lengths, const Tensor& target_lengths, int64_t blank,
+                         std::string_view reduction, bool zero_infinity) {
+  return ctc_loss(log_probs, targets, input_lengths, target_lengths, blank,
+                  ReductionMode(reduction), zero_infinity);
+}
+
+Tensor FunctionalCtcLossOfLists(const Tensor& log_probs, const Tensor& targets,
+                                SymInts input_lengths, SymInts target_lengths, int64_t blank,
+                                std::string_view reduction, bool zero_infinity) {
+  return ctc_loss_lists(log_probs, targets, input_lengths, target_lengths, blank,
+                        ReductionMode(reduction), zero_infinity);
+}
+
+}  // namespace
+
+TM_TORCH_FAMILY(sequences);
+
+TM_OP(pack_padded_sequence, PackPaddedSequence,
+      "_pack_padded_sequence(input, lengths, batch_first)");
+TM_OP(pad_packed_sequence, PadPackedSequence,
+      "_pad_packed_sequence(data, batch_sizes, batch_first, padding_value, total_length)",
+      kOwnLayout);
+
+#define TM_CTC "(log_probs, targets, input_lengths, target_lengths, blank=0, "
+TM_OP(ctc_loss, CtcLoss, "ctc_loss.Tensor" TM_CTC "reduction=1, zero_infinity=False)", kLeaf);
+TM_OP(ctc_loss_lists, CtcLossOfLists, "ctc_loss.IntList" TM_CTC "reduction=1, zero_infinity=False)",
+      kLeaf);
+TM_OP(native_ctc_loss, NativeCtcLoss, "_ctc_loss" TM_CTC "zero_infinity=False)", kLeaf);
+TM_OP(nn::ctc_loss, FunctionalCtcLoss,
+      "nn::ctc_loss.Tensor" TM_CTC "reduction='mean', zero_infinity=False)");
+TM_OP(nn::ctc_loss_lists, FunctionalCtcLossOfLists,
+      "nn::ctc_loss.IntList" TM_CTC "reduction='mean', zero_infinity=False)");
+
+}  // namespace tensormeta::torch

@@ -1,0 +1,229 @@
+#include "tensormeta/torch_ops/upsampling.h"
+
+#include <array>
+#include <cmath>
+
+#include "spatial.h"
+
+namespace tensormeta::torch {
+namespace {
+
+enum class Filter : uint8_t { kNearest, kNearestExact, kLinear, kCubic, kAntialiased };
+using enum Filter;
+
+// Where along one dimension each position of the output lies in the input.
+class Resampler {
+ public:
+  Resampler(const Tensor& a, int64_t dim, SymInt length, MaybeScale scale, bool align_corners)
+      : a_(a), dim_(dim), size_(a.size(dim)), length_(length), align_corners_(align_corners) {
+    if (align_corners) {
+      step_ = Scalar(size_ - 1) / Max(length - 1, 1);
+    } else {
+      scaled_ = scale && Guard(*scale > Scalar(0));
+      step_ = scaled_ ? Scalar(1.0) / *scale : Scalar(size_) / length;
+    }
+  }
+
+  Tensor Nearest(bool exact) const {
+    const Tensor outputs = Outputs(kFloat32);
+    Tensor source = (exact ? outputs + 0.5 : outputs) * step_;
+    // For images, eager ignores a scale that leaves the size as it is, or doubles it.
+    if (!exact && a_.rank() == 4) source = Unscaled(1, Unscaled(2, source));
+    return At(clang::convert(source, kInt64));
+  }
+
+  Tensor Linear() const {
+    const Tensor source = Unscaled(1, clang::maximum(Centres(), 0));
+    const Tensor below = clang::convert(source, kInt64);
+    const Tensor t = Along(source - below);
+    const Tensor near = At(below) * (1 - t);
+    return near + At(below + 1) * t;
+  }
+
+  // Keys' cubic convolution.
+  Tensor Cubic() const {
+    static constexpr double kA = -0.75;
+    const auto inner = [](const Tensor& x) { return ((kA + 2) * x - (kA + 3)) * x * x + 1; };
+    const auto outer = [](const Tensor& x) {
+      return ((kA * x - 5 * kA) * x + 8 * kA) * x - 4 * kA;
+    };
+    const Tensor source = Centres();
+    const Tensor below = clang::convert(clang::floor(source), kInt64);
+    const Tensor t = Along(source - below);
+    const std::array<Tensor, 4> weights = {outer(t + 1), inner(t), inner(1 - t), outer(2 - t)};
+    Tensor total;
+    for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
+      const Tensor term = At(clang::maximum(below + (tap - 1), 0)) * weights[tap];
+      total = tap == 0 ? term : total + term;
+    }
+    return total;
+  }
+
+ private:
+  Tensor Outputs(DType dtype) const {
+    return clang::convert(clang::Iota(length_, a_.device()), dtype);
+  }
+  Tensor Centres() const {
+    const Tensor outputs = Outputs(a_.dtype());
+    return align_corners_ ? outputs * step_ : (outputs + 0.5) * step_ - 0.5;
+  }
+  // `source`, unless the output is `factor` times as long as the input although the scale is not.
+  Tensor Unscaled(int64_t factor, const Tensor& source) const {
+    const SymBool applies = length_ == size_ * factor;
+    if (!scaled_ || step_.Is(1.0 / static_cast<double>(factor)) || Provable(!applies))
+      return source;
+    return clang::where(clang::full({}, applies, kBool, a_.device()),
+                        Outputs(source.dtype()) / factor, source);
+  }
+  Tensor At(const Tensor& positions) const {
+    return clang::take(a_, dim_, clang::minimum(positions, size_ - 1));
+  }
+  Tensor Along(const Tensor& vector) const {
+    return clang::unsqueeze(vector, DimRange(1, a_.rank() - dim_));
+  }
+
+  Tensor a_;
+  int64_t dim_;
+  SymInt size_;
+  SymInt length_;
+  bool align_corners_;
+  bool scaled_ = false;
+  Scalar step_;
+};
+
+void CheckResize(const Tensor& self, SymInts output_size, int64_t count) {
+  TM_CHECK(self.rank() == count + 2, "input must be [batch, channels] and ", count,
+           " spatial dimensions, not ", self.shape());
+  CheckLastNotEmpty(self, count + 1);
+  for (const SymInt size : output_size) {
+    TM_CHECK(size > 0, "the output size, ", output_size, ", must be positive");
+  }
+}
+
+// The result of a leaf.
+Tensor ResizedImage(const Tensor& self, SymInts given) {
+  const Shape output_size = PerDim(given, 2, "output_size");
+  CheckResize(self, output_size, 2);
+  const Shape shape = WithSpatial(self, output_size);
+  return Tensor::Strided(shape, FormatStrides(shape, SuggestedFormat(self)), self.dtype(),
+                         self.device());
+}
+
+Tensor ResizeBytes(const Tensor& self, SymInts output_size, bool /*align_corners*/, bool /*cubic*/,
+                   MaybeScale /*scales_h*/, MaybeScale /*scales_w*/) {
+  return ResizedImage(self, output_size);
+}
+
+Tensor Resize(Filter filter, const Tensor& self, SymInts given, bool align_corners,
+              absl::Span<const std::optional<Scalar>> scales) {
+  if (filter == kAntialiased) {
+    Tensor result = ResizedImage(self, given);
+    CheckDType(self.dtype(), self.device().is_cpu() ? kFullFloats | kUInt8 : kFloats);
+    return result;
+  }
+  const int64_t count = std::ssize(scales);
+  const Shape output_size = PerDim(given, count, "output_size");
+  CheckResize(self, output_size, count);
+  const bool nearest = filter == kNearest || filter == kNearestExact;
+  CheckDType(self.dtype(), nearest || count == 2 ? kFloats | kUInt8 : kFloats);
+  if (!nearest && self.dtype() == kUInt8) {
+    return upsample_bytes2d(self, output_size, align_corners, filter == kCubic, scales[0],
+                            scales[1]);
+  }
+  Tensor result = nearest ? self : clang::Widen(self);
+  for (int64_t i = count - 1; i >= 0; --i) {
+    const Resampler along(result, i + 2, output_size[i], scales[i], align_corners);
+    if (nearest) {
+      result = along.Nearest(filter == kNearestExact);
+    } else {
+      result = filter == kLinear ? along.Linear() : along.Cubic();
+    }
+  }
+  return clang::convert(result, self.dtype());
+}
+
+template <Filter kFilter, class... Scales>
+Tensor Smooth(const Tensor& self, SymInts output_size, bool align_corners, Scales... scales) {
+  return Resize(kFilter, self, output_size, align_corners, {scales...});
+}
+
+template <Filter kFilter, class... Scales>
+Tensor Nearest(const Tensor& self, SymInts output_size, Scales... scales) {
+  return Resize(kFilter, self, output_size, false, {scales...});
+}
+
+template <Filter kFilter, size_t kCount>
+Tensor SmoothVec(const Tensor& input, std::optional<SymInts> output_size, bool align_corners,
+                 MaybeScales scale_factors) {
+  TM_CHECK(output_size.has_value() != scale_factors.has_value(),
+           "exactly one of output_size and scale_factors is needed");
+  TM_CHECK((output_size ? output_size->size() : scale_factors->size()) == kCount &&
+               input.rank() == kCount + 2,
+           "input must have ", kCount, " spatial dimensions, and a size or a scale for each");
+  std::array<std::optional<Scalar>, kCount> scales;
+  if (output_size) return Resize(kFilter, input, *output_size, align_corners, scales);
+  Shape sizes;
+  for (size_t i = 0; i < kCount; ++i) {
+    scales[i] = (*scale_factors)[i];
+    sizes.push_back(ScaledSize(input.shape()[i + 2], (*scale_factors)[i]));
+  }
+  return Resize(kFilter, input, sizes, align_corners, scales);
+}
+
+template <Filter kFilter, size_t kCount>
+Tensor NearestVec(const Tensor& input, std::optional<SymInts> output_size,
+                  MaybeScales scale_factors) {
+  return SmoothVec<kFilter, kCount>(input, output_size, false, scale_factors);
+}
+
+}  // namespace
+
+SymInt ScaledSize(SymInt size, const Scalar& scale) {
+  TM_CHECK_TYPE(!scale.is_complex(), "a scale must be real, not ", scale);
+  if (!scale.is_constant()) return FloorToInt(Scalar(size) * scale);
+  TM_CHECK(std::isfinite(scale.real()), "a scale must be finite, not ", scale);
+  // The usual scales are binary fractions, for which integers give the same, simpler expression.
+  constexpr double kUnit = 1024;
+  const double units = scale.real() * kUnit;
+  if (units != std::floor(units) || std::abs(scale.real()) > kUnit) {
+    return FloorToInt(Scalar(size) * scale);
+  }
+  return FloorDiv(size * static_cast<int64_t>(units), static_cast<int64_t>(kUnit));
+}
+
+TM_TORCH_FAMILY(upsampling);
+
+#define TM_SCALES_1 "scales=None)"
+#define TM_SCALES_2 "scales_h=None, scales_w=None)"
+#define TM_SCALES_3 "scales_d=None, " TM_SCALES_2
+
+// Each defines an op and its .vec overload.
+#define TM_NEAREST(op, name, filter, count)                                          \
+  TM_OP(op, Nearest<filter>, "aten::" name "(self, output_size, " TM_SCALES_##count, \
+        kKeepsFormat);                                                               \
+  TM_OP(op##_vec, (NearestVec<filter, count>),                                       \
+        "aten::" name ".vec(input, output_size, scale_factors)", kKeepsFormat)
+#define TM_SMOOTH(op, name, filter, count, traits)                                                 \
+  TM_OP(op, Smooth<filter>, "aten::" name "(self, output_size, align_corners, " TM_SCALES_##count, \
+        traits);                                                                                   \
+  TM_OP(op##_vec, (SmoothVec<filter, count>),                                                      \
+        "aten::" name ".vec(input, output_size, align_corners, scale_factors)", traits)
+
+TM_NEAREST(upsample_nearest1d, "upsample_nearest1d", kNearest, 1);
+TM_NEAREST(upsample_nearest2d, "upsample_nearest2d", kNearest, 2);
+TM_NEAREST(upsample_nearest3d, "upsample_nearest3d", kNearest, 3);
+TM_NEAREST(upsample_nearest_exact1d, "_upsample_nearest_exact1d", kNearestExact, 1);
+TM_NEAREST(upsample_nearest_exact2d, "_upsample_nearest_exact2d", kNearestExact, 2);
+TM_NEAREST(upsample_nearest_exact3d, "_upsample_nearest_exact3d", kNearestExact, 3);
+TM_SMOOTH(upsample_linear1d, "upsample_linear1d", kLinear, 1, kKeepsFormat);
+TM_SMOOTH(upsample_bilinear2d, "upsample_bilinear2d", kLinear, 2, kKeepsFormat);
+TM_SMOOTH(upsample_trilinear3d, "upsample_trilinear3d", kLinear, 3, kKeepsFormat);
+TM_SMOOTH(upsample_bicubic2d, "upsample_bicubic2d", kCubic, 2, kKeepsFormat);
+TM_SMOOTH(upsample_bilinear2d_aa, "_upsample_bilinear2d_aa", kAntialiased, 2, kLeaf);
+TM_SMOOTH(upsample_bicubic2d_aa, "_upsample_bicubic2d_aa", kAntialiased, 2, kLeaf);
+TM_SMOOTH(upsample_lanczos2d_aa, "_upsample_lanczos2d_aa", kAntialiased, 2, kLeaf);
+TM_OP(upsample_bytes2d, ResizeBytes,
+      "aten::_upsample_bytes2d(self, output_size, align_corners, cubic, " TM_SCALES_2, kLeaf,
+      kUInt8);
+
+}  // namespace tensormeta::torch
