@@ -80,7 +80,10 @@ std::string SettlingRanges(const Expr* relation, const Symbol& symbol) {
   if (missing == nullptr) TM_FAIL(kUndecidable, "cannot tell ", Wanted(value), " on the examples");
   const std::string& name = missing->name;
   if (missing->from_data) {
-    TM_FAIL(kDataDependent, "cannot tell ", Wanted(value), ": ", name,
+    // A symbol alone has a name that the user has never seen.
+    const std::string subject =
+        AsSymbol(value) != nullptr ? "the answer" : Text("cannot tell ", Wanted(value), ": ", name);
+    TM_FAIL(kDataDependent, subject,
             " depends on a tensor's values. Trace with real tensors as examples, which records a "
             "guard, or state what holds with tensormeta.check()");
   }
