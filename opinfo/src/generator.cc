@@ -99,6 +99,8 @@ std::vector<Sample> WrittenSamples(const OpInfo& info, DType dtype, uint64_t see
 
 bool IsValid(const Form& form, const Sample& sample) {
   if (form.overloads->path.starts_with("Tensor.") && !StartsWithTensor(sample)) return false;
+  const bool has_keyword = !sample.arguments.empty() && !sample.arguments.back().keyword.empty();
+  if (has_keyword && form.kind != Form::kMain && form.overloads->path.ends_with("__")) return false;
   return TakesItsNumbers(form, sample) && !IsWaived(form, sample) && Judge(form, sample).accepted();
 }
 

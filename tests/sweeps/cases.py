@@ -1,9 +1,8 @@
 """Chooses the calls on which one op is checked."""
 
+import contextlib
 import dataclasses
 import random
-
-import torch
 
 from tensormeta.opinfo import OpInfo, Sample
 from tensormeta.opinfo._native import generator
@@ -92,9 +91,12 @@ class Chooser:
             yield from self.some(ordinary[0].variants(), 4)
             yield from (self.written(dtype)[0] for dtype in self.some(self.dtypes[1:], 2))
 
-    def aten_forms(self):
-        forms = [form for form in map(OpInfo, self.form.others()) if form.path.startswith("aten.")]
-        return [form for form in forms if hasattr(torch.ops.aten, form.path.partition(".")[2])]
+    def forms(self):
+        """All that torch has too, which is more than OpInfo.forms can know without it."""
+        for form in map(OpInfo, self.form.others()):
+            with contextlib.suppress(AttributeError):
+                if form.torch_reference:
+                    yield form
 
     def cases(self):
         ordinary = self.valid(self.dtypes[0]) if self.dtypes else []
@@ -105,8 +107,9 @@ class Chooser:
             return
         for spec in self.main_specs(ordinary):
             yield Case(self.info, Sample(spec))
-        in_place = next((form for form in self.info.forms if form.kind == "in-place"), None)
-        for form in (*self.info.forms, *self.aten_forms()):
+        forms = list(self.forms())
+        in_place = next((form for form in forms if form.kind == "in-place"), None)
+        for form in forms:
             for spec in self.form_specs(form, ordinary, thorough=form is in_place):
                 yield Case(form, Sample(spec))
         resizable = [spec for spec in ordinary if spec.sizes() and spec.resized({})]

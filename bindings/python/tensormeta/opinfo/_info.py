@@ -104,8 +104,9 @@ class OpInfo:
     def forms(self) -> tuple[OpInfo, ...]:
         """Its aliases, methods and in-place forms, which share its samples."""
         others = map(OpInfo, self._form.others() if self.kind == "main" else ())
-        # Every op has a name in `aten`, though torch has only some of those.
-        return tuple(form for form in others if not form.path.startswith("aten."))
+        # Of the names in `aten`, and of in-place functions, torch has only some.
+        doubtful = {"alias": ("aten.",), "in-place": ("aten.", "torch.")}
+        return tuple(form for form in others if not form.path.startswith(doubtful[form.kind]))
 
     def sample_inputs(
         self, dtype: object, device: object = "cpu", seed: int = 0, *, out: bool = False

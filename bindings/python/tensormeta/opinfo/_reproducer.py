@@ -44,7 +44,10 @@ def reproducer(info: OpInfo, sample: Sample, device: str, ignore: Collection[str
                 lines.append(f"{source} = {data}")
             else:
                 source = data
-        lines.append(f"{names[i]} = {source}{_view(spec, shared)}")
+        # Only some in-place ops can tell a view from a tensor with the same layout.
+        detach = ".detach()" * (info.name.endswith("_") and i == 0)
+        grad = ".requires_grad_()" * spec.requires_grad
+        lines.append(f"{names[i]} = {source}{_view(spec, shared)}{detach}{grad}")
     args, kwargs = sample._around(list(names), _nest)
     if not names and str(kwargs.get("device")) == device:
         kwargs["device"] = _Name("device")
@@ -76,7 +79,7 @@ def _view(spec: TensorSpec, shared: bool) -> str:
         text = f".as_strided({spec.shape}, {spec.strides}, {spec.offset})"
     else:
         text = "" if len(spec.shape) == 1 else f".view({spec.shape})"
-    return text + ".conj()" * spec.conj + ".requires_grad_()" * spec.requires_grad
+    return text + ".conj()" * spec.conj
 
 
 def _literal(value: Any) -> str:

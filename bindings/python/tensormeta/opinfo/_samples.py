@@ -74,7 +74,8 @@ class Sample:
             tensor = storage.as_strided(spec.shape, spec.strides, spec.offset)
             if spec.conj:
                 tensor = tensor.conj()
-            tensors.append(tensor.requires_grad_() if spec.requires_grad else tensor)
+            # Like a proxy, it is no view as far as autograd knows.
+            tensors.append(tensor.detach().requires_grad_(spec.requires_grad))
         return self._around(tensors, _nest_tensors)
 
     def __str__(self) -> str:
