@@ -115,7 +115,9 @@ class Program:
             values = self(*self.inputs())
             a, b = (max(choose.randrange(len(values)) for _ in range(n)) for n in (2, 1))
             rank = max(values[a].ndim, 1)
-            step = choose.choice(choose.choice((VIEWS, VIEWS, COMPUTATIONS, WRITES))).format(
+            # Some writes to expanded tensors are deprecated, and refused.
+            writes = () if 0 in values[a].stride() else (WRITES,)
+            step = choose.choice(choose.choice((VIEWS, VIEWS, COMPUTATIONS, *writes))).format(
                 a=f"v[{a}]",
                 b=f"v[{b}]",
                 d=choose.randrange(-rank, rank),

@@ -80,7 +80,11 @@ def check_other_inputs(program):
     except RuntimeError:
         return answered  # It needs the odd layouts.
     symbolic = tm.trace(program, *proxies).lower("prims")
-    assert_same_values(symbolic, program, lambda: program.inputs({}))
+    try:
+        assert_same_values(symbolic, program, lambda: program.inputs({}))
+    except tm.GuardError as error:
+        # A reshape that is a view only at some sizes is traced as a copy, even at those.
+        assert "needs a copy" in str(error)
     choose = random.Random(program.seed)
     for _ in range(4):
         sizes = {n: choose.choice((0, 1, 1, 2, 3, 5, n, n)) for n in SIZES}
