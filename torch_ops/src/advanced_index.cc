@@ -116,16 +116,6 @@ class Positions {
   int64_t place_ = 0;
 };
 
-// For each element of `mask`, how many are true up to and including it.
-Tensor RunningCount(const Tensor& mask) {
-  return Regrouped(clang::cumsum(clang::convert(Flattened(mask), kInt64), 0), mask.shape());
-}
-
-// The zero in front is what elements before the first true one read.
-Tensor TakeCounted(const Tensor& values, int64_t dim, const Tensor& count) {
-  return clang::take(PaddedAlong(values, dim, 1, 0), dim, count);
-}
-
 // `given`, which is for the elements that `mask` selects, spread over all those that it covers.
 Tensor ValuesUnderMask(const Tensor& a, int64_t dim, const Tensor& mask, const Tensor& given) {
   const int64_t rank = a.rank() - mask.rank() + 1;
@@ -136,12 +126,10 @@ Tensor ValuesUnderMask(const Tensor& a, int64_t dim, const Tensor& mask, const T
            " with the number of selected elements inserted at dimension ", dim);
   const SymInt length = values.size(dim);
   if (Provable(length == 1)) return clang::unsqueeze(values, DimRange(dim, dim + mask.rank() - 1));
-  SymBool fits = length <= mask.numel();
-  if (context.recorder != nullptr && !Provable(!fits)) {
-    const Tensor count = clang::sum(clang::convert(mask, kInt64), AllDims(mask), false);
-    fits = ToSymInt(ReadScalar(count)) == length;
-  }
-  TM_CHECK(fits | length == 1, "there are ", length,
+  const Tensor count = clang::sum(clang::convert(mask, kInt64), AllDims(mask), false);
+  TM_CHECK(!Provable(length > Max(mask.numel(), 1)) &&
+               clang::RequireAll(clang::eq(count, length) | (length == 1)),
+           "there are ", length,
            " values, and there must be one, or one for each element that the mask selects");
   return TakeCounted(values, dim, clang::minimum(RunningCount(mask), length));
 }
@@ -194,8 +182,12 @@ void CheckKnownPositions(const Tensor& index, SymInt least, SymInt size, ErrorKi
   }
 }
 
-Tensor DealtOut(const Tensor& values, int64_t dim, const Tensor& mask) {
-  return TakeCounted(values, dim, RunningCount(mask));
+Tensor RunningCount(const Tensor& mask) {
+  return Regrouped(clang::cumsum(clang::convert(Flattened(mask), kInt64), 0), mask.shape());
+}
+
+Tensor TakeCounted(const Tensor& values, int64_t dim, const Tensor& count) {
+  return clang::take(PaddedAlong(values, dim, 1, 0), dim, count);
 }
 
 }  // namespace tensormeta::torch

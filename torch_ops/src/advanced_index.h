@@ -1,6 +1,8 @@
 // NumPy's advanced indexing, with eager's layouts and errors.
 #pragma once
 
+#include <utility>
+
 #include "tensormeta/meta/op.h"
 
 namespace tensormeta::torch {
@@ -35,8 +37,9 @@ Tensor WithIndexed(const Tensor& a, const AdvancedIndex& index, const Operand& v
 // Raises if a position is known at compile time and is not from `least` to below `size`.
 void CheckKnownPositions(const Tensor& index, SymInt least, SymInt size, ErrorKind kind);
 
-// For each element of `mask`, the next of `values` along `dim`. The mask's dimensions replace that
-// one. Where the mask is false the result means nothing.
-Tensor DealtOut(const Tensor& values, int64_t dim, const Tensor& mask);
+// For each element of `mask`, how many are true up to and including it, in row-major order.
+Tensor RunningCount(const Tensor& mask);
+// The slices of `values` along `dim` that `count` numbers from 1. A count of 0 reads zeros.
+Tensor TakeCounted(const Tensor& values, int64_t dim, const Tensor& count);
 
 }  // namespace tensormeta::torch

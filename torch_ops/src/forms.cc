@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "family.h"
+#include "overlap.h"
 #include "tensormeta/prims/copies.h"
 
 namespace tensormeta::torch {
@@ -24,7 +25,9 @@ void CheckTarget(const OpBase& op, Values operands, const Tensor& target, const 
            "the result is on ", result.device(), ", and the tensor written to on ",
            target.device());
   for (const Value& operand : operands) {
-    ForEachTensor(operand, [&](const Tensor& a) { CheckNoPartialOverlap(target, a); });
+    const bool updated = op.Has(kInPlace) && &operand == operands.data();
+    const auto check = op.Has(kNoOverlap) && !updated ? CheckNoOverlap : CheckNoPartialOverlap;
+    ForEachTensor(operand, [&](const Tensor& a) { check(target, a); });
   }
 }
 

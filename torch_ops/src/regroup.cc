@@ -7,7 +7,7 @@ namespace tensormeta::torch {
 
 Tensor Regrouped(const Tensor& a, SymInts shape) {
   if (Identical(a.shape(), shape)) return a;
-  TM_CHECK(std::ssize(shape) <= kMaxRank, "a tensor may have up to ", kMaxRank, " dimensions");
+
   const bool viewable = a.Has(Tensor::kRowMajor) || ViewStrides(a, shape);
   return prims::reshape(viewable ? a : clang::clone(a, MemoryFormat::kContiguous), shape);
 }

@@ -4,6 +4,7 @@
 
 #include "advanced_index.h"
 #include "family.h"
+#include "overlap.h"
 #include "regroup.h"
 
 namespace tensormeta::torch {
@@ -218,7 +219,7 @@ Tensor IndexFill(const Tensor& self, int64_t dim, const Tensor& index, const Ope
   return Regrouped(filled, self.shape());
 }
 
-constexpr Trait kReads = kMethod | kOut | kExactOut;
+constexpr Trait kReads = kMethod | kOut | kExactOut | kNoOverlap;
 constexpr Trait kUpdates = kReads | kInPlace;
 
 }  // namespace
@@ -240,6 +241,6 @@ TM_OP(index_copy, IndexCopy, "index_copy(self, dim, index, source)", kUpdates);
 TM_OP(index_reduce, IndexReduce,
       "index_reduce(self, dim, index, source, reduce, *, include_self=True)", kUpdates, kReals);
 TM_OP(index_fill, IndexFill, "index_fill(self, dim, index, value)",
-      kMethod | kInPlace | kLikeInput);
+      kMethod | kInPlace | kNoOverlap | kLikeInput);
 
 }  // namespace tensormeta::torch

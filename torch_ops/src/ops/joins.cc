@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "family.h"
+#include "overlap.h"
 #include "regroup.h"
 #include "tensormeta/torch_ops/views.h"
 
@@ -107,7 +108,7 @@ TensorList Meshgrid(Tensors tensors, std::optional<std::string_view> indexing) {
   CheckNotEmpty(tensors);
   TM_CHECK(!indexing || indexing == "ij" || indexing == "xy", "indexing must be 'ij' or 'xy'");
   const int64_t rank = std::ssize(tensors);
-  TM_CHECK(rank <= kMaxRank, "a grid may have up to ", kMaxRank, " dimensions, not ", rank);
+
   Dims dims = DimRange(0, rank);
   if (indexing == "xy" && rank >= 2) std::swap(dims[0], dims[1]);
   Shape shape(rank);
@@ -160,21 +161,23 @@ Tensor ChunkCat(Tensors tensors, int64_t dim, SymInt num_chunks) {
   return Cat(rows, -1);
 }
 
+constexpr Trait kJoins = kOut | kNoOverlap | kOwnLayout;
+
 }  // namespace
 
 TM_TORCH_FAMILY(joins);
 
-TM_OP(cat, Cat, "cat(tensors, dim=0)", kOut | kOwnLayout);
-TM_OP(stack, Stack, "stack(tensors, dim=0)", kOut | kOwnLayout);
-TM_OP(hstack, HStack, "hstack(tensors)", kOut | kOwnLayout);
-TM_OP(vstack, VStack, "vstack(tensors)", kOut | kOwnLayout);
-TM_OP(dstack, DStack, "dstack(tensors)", kOut | kOwnLayout);
-TM_OP(column_stack, ColumnStack, "column_stack(tensors)", kOut | kOwnLayout);
+TM_OP(cat, Cat, "cat(tensors, dim=0)", kJoins);
+TM_OP(stack, Stack, "stack(tensors, dim=0)", kJoins);
+TM_OP(hstack, HStack, "hstack(tensors)", kJoins);
+TM_OP(vstack, VStack, "vstack(tensors)", kJoins);
+TM_OP(dstack, DStack, "dstack(tensors)", kJoins);
+TM_OP(column_stack, ColumnStack, "column_stack(tensors)", kJoins);
 TM_OP(block_diag, BlockDiag, "block_diag(*tensors)");
 TM_OP(meshgrid, Meshgrid, "meshgrid(*tensors, indexing=None)", kView);
 // The product of one vector is that vector.
 TM_OP(cartesian_prod, CartesianProd, "cartesian_prod(*tensors)", kView);
-TM_OP(chunk_cat, ChunkCat, "_chunk_cat(tensors, dim, num_chunks)", kOut | kOwnLayout);
+TM_OP(chunk_cat, ChunkCat, "_chunk_cat(tensors, dim, num_chunks)", kJoins);
 
 TM_ALIAS("concat", "cat");
 TM_ALIAS("concatenate", "cat");

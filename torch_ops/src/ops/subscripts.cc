@@ -221,7 +221,7 @@ TM_TORCH_FAMILY(subscripts);
 
 TM_OP(getitem, GetItem, "Tensor::__getitem__(self, indices)", kView);
 TM_OP(setitem, SetItem, "Tensor::__setitem__(self, indices, value)", kMutates);
-TM_OP(index, IndexRead, "aten::index(self, indices)", kOwnLayout | kOut | kExactOut);
+TM_OP(index, IndexRead, "aten::index(self, indices)", kOwnLayout | kOut | kExactOut | kNoOverlap);
 TM_OP(index_put, IndexPut, "index_put(self, indices, values, accumulate=False)",
       kMethod | kLikeInput);
 TM_OP(index_put_, IndexPutInPlace, "index_put_(self, indices, values, accumulate=False)",
