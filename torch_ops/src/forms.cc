@@ -112,7 +112,10 @@ Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tens
                        op.Has(kElementwise | kOwnLayout)),
              "out is also an operand, so it cannot be resized to ", result.shape());
   }
-  const Tensor target = fits ? out : prims::resize_(out, result.shape(), PreservedStrides(result));
+  // Fourier transforms compute elsewhere, and copy.
+  const Shape strides =
+      op.schema().scope == "fft" ? ContiguousStrides(result.shape()) : PreservedStrides(result);
+  const Tensor target = fits ? out : prims::resize_(out, result.shape(), strides);
   CheckTarget(op, operands, target, result);
   return clang::copy_(target, result);
 }

@@ -47,7 +47,14 @@ Tensor Narrowed(const Tensor& value, const Tensor& like) {
   return WithStrides(widened ? clang::convert(value, like.dtype()) : value, like.strides());
 }
 
+Tensor Replacing(const Tensor& self, const Tensor& result) {
+  if (!context.grad_enabled || !self.requires_grad() || result.requires_grad()) return result;
+  return clang::where(clang::full({}, true, kBool, self.device()), result, self);
+}
+
 void CheckFillValue(const Scalar& value, DType dtype, SymInt numel) {
+  if (value.Is(0)) return;
+  CheckDType(dtype, kAllDTypes - kFloat4E2M1FNX2, "the dtype");
   // Eager sets a single element through a double, which lets a narrow float become infinite.
   const bool lenient = numel.Is(1) && IsFloating(dtype) && !kFullFloats.Has(dtype);
   CheckFits(value, lenient ? kFloat64 : dtype);

@@ -73,6 +73,10 @@ Tensor Fuse(const Tensor& self, Formula formula) {
   return Fuse(InexactType(self.dtype()), formula, self);
 }
 
+// `result`, which has the shape and dtype of `self` and none of its values. As in eager, it
+// requires grad if `self` does.
+Tensor Replacing(const Tensor& self, const Tensor& result);
+
 // Raises if eager would not fill `numel` elements of `dtype` with `value`.
 void CheckFillValue(const Scalar& value, DType dtype, SymInt numel);
 

@@ -38,8 +38,8 @@ Dims ResultOrder(const Tensor& a, Ints dims, bool halves) {
 }
 
 void CheckHasElements(const Tensor& a) {
-  TM_CHECK(!a.device().is_cpu() || !a.numel().Is(0), "on the CPU a transform needs elements, and ",
-           "the shape is ", a.shape());
+  TM_CHECK(!a.device().is_cpu() || Require(a.numel() > 0),
+           "on the CPU a transform needs elements, and ", "the shape is ", a.shape());
 }
 
 Tensor Scaled(const Tensor& a, Scaling scaling, SymInt size) {

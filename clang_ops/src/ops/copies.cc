@@ -13,7 +13,10 @@ namespace tensormeta::clang {
 namespace {
 
 Tensor Convert(const Tensor& a, DType dtype) {
-  return a.dtype() == dtype ? a : prims::convert_element_type(a, dtype);
+  if (a.dtype() == dtype) return a;
+  TM_CHECK_AS(kNotImplemented, a.dtype() != kFloat4E2M1FNX2 && dtype != kFloat4E2M1FNX2,
+              kFloat4E2M1FNX2, " packs two numbers in an element, and does not convert");
+  return prims::convert_element_type(a, dtype);
 }
 
 Tensor ToDevice(const Tensor& a, Device device) {

@@ -28,6 +28,7 @@ TM_OPINFOS(activations) {
   }
 
   Info("relu").Error(kRuntime, "bool[2]", "not bool");
+  Info("aten.silu").Error(kRuntime, "complex64[2]{grad}", "must not require grad");
   Info("aten.elu").Samples({"[4,5], 2, 0.5, 1.5"});
   Info("celu").Error(kRuntime, "[2], 0", "must not be 0");
   Info("hardshrink").Samples({"[4,5], 2"}).Error(kRuntime, "float16[2], 1e9", "overflow");
@@ -38,10 +39,13 @@ TM_OPINFOS(activations) {
       .Error(kType, "[2], 1j, 0", "must be real")
       .Error(kRuntime, "uint8[2], -1, 1", "unsigned");
   Unary("threshold", "", "0.5, 2").Error(kRuntime, "int8[2], 0, 1000", "overflow");
-  Unary(Functional("threshold"), "", "1, 2.5").Samples({"[4,5], 1, 2, True"});
+  Unary(Functional("threshold"), "", "1, 2.5")
+      .Samples({"[4,5], 1, 2, True"})
+      .Waive("expanded", "eager lets this write to an expanded tensor, with no defined result");
   Info(Functional("gelu"))
       .Samples({"[4,5], approximate='tanh'"})
-      .Error(kRuntime, "[2], approximate='erf'", "'none' or 'tanh'");
+      .Error(kRuntime, "[2], approximate='erf'", "'none' or 'tanh'")
+      .Waive("special values", "one of eager's kernels gives NaN for infinity");
   Info(Functional("softshrink")).Error(kRuntime, "[2], -1", "from 0 to");
   Info(Functional("softplus")).Samples({"[4,5], 2, 1"});
 

@@ -5,7 +5,8 @@ namespace tensormeta::opinfo {
 TM_OPINFOS(arithmetic) {
   for (const char* name : {"add", "sub", "rsub"}) {
     Binary(name)
-        .Samples({"[4,5], [5], alpha=2|0.5|True|2j", "[4,5], 2|0.5, alpha=-3"})
+        .Samples({"[4,5], [5], alpha=2|0.5|2j", "[4,5], 2|0.5, alpha=-3"})
+        .Edges({"[4], [4], alpha=True"})
         .Error(kRuntime, "int64[2], int64[2], alpha=0.5", "does not suit")
         .Error(kRuntime, "int8[2], int8[2], alpha=1000", "overflow");
   }

@@ -23,7 +23,8 @@ TM_OPINFOS(complex) {
       .Error(kRuntime, "[3], out=float64[3]", "same dtype");
   Info("imag").Error(kRuntime, "[2]", "imaginary part");
   Unary("_conj");
-  Unary("_neg_view").DTypes(kNumbers);
+  Unary("aten._conj_physical");
+  Unary("_neg_view").Waive("bool", "eager gives a view that cannot be read");
 }
 
 }  // namespace tensormeta::opinfo

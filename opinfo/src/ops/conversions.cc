@@ -36,6 +36,10 @@ TM_OPINFOS(conversions) {
   }
   Unary("detach").Samples({"float32[3]{grad}"});
   Info("Tensor.detach_").Samples({"[4,5]{fixed}", "float32[3]{grad, fixed}"});
+  Info("aten.tensor")
+      .Samples({"list(1, 2.5), list(2), dtype=same|_"})
+      .Error(kType, "list(1j), list(1), dtype=float32", "cannot be stored")
+      .Waive("", "it stands for torch.tensor, whose data the front end has flattened");
   Info("Tensor.requires_grad_")
       .Samples({"[4,5], _|False", "float32[3]{grad}, False"})
       .Error(kRuntime, "int64[2]", "can require grad");

@@ -34,6 +34,15 @@ TM_OPINFOS(fourier) {
   Info("_fft_r2c").Samples({"[3,4,5], list(1)|list(2,0), 0|2, True|False"});
   Info("_fft_c2r").Samples({"[3,4,5], list(1)|list(2,1), 0|2, 6|7"});
 
+  Info("_fft_c2r").Error(kRuntime, "complex64[3], list(0), 0, 9", "do not determine");
+  for (const char* name : {"_fft_c2c", "_fft_r2c", "_fft_c2r"}) {
+    for (const char* tags : {"near-miss", "0-d", "error raised"}) {
+      Info(name).Waive(tags, "eager does not check the arguments of these, and may crash");
+    }
+  }
+  Info("fft.ifft").Waive("out-wider", "eager casts to out= for complex inputs alone");
+  Info("fft.ihfftn").Waive("out values", "along one dimension, eager leaves out= unwritten");
+
   for (const char* name : {"fft.fftfreq", "fft.rfftfreq"}) {
     Info(name)
         .Samples({"5|6|0, _|0.5, dtype=same|_"})

@@ -92,6 +92,8 @@ Tensor Gelu(const Tensor& self, std::string_view approximate) {
 }
 
 Tensor Silu(const Tensor& self) {
+  TM_CHECK(!IsComplex(self.dtype()) || !self.requires_grad() || !context.grad_enabled,
+           "a complex input must not require grad");
   return Fuse(self, [](const Tensor& x) { return x * clang::sigmoid(x); });
 }
 
@@ -191,8 +193,10 @@ Tensor Rrelu(const Tensor& self, double lower, double upper, bool training) {
 TensorPair RreluWithNoise(const Tensor& self, const Tensor& noise, double lower, double upper,
                           bool training) {
   CheckSameShape(self, noise, "input and noise");
+  if (training) CheckSameDType(self, noise, "input and noise");
   const auto [result, factors] = RandomizedRelu(self, lower, upper, training);
-  return {WithFormat(result, MemoryFormat::kContiguous),
+  return {training ? WithFormat(result, MemoryFormat::kContiguous)
+                   : WithStrides(result, PreservedStrides(self)),
           WithStrides(training ? factors : noise, PreservedStrides(noise))};
 }
 
@@ -210,7 +214,7 @@ TM_OP(relu, Relu, "relu(self)", kMethod | kForms, kOrdered);
 TM_OP(relu6, Relu6, "aten::relu6(self)", kForms, kOrdered);
 TM_OP(hardtanh, HardTanh, "aten::hardtanh(self, min_val=-1, max_val=1)", kForms | kWithOut,
       kOrdered);
-TM_OP(threshold, Threshold, "threshold(self, threshold, value)", kForms | kWithOut, kReals);
+TM_OP(threshold, Threshold, "threshold(self, threshold, value)", kForms | kOut, kReals);
 TM_OP(leaky_relu, LeakyRelu, "aten::leaky_relu(self, negative_slope=0.01)", kForms | kWithOut,
       kFloats);
 TM_OP(elu, Elu, "aten::elu(self, alpha=1, scale=1, input_scale=1)", kForms | kWithOut, kFloats);

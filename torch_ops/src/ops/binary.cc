@@ -22,6 +22,7 @@ Tensor Ldexp(const Tensor& self, const Tensor& other) {
       const Tensor halfway = x * clang::exp2(half);
       return halfway * clang::exp2(n - half);
     };
+    CheckDType(other.dtype(), kInts, "other");
     return Fuse(Checked(self.dtype(), kFloats), formula, self, other);
   }
   return self * WithFormat(clang::pow(2.0, other), MemoryFormat::kContiguous);

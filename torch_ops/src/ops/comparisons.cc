@@ -89,7 +89,7 @@ Tensor ClampToNumbers(const Tensor& self, std::optional<Scalar> min, std::option
     CheckNotComplex(*bound, "a bound");
     if (bound->kind() > KindOf(dtype)) dtype = DefaultType(bound->kind());
   }
-  Checked(dtype, min && max ? kReals : kReals | kBool);
+  Checked(dtype, kReals);
   if (min) CheckFits(*min, dtype, "min");
   if (max) CheckFits(*max, dtype, "max");
   const Tensor x = clang::convert(self, dtype);

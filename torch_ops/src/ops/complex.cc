@@ -54,6 +54,7 @@ Tensor ConjPhysical(const Tensor& self) {
 }
 
 Tensor ConjPhysicalInPlace(const Tensor& self) {
+  CheckWritable(self);
   return IsComplex(self.dtype()) ? WriteInPlace(self, ConjPhysical(self)) : self;
 }
 
@@ -88,11 +89,11 @@ TM_OP(neg_view, Unary<prims::neg_view>, "_neg_view(self)", kMethod | kView);
 TM_OP(conj_physical, ConjPhysical, "conj_physical(self)", kMethod | kView);
 TM_OP(conj_physical_, ConjPhysicalInPlace, "conj_physical_(self)", kMethod | kMutates);
 TM_OP(conj_physical_out, ConjPhysicalOut, "conj_physical.out(self, *, out)", kWritesOut);
+TM_OP(conj_copy, ConjPhysical, "aten::_conj_physical(self)", kLikeInput);
 TM_OP(resolve_conj, Resolved<Tensor::kConj>, "resolve_conj(self)", kMethod | kView);
 TM_OP(resolve_neg, Resolved<Tensor::kNeg>, "resolve_neg(self)", kMethod | kView);
 
 TM_ALIAS("absolute", "abs");
 TM_ALIAS("Tensor.__abs__", "Tensor.abs");
-TM_ALIAS("aten._conj_physical", "aten.conj_physical");
 
 }  // namespace tensormeta::torch

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "family.h"
+#include "pointwise.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/views.h"
@@ -81,10 +81,20 @@ Tensor CopyInPlace(const Tensor& self, const Operand& src, bool /*non_blocking*/
   return WriteInPlace(self, src);
 }
 
-Tensor Copy(const Tensor& self, const Tensor& src, bool /*non_blocking*/) {
+Tensor Copy(const Tensor& self, const Operand& src, bool /*non_blocking*/) {
   TM_CHECK(BroadcastsTo(src.shape(), self.shape()), "the source's shape ", src.shape(),
            " does not broadcast to the target's, ", self.shape());
-  return Conform(src, self.dtype(), {ToShape(self.shape()), self.device()}).tensor();
+  const Tensor values = Replacing(
+      self, src.is_tensor()
+                ? Conform(src, self.dtype(), {ToShape(self.shape()), self.device()}).tensor()
+                : clang::Full(self.shape(), src.number(), self));
+  if (Provable(HasInternalOverlap(self))) return prims::copy(values, PreservedStrides(self));
+  if (self.offset().Is(0)) return prims::copy(values, self.strides());
+  // Eager copies the whole storage, so the result keeps the offset too.
+  const SymInt stored = FloorDiv(self.storage_bytes(), ItemSize(self.dtype()));
+  const Tensor storage = clang::empty({stored}, self.dtype(), self.device());
+  return clang::copy_(prims::as_strided(storage, self.shape(), self.strides(), self.offset()),
+                      values);
 }
 
 Tensor DetachInPlace(const Tensor& self) {
@@ -157,7 +167,7 @@ TM_OP(clone, Clone, "clone(self, *, memory_format=None)", kMethod | kOwnLayout);
 TM_OP(contiguous, Contiguous, "Tensor::contiguous(self, *, memory_format=contiguous_format)",
       kView);
 TM_OP(copy_, CopyInPlace, "Tensor::copy_(self, src, non_blocking=False)", kMutates);
-TM_OP(copy, Copy, "aten::copy(self, src, non_blocking=False)", kLikeInput);
+TM_OP(copy, Copy, "aten::copy(self, src, non_blocking=False)", kOwnLayout);
 TM_OP(detach_, DetachInPlace, "detach_(self)", kMethod | kMutates | kView);
 TM_OP(detach, Detach, "detach(self)", kMethod | kView);
 TM_OP(requires_grad_, SetRequiresGrad, "Tensor::requires_grad_(self, requires_grad=True)",

@@ -37,7 +37,7 @@ Tensor Full(SymInts size, const Scalar& fill_value, const Options& options) {
 
 template <int kValue>
 Tensor Constant(SymInts size, const Options& options) {
-  return clang::full(size, kValue, DTypeOf(options), DeviceOf(options));
+  return Full(size, kValue, {DTypeOf(options), DeviceOf(options)});
 }
 
 Tensor ScalarTensor(const Scalar& value, const Options& options) {

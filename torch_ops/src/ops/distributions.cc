@@ -177,6 +177,12 @@ Tensor Binomial(const Tensor& count, const Tensor& prob) {
   return Tensor(BroadcastShapes(count.shape(), prob.shape()), count.dtype(), count.device());
 }
 
+// The body of an op that draws a tensor to take the place of `self`.
+template <auto Draw, class... A>
+Tensor Redrawn(const Tensor& self, const A&... parameters) {
+  return Replacing(self, Draw(self, parameters...));
+}
+
 constexpr Trait kRefills = kRandom | kInPlace | kLikeInput;
 constexpr DTypeSet kDrawable = kInexacts | kComplex32;
 
@@ -184,20 +190,22 @@ constexpr DTypeSet kDrawable = kInexacts | kComplex32;
 
 TM_TORCH_FAMILY(distributions);
 
-TM_OP(uniform, Uniform, "aten::uniform(self, from=0, to=1)", kRefills, kDrawable);
-TM_OP(cauchy, Cauchy, "aten::cauchy(self, median=0, sigma=1)", kRefills);
-TM_OP(log_normal, LogNormal, "aten::log_normal(self, mean=1, std=2)", kRefills);
-TM_OP(exponential, Exponential, "aten::exponential(self, lambd=1)", kRefills);
-TM_OP(geometric, Geometric, "aten::geometric(self, p)", kRefills);
+TM_OP(uniform, (Redrawn<Uniform, Scalar, Scalar>), "aten::uniform(self, from=0, to=1)", kRefills,
+      kDrawable);
+TM_OP(cauchy, (Redrawn<Cauchy, Scalar, Scalar>), "aten::cauchy(self, median=0, sigma=1)", kRefills);
+TM_OP(log_normal, (Redrawn<LogNormal, Scalar, Scalar>), "aten::log_normal(self, mean=1, std=2)",
+      kRefills);
+TM_OP(exponential, (Redrawn<Exponential, Scalar>), "aten::exponential(self, lambd=1)", kRefills);
+TM_OP(geometric, (Redrawn<Geometric, Scalar>), "aten::geometric(self, p)", kRefills);
 
 TM_OP(normal, Normal, "normal(mean, std=1.0)", kRandom | kOut);
 TM_OP(normal_sized, SizedNormal, "normal.float_float(mean, std, size, **options)", kRandom | kOut);
-TM_OP(normal_functional, NormalLike, "aten::normal_functional(self, mean=0, std=1)",
-      kRandom | kLikeInput);
+TM_OP(normal_functional, (Redrawn<NormalLike, Scalar, Scalar>),
+      "aten::normal_functional(self, mean=0, std=1)", kRandom | kLikeInput);
 TM_OP(normal_, NormalInPlace, "Tensor::normal_(self, mean=0, std=1)", kRandom | kMutates);
 
-TM_OP(bernoulli, Bernoulli, "bernoulli(self)", kRandom | kMethod | kOut);
-TM_OP(bernoulli_p, BernoulliWith, "bernoulli.p(self, p)", kRandom | kMethod);
+TM_OP(bernoulli, Redrawn<Bernoulli>, "bernoulli(self)", kRandom | kMethod | kOut);
+TM_OP(bernoulli_p, (Redrawn<BernoulliWith, Operand>), "bernoulli.p(self, p)", kRandom | kMethod);
 TM_OP(bernoulli_, BernoulliInPlace, "Tensor::bernoulli_(self, p=0.5)", kRandom | kMutates);
 
 TM_OP(multinomial, Multinomial, "multinomial(self, num_samples, replacement=False)",

@@ -14,10 +14,14 @@ Operand ElementFor(const Tensor& self, const Operand& value) {
   return clang::to_device(clang::convert(value.tensor(), self.dtype()), self.device());
 }
 
-Tensor Fill(const Tensor& self, const Operand& value) {
+Tensor Filled(const Tensor& self, const Operand& value) {
   if (value.is_tensor()) return clang::expand(ElementFor(self, value).tensor(), self.shape());
   CheckFillValue(value.number(), self.dtype(), self.numel());
   return clang::Full(self.shape(), value.number(), self);
+}
+
+Tensor Fill(const Tensor& self, const Operand& value) {
+  return Replacing(self, Filled(self, value));
 }
 
 // The dimensions along which `self` repeats one element.
@@ -35,12 +39,14 @@ Tensor Unrepeated(const Tensor& self) {
   return once;
 }
 
-// Unlike other writes, a fill may go to an expanded tensor: the repeats all get the same value.
 Tensor FillInPlace(const Tensor& self, const Operand& value) {
+  if (value.is_tensor()) {
+    const Tensor element = ElementFor(self, value).tensor();
+    return WriteInPlace(self, element.SharesStorage(self) ? clang::clone(element) : element);
+  }
+  // Unlike other writes, this may go to an expanded tensor: the repeats all get the same value.
   const Tensor target = Unrepeated(self);
-  Operand source = value.is_tensor() ? ElementFor(self, value) : Fill(target, value);
-  if (source.tensor().SharesStorage(self)) source = clang::clone(source.tensor());
-  Tensor written = WriteInPlace(target, source);
+  Tensor written = WriteInPlace(target, Filled(target, value));
   return target.Is(self) ? written : self;
 }
 

@@ -145,7 +145,11 @@ Tensor AtenToReal(const Tensor& self, Ints dim, int64_t normalization, SymInt la
   CheckHasDims(dim);
   const Scaling scaling = CheckedScaling(self, dim, normalization);
   CheckPoints(last_dim_size);
-  const Tensor half = clang::narrow(self, dim.back(), 0, FloorDiv(last_dim_size, 2) + 1);
+  const SymInt given = self.size(dim.back());
+  const SymInt needed = FloorDiv(last_dim_size, 2) + 1;
+  TM_CHECK((given == needed) | (given == last_dim_size), given, " frequencies do not determine ",
+           last_dim_size, " real values");
+  const Tensor half = clang::narrow(self, dim.back(), 0, needed);
   return ComplexToReal(half, dim, scaling, last_dim_size);
 }
 
@@ -154,8 +158,8 @@ Tensor Frequencies(SymInt n, double d, const Options& options) {
   const DType dtype = DTypeOf(options);
   TM_CHECK(IsInexact(dtype), "dtype must be floating point, not ", dtype);
   Checked(dtype, kFloats);
-  TM_CHECK(n >= 0, "n (", n, ") must not be negative");
-  Tensor cycles = clang::Iota(kOnesided ? FloorDiv(n, 2) + 1 : n, DeviceOf(options));
+  TM_CHECK(n >= (kOnesided ? -1 : 0), "n (", n, ") must not be negative");
+  Tensor cycles = clang::Iota(kOnesided ? FloorDiv(Max(n, 0), 2) + 1 : n, DeviceOf(options));
   if (!kOnesided) {
     const Tensor negative = cycles - n;
     cycles = clang::where(clang::lt(cycles, CeilDiv(n, 2)), cycles, negative);
@@ -193,7 +197,8 @@ TM_OP(rfft, AlongOne<ToHalf<kForward>>, "fft::rfft(self, n=None, dim=-1, norm=No
 TM_OP(irfft, AlongOne<FromHalf<kInverse>>, "fft::irfft(self, n=None, dim=-1, norm=None)",
       kTransform);
 TM_OP(hfft, AlongOne<FromHalf<kForward>>, "fft::hfft(self, n=None, dim=-1, norm=None)", kTransform);
-TM_OP(ihfft, AlongOne<ToHalf<kInverse>>, "fft::ihfft(self, n=None, dim=-1, norm=None)", kTransform);
+TM_OP(ihfft, AlongOne<ToHalf<kInverse>>, "fft::ihfft(self, n=None, dim=-1, norm=None)",
+      kTransform | kExactOut);
 
 TM_OP(fft2, Full<kForward>, "fft::fft2(self, s=None, dim=[-2, -1], norm=None)", kTransform);
 TM_OP(ifft2, Full<kInverse>, "fft::ifft2(self, s=None, dim=[-2, -1], norm=None)", kTransform);

@@ -63,7 +63,9 @@ Tensor IntegersLike(const Tensor& self, const Scalar& high, MaybeFormat format,
 
 Tensor RandomFrom(const Tensor& self, SymInt from, std::optional<SymInt> to) {
   const int64_t last = LastExactInteger(Checked(self.dtype(), kAnyReal));
-  return IntegersFromLike(self, from, to.value_or(last == INT64_MAX ? last : last + 1), {}, {});
+  const SymInt end = to.value_or(last == INT64_MAX ? last : last + 1);
+  return WithStrides(Replacing(self, IntegersFromLike(self, from, end, {}, {})),
+                     PreservedStrides(self));
 }
 
 Tensor RandomTo(const Tensor& self, SymInt to) { return RandomFrom(self, 0, to); }

@@ -80,29 +80,32 @@ TM_OP(i0, Unary<clang::bessel_i0>, "i0(self)", kPointwise, kAnyReal);
 TM_OP(mvlgamma, MultivariateLogGamma, "mvlgamma(self, p)", kMethod | kInPlace | kOut, kAnyReal);
 TM_OP(entr, Entropy, "special::entr(self)", kDecomposed, kAnyReal);
 TM_OP(ndtr, NormalDistribution, "special::ndtr(self)", kDecomposed, kAnyReal);
-TM_OP(modified_bessel_i0, Unary<clang::bessel_i0>, "special::modified_bessel_i0(self)", kDecomposed,
-      kNoHalves);
-TM_OP(spherical_bessel_j0, SphericalBesselJ0, "special::spherical_bessel_j0(x)", kDecomposed,
-      kNoHalves);
+TM_OP(modified_bessel_i0, Unary<clang::bessel_i0>, "special::modified_bessel_i0(self)",
+      kDecomposed | kNoGrad, kNoHalves);
+TM_OP(spherical_bessel_j0, SphericalBesselJ0, "special::spherical_bessel_j0(x)",
+      kDecomposed | kNoGrad, kNoHalves);
 
 TM_OP(i0e, OfOne, "special::i0e(self)", kLibraryCall, kAnyReal);
 TM_OP(i1, OfOne, "special::i1(self)", kLibraryCall, kAnyReal);
 TM_OP(i1e, OfOne, "special::i1e(self)", kLibraryCall, kAnyReal);
-TM_OP(airy_ai, OfOne, "special::airy_ai(x)", kLibraryCall, kNoHalves);
-TM_OP(bessel_j0, OfOne, "special::bessel_j0(self)", kLibraryCall, kNoHalves);
-TM_OP(bessel_j1, OfOne, "special::bessel_j1(self)", kLibraryCall, kNoHalves);
-TM_OP(bessel_y0, OfOne, "special::bessel_y0(self)", kLibraryCall, kNoHalves);
-TM_OP(bessel_y1, OfOne, "special::bessel_y1(self)", kLibraryCall, kNoHalves);
+TM_OP(airy_ai, OfOne, "special::airy_ai(x)", kLibraryCall | kNoGrad, kNoHalves);
+TM_OP(bessel_j0, OfOne, "special::bessel_j0(self)", kLibraryCall | kNoGrad, kNoHalves);
+TM_OP(bessel_j1, OfOne, "special::bessel_j1(self)", kLibraryCall | kNoGrad, kNoHalves);
+TM_OP(bessel_y0, OfOne, "special::bessel_y0(self)", kLibraryCall | kNoGrad, kNoHalves);
+TM_OP(bessel_y1, OfOne, "special::bessel_y1(self)", kLibraryCall | kNoGrad, kNoHalves);
 TM_OP(erfcx, OfOne, "special::erfcx(self)", kLibraryCall, kNoHalves);
 TM_OP(log_ndtr, OfOne, "special::log_ndtr(self)", kLibraryCall, kNoHalves);
-TM_OP(modified_bessel_i1, OfOne, "special::modified_bessel_i1(self)", kLibraryCall, kNoHalves);
-TM_OP(modified_bessel_k0, OfOne, "special::modified_bessel_k0(self)", kLibraryCall, kNoHalves);
-TM_OP(modified_bessel_k1, OfOne, "special::modified_bessel_k1(self)", kLibraryCall, kNoHalves);
+TM_OP(modified_bessel_i1, OfOne, "special::modified_bessel_i1(self)", kLibraryCall | kNoGrad,
+      kNoHalves);
+TM_OP(modified_bessel_k0, OfOne, "special::modified_bessel_k0(self)", kLibraryCall | kNoGrad,
+      kNoHalves);
+TM_OP(modified_bessel_k1, OfOne, "special::modified_bessel_k1(self)", kLibraryCall | kNoGrad,
+      kNoHalves);
 TM_OP(ndtri, OfOne, "special::ndtri(self)", kLibraryCall, kNoHalves);
-TM_OP(scaled_modified_bessel_k0, OfOne, "special::scaled_modified_bessel_k0(x)", kLibraryCall,
-      kNoHalves);
-TM_OP(scaled_modified_bessel_k1, OfOne, "special::scaled_modified_bessel_k1(x)", kLibraryCall,
-      kNoHalves);
+TM_OP(scaled_modified_bessel_k0, OfOne, "special::scaled_modified_bessel_k0(x)",
+      kLibraryCall | kNoGrad, kNoHalves);
+TM_OP(scaled_modified_bessel_k1, OfOne, "special::scaled_modified_bessel_k1(x)",
+      kLibraryCall | kNoGrad, kNoHalves);
 
 TM_OP(polygamma, Polygamma, "polygamma(n, self)", kLibraryCall, kAnyReal);
 TM_OP(polygamma_method, PolygammaMethod, "Tensor::polygamma(self, n)", kInPlace | kOwnLayout,
@@ -111,22 +114,26 @@ TM_OP(igamma, IncompleteGamma, "igamma(self, other)", kMethod | kInPlace | kLibr
 TM_OP(igammac, IncompleteGamma, "igammac(self, other)", kMethod | kInPlace | kLibraryCall);
 TM_OP(zeta, OfTwo, "special::zeta(self, other)", kLibraryCall);
 
-TM_OP(chebyshev_polynomial_t, OfTwo, "special::chebyshev_polynomial_t(x, n)", kLibraryCall);
-TM_OP(chebyshev_polynomial_u, OfTwo, "special::chebyshev_polynomial_u(x, n)", kLibraryCall);
-TM_OP(chebyshev_polynomial_v, OfTwo, "special::chebyshev_polynomial_v(x, n)", kLibraryCall);
-TM_OP(chebyshev_polynomial_w, OfTwo, "special::chebyshev_polynomial_w(x, n)", kLibraryCall);
+TM_OP(chebyshev_polynomial_t, OfTwo, "special::chebyshev_polynomial_t(x, n)",
+      kLibraryCall | kNoGrad);
+TM_OP(chebyshev_polynomial_u, OfTwo, "special::chebyshev_polynomial_u(x, n)",
+      kLibraryCall | kNoGrad);
+TM_OP(chebyshev_polynomial_v, OfTwo, "special::chebyshev_polynomial_v(x, n)",
+      kLibraryCall | kNoGrad);
+TM_OP(chebyshev_polynomial_w, OfTwo, "special::chebyshev_polynomial_w(x, n)",
+      kLibraryCall | kNoGrad);
 TM_OP(shifted_chebyshev_polynomial_t, OfTwo, "special::shifted_chebyshev_polynomial_t(x, n)",
-      kLibraryCall);
+      kLibraryCall | kNoGrad);
 TM_OP(shifted_chebyshev_polynomial_u, OfTwo, "special::shifted_chebyshev_polynomial_u(x, n)",
-      kLibraryCall);
+      kLibraryCall | kNoGrad);
 TM_OP(shifted_chebyshev_polynomial_v, OfTwo, "special::shifted_chebyshev_polynomial_v(x, n)",
-      kLibraryCall);
+      kLibraryCall | kNoGrad);
 TM_OP(shifted_chebyshev_polynomial_w, OfTwo, "special::shifted_chebyshev_polynomial_w(x, n)",
-      kLibraryCall);
-TM_OP(hermite_polynomial_h, OfTwo, "special::hermite_polynomial_h(x, n)", kLibraryCall);
-TM_OP(hermite_polynomial_he, OfTwo, "special::hermite_polynomial_he(x, n)", kLibraryCall);
-TM_OP(laguerre_polynomial_l, OfTwo, "special::laguerre_polynomial_l(x, n)", kLibraryCall);
-TM_OP(legendre_polynomial_p, OfTwo, "special::legendre_polynomial_p(x, n)", kLibraryCall);
+      kLibraryCall | kNoGrad);
+TM_OP(hermite_polynomial_h, OfTwo, "special::hermite_polynomial_h(x, n)", kLibraryCall | kNoGrad);
+TM_OP(hermite_polynomial_he, OfTwo, "special::hermite_polynomial_he(x, n)", kLibraryCall | kNoGrad);
+TM_OP(laguerre_polynomial_l, OfTwo, "special::laguerre_polynomial_l(x, n)", kLibraryCall | kNoGrad);
+TM_OP(legendre_polynomial_p, OfTwo, "special::legendre_polynomial_p(x, n)", kLibraryCall | kNoGrad);
 
 TM_ALIAS("special::erf", "erf");
 TM_ALIAS("special::erfc", "erfc");

@@ -15,7 +15,7 @@ extern const Op<Tensor(const Tensor& self, const Tensor& out)> abs_out, angle_ou
 extern const UnaryOp real, imag, conj, conj_view, neg_view;
 // These return their operand if there is nothing to compute.
 extern const UnaryOp conj_physical, resolve_conj, resolve_neg;
-extern const UnaryOp conj_physical_;
+extern const UnaryOp conj_physical_, conj_copy;
 extern const Op<Tensor(const Tensor& self, const Tensor& out)> conj_physical_out;
 
 }  // namespace tensormeta::torch

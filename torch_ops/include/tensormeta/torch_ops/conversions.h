@@ -36,7 +36,7 @@ extern const Op<Tensor(const Tensor& self, MaybeFormat memory_format)> clone;
 extern const Op<Tensor(const Tensor& self, MemoryFormat memory_format)> contiguous;
 extern const Op<Tensor(const Tensor& self, const Operand& src, bool non_blocking)> copy_;
 // What copy_ would leave in `self`, as a new tensor.
-extern const Op<Tensor(const Tensor& self, const Tensor& src, bool non_blocking)> copy;
+extern const Op<Tensor(const Tensor& self, const Operand& src, bool non_blocking)> copy;
 
 extern const UnaryOp detach, detach_;
 extern const Op<Tensor(const Tensor& self, bool requires_grad)> requires_grad_;
