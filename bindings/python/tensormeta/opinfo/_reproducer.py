@@ -17,7 +17,7 @@ def inputs(device):
 {body}
 
 info = opinfo.get({name!r})
-expected = opinfo.observe(lambda args, kwargs: info.torch_reference(*args, **kwargs), inputs("cpu"))
+expected = opinfo.observe(lambda args, kwargs: info.torch_reference(*args, **kwargs), inputs('cpu'))
 actual = opinfo.observe(lambda args, kwargs: executor(info, args, kwargs), inputs({device!r}))
 mismatch = opinfo.compare(info, actual, expected{ignore})
 assert mismatch is None, mismatch
