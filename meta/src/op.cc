@@ -32,6 +32,9 @@ bool HasKnownValues(Values args) {
 void SetRequiresGrad(const Value& result, Values args, bool on) {
   ForEachTensor(result, [&](const Tensor& made) {
     if (AnyTensor(args, [&](const Tensor& operand) { return operand.Is(made); })) return;
+    // A meta function marks the results that have no derivative, such as a permutation, as
+    // detached.
+    if (on && made.Has(Tensor::kDetached)) return;
     // A leaf that a factory was asked for stays as it is.
     if (!IsInexact(made.dtype()) || (!on && !made.Has(Tensor::kIsView))) return;
     made.SetFlag(Tensor::kRequiresGrad, on).SetFlag(Tensor::kHasGradFn, on);

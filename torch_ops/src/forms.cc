@@ -43,6 +43,15 @@ Value RunInPlace(const OpBase& op, Values args) {
   return clang::copy_(self, result);
 }
 
+// Sums and products accumulate in the dtype of `out`.
+void TakeDTypeFrom(const Value& out, const OpBase& op, Arguments& operands) {
+  if (op.Has(kExactOut) || !out.is_tensor() || op.schema().params.back().name != "dtype") return;
+  Value& dtype = operands.back();
+  TM_CHECK(dtype.is_none() || dtype.dtype() == out.tensor().dtype(), "dtype (", dtype,
+           ") must be that of out, ", out.tensor().dtype());
+  dtype = out.tensor().dtype();
+}
+
 Value RunWithOut(const OpBase& op, Values args) {
   const Value& out = args.back();
   Arguments operands(args.begin(), args.end() - 1);
@@ -54,6 +63,7 @@ Value RunWithOut(const OpBase& op, Values args) {
              ") must be that of out, ", out.tensor().dtype());
     operand = Options{out.tensor().dtype(), DeviceOf(asked, out.tensor())};
   }
+  TakeDTypeFrom(out, op, operands);
   const Value result = CallPlain(op, operands);
   TM_CHECK_TYPE(result.is_tensor() == out.is_tensor(), "out must be ",
                 result.is_tensor() ? "a tensor" : "a tuple of tensors");

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "family.h"
+#include "forms.h"
 
 namespace tensormeta::torch::matrices {
 
@@ -17,6 +18,11 @@ inline constexpr Trait kRoutine = kLeaf | kOut | kExactOut;
 inline void CheckAlike(const Tensor& a, const Tensor& b, std::string_view names) {
   CheckSameDType(a, b, names);
   CheckSameDevice(a, b, names);
+}
+
+// Where eager reads a size before it checks the rank, a 0-d tensor is an IndexError.
+inline void CheckHasDims(const Tensor& a, std::string_view name) {
+  TM_CHECK_INDEX(a.rank() > 0, name, " must not be 0-d");
 }
 
 inline void CheckRank(const Tensor& a, int64_t rank, std::string_view name) {
@@ -63,6 +69,10 @@ inline Tensor ColumnMajor(SymInts batch, SymInt rows, SymInt columns, const Tens
 inline Tensor RowMajor(SymInts shape, const Tensor& like) {
   return Tensor(shape, like.dtype(), like.device());
 }
+// A new result, marked as having no derivative.
+inline Tensor Undifferentiated(const Tensor& result) {
+  return result.SetFlag(Tensor::kDetached, true);
+}
 // What stands for a result that was not asked for.
 inline Tensor Omitted(const Tensor& like) { return RowMajor({0}, like); }
 // A new result, marked as a conjugate view if it is complex.
@@ -75,5 +85,10 @@ inline Tensor VectorsFor(const Tensor& a, SymInt length, DType dtype) {
 }
 // LAPACK's status code for each matrix of `a`.
 inline Tensor StatusFor(const Tensor& a) { return Tensor(BatchOf(a), kInt32, a.device()); }
+
+// out= for the routines that compute apart and then copy, so that a resized `out` is contiguous.
+inline Tensor CopyOut(const OpBase& op, const Tensor& out, const Tensor& result) {
+  return WriteOut(op, {}, out, WithFormat(result, MemoryFormat::kContiguous));
+}
 
 }  // namespace tensormeta::torch::matrices

@@ -10,7 +10,6 @@
 namespace tensormeta::torch::reducing {
 
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
-inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // The dimensions to reduce, increasing. None, or an empty list, means all.
 inline Dims ReducedDims(const Tensor& a, MaybeInts dim) {

@@ -31,6 +31,6 @@ Tensor Matmul(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 TM_FAMILY(matmul, Layer::kClang);
-TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers);
+TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers | (kFloat8s - kFloat8E8M0FNU));
 
 }  // namespace tensormeta::clang

@@ -57,6 +57,7 @@ TM_FAMILY(softmax, Layer::kClang);
 TM_OP(softmax, Softmax, "softmax(a, dim)", kPlain, kFloats);
 TM_OP(log_softmax, LogSoftmax, "log_softmax(a, dim)", kPlain, kFloats);
 TM_OP(safe_softmax, SafeSoftmax, "safe_softmax(a, dim)", kPlain, kFloats);
-TM_OP(logsumexp, LogSumExp, "logsumexp(a, dims, keepdim=False)", kPlain, kCommonDTypes);
+TM_OP(logsumexp, LogSumExp, "logsumexp(a, dims, keepdim=False)", kPlain,
+      kCommonDTypes | kWideUnsigned);
 
 }  // namespace tensormeta::clang

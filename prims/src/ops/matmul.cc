@@ -38,7 +38,7 @@ Tensor GroupedMatmul(const Tensor& a, const Tensor& b, const Tensor& ends) {
 }  // namespace
 
 TM_FAMILY(matmul, Layer::kPrims);
-TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers);
+TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers | (kFloat8s - kFloat8E8M0FNU));
 TM_OP(grouped_matmul, GroupedMatmul, "grouped_matmul(a, b, ends)", kPlain, kFloats);
 
 }  // namespace tensormeta::prims

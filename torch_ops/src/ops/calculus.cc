@@ -29,6 +29,7 @@ Tensor Diff(const Tensor& self, int64_t n, int64_t dim, const MaybeTensor& prepe
             const MaybeTensor& append) {
   TM_CHECK(self.rank() > 0, "a 0-d tensor has no neighbours to subtract");
   TM_CHECK(n >= 0, "n (", n, ") must not be negative");
+  if (n == 0 && !prepend && !append) return self;
   dim = CanonicalDim(dim, self.rank());
   TensorList parts;
   for (const MaybeTensor& part : {prepend, MaybeTensor(self), append}) {

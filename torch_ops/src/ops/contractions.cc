@@ -111,6 +111,7 @@ Tensor Kron(const Tensor& self, const Tensor& other) {
 Tensor VecDot(const Tensor& x, const Tensor& y, int64_t dim) {
   CheckInexact(x.dtype(), "x");
   CheckSameDType(x, y, "x and y");
+  CheckDType(x.dtype(), kInexacts, "x");
   if (x.rank() == 1 && y.rank() == 1) return vdot(x, y);
   return clang::convert(sum(clang::conj(clang::Widen(x)) * clang::Widen(y), Ints{dim}), x.dtype());
 }
@@ -149,6 +150,7 @@ Tensor Bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
            "input1 and input2 may differ only in their last dimension");
   TM_CHECK(!bias || Require(bias->size(0) == weight.size(0)),
            "bias must have an entry for each of ", "the ", weight.size(0), " output features");
+  if (bias) CheckSameDType(weight, *bias, "weight and bias");
   const Tensor partial = TensorDotOver(input1, weight, {-1}, {1});
   Tensor product = clang::squeeze(matmul(partial, clang::unsqueeze(input2, {-1})), {-1});
   return bias ? product + *bias : product;
@@ -233,6 +235,7 @@ Tensor MatrixPower(const Tensor& self, int64_t n) {
   CheckSquare(self, "input");
   if (n == 1) return clang::clone(self, MemoryFormat::kContiguous);
   if (n == 0) {
+    CheckDType(self.dtype(), kCommonDTypes | kFloat8s);
     const Tensor rows = clang::positions(self.shape(), -2, self.device());
     const Tensor ones = clang::eq(rows, clang::positions(self.shape(), -1, self.device()));
     return clang::clone(clang::expand(clang::convert(ones, self.dtype()), self.shape()),
@@ -295,7 +298,8 @@ TM_OP(chain_matmul, ChainMatmul, "chain_matmul(*matrices)", kExact | kOwnLayout)
 TM_OP(matrix_power, MatrixPower, "matrix_power(self, n)", kMethod | kExact | kOwnLayout);
 TM_OP(linalg_diagonal, MatrixDiagonal, "linalg::diagonal(A, *, offset=0, dim1=-2, dim2=-1)", kView);
 TM_OP(vander, Vander, "vander(x, N=None, increasing=False)", kPlain, kCommonDTypes);
-TM_OP(linalg_vander, LinalgVander, "linalg::vander(x, *, N=None)", kPlain, kInts | kLapackTypes);
+TM_OP(linalg_vander, LinalgVander, "linalg::vander(x, *, N=None)", kPlain,
+      kInts | kWideUnsigned | kLapackTypes);
 
 TM_ALIAS("linalg::matrix_power", "matrix_power");
 

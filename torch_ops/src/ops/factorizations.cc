@@ -16,6 +16,10 @@ TensorPair CholeskyEx(const Tensor& self, bool upper, bool /*check_errors*/) {
   return {Cholesky(self, upper), StatusFor(self)};
 }
 
+Tensor CholeskyOut(const Tensor& self, bool upper, const Tensor& out) {
+  return CopyOut(cholesky, out, cholesky(self, upper));
+}
+
 TensorPair LuFactor(const Tensor& a, bool pivot) {
   CheckMatrices(a, "input");
   TM_CHECK(pivot || !a.device().is_cpu() || Require(a.numel() == 0),
@@ -32,7 +36,7 @@ TensorTriple LuParts(const Tensor& a, bool with_permutation, bool with_triangles
   const auto part = [&](bool wanted, SymInt rows, SymInt columns) {
     return wanted ? Tensor(Joined(BatchOf(a), {rows, columns}), a.dtype(), a.device()) : Omitted(a);
   };
-  return {part(with_permutation, a.size(-2), a.size(-2)),
+  return {Undifferentiated(part(with_permutation, a.size(-2), a.size(-2))),
           part(with_triangles, a.size(-2), ShorterSide(a)),
           part(with_triangles, ShorterSide(a), a.size(-1))};
 }
@@ -77,6 +81,7 @@ TensorPair Geqrf(const Tensor& self) {
 
 void CheckReflectors(const Tensor& input, const Tensor& tau) {
   CheckMatrices(input, "input");
+  CheckHasDims(tau, "tau");
   TM_CHECK(tau.rank() == input.rank() - 1 &&
                Require(Equal(BatchOf(input), tau.shape().first(tau.rank() - 1))),
            "tau must have a vector for each matrix of input, and their shapes are ", tau.shape(),
@@ -113,7 +118,8 @@ TM_OP(linalg_cholesky, Cholesky, "linalg::cholesky(self, *, upper=False)", kRout
 TM_OP(linalg_cholesky_ex, CholeskyEx,
       "linalg::cholesky_ex(self, *, upper=False, check_errors=False) -> (L, info)", kRoutine,
       kLapackTypes);
-TM_OP(cholesky, Cholesky, "cholesky(self, upper=False)", kRoutine | kMethod, kLapackTypes);
+TM_OP(cholesky, Cholesky, "cholesky(self, upper=False)", kLeaf | kMethod, kLapackTypes);
+TM_OP(cholesky_out, CholeskyOut, "cholesky.out(self, upper=False, *, out)", kWritesOut);
 
 TM_OP(linalg_lu, Lu, "linalg::lu(A, *, pivot=True) -> (P, L, U)", kRoutine, kLapackTypes);
 TM_OP(linalg_lu_factor, LuFactor, "linalg::lu_factor(A, *, pivot=True) -> (LU, pivots)", kRoutine,
@@ -136,10 +142,10 @@ TM_OP(linalg_ldl_factor_ex, LdlFactorEx,
 
 TM_OP(linalg_qr, Qr, "linalg::qr(A, mode='reduced') -> (Q, R)", kRoutine, kLapackTypes);
 TM_OP(qr, QrSome, "qr(self, some=True) -> (Q, R)", kRoutine | kMethod, kLapackTypes);
-TM_OP(geqrf, Geqrf, "geqrf(self) -> (a, tau)", kRoutine | kMethod, kLapackTypes);
+TM_OP(geqrf, Geqrf, "geqrf(self) -> (a, tau)", kLeaf | kOut | kMethod, kLapackTypes);
 TM_OP(linalg_householder_product, HouseholderProduct, "linalg::householder_product(input, tau)",
-      kRoutine, kLapackTypes);
-TM_OP(orgqr, HouseholderProduct, "orgqr(self, input2)", kRoutine | kMethod, kLapackTypes);
+      kLeaf | kOut, kLapackTypes);
+TM_OP(orgqr, HouseholderProduct, "orgqr(self, input2)", kLeaf | kOut | kMethod, kLapackTypes);
 TM_OP(ormqr, Ormqr, "ormqr(self, input2, input3, left=True, transpose=False)", kRoutine | kMethod,
       kLapackTypes);
 

@@ -21,10 +21,9 @@ void CheckGroupedOperand(const Tensor& a, std::string_view name) {
     return a.stride(inner) == 1 & a.stride(outer) >= Max(a.size(inner), 1) &
            Mod(a.stride(outer), unit) == 0;
   };
-  TM_CHECK((aligned_along(-2, -1) | aligned_along(-1, -2)) &
-               (a.rank() == 2 ? SymBool(true) : Mod(a.stride(0), unit) == 0),
-           "the rows or columns of ", name, " must be dense and start at multiples of ", kAlignment,
-           " bytes, and its strides are ", a.strides());
+  TM_CHECK(aligned_along(-2, -1) | aligned_along(-1, -2), "the rows or columns of ", name,
+           " must be dense and start at multiples of ", kAlignment, " bytes, and its strides are ",
+           a.strides());
 }
 
 Tensor GroupedProduct(const Tensor& self, const Tensor& mat2, const Tensor& offs) {
@@ -83,10 +82,10 @@ Tensor WeightInt8PackMm(const Tensor& self, const Tensor& mat2, const Tensor& sc
 Tensor Scale(const Tensor& scale, SymInts per_line, std::string_view name) {
   TM_CHECK_AS(kUnsupported, !kFloat8s.Has(scale.dtype()),
               "block-wise scales are not supported: use one scale for each tensor or row");
-  TM_CHECK(scale.dtype() == kFloat32, name, " must be float32, not ", scale.dtype());
+  TM_CHECK_VALUE(scale.dtype() == kFloat32, name, " must be float32, not ", scale.dtype());
   if (Provable(scale.numel() == 1)) return clang::reshape(scale, {});
-  TM_CHECK(!scale.device().is_cpu() && Require(Equal(scale.shape(), per_line)), name,
-           " must have one element, or on an accelerator the shape ", per_line);
+  TM_CHECK_VALUE(Equal(scale.shape(), per_line), name, " must have one element, or the shape ",
+                 per_line);
   return scale;
 }
 
@@ -94,8 +93,8 @@ Tensor ScaledMm(const Tensor& self, const Tensor& mat2, const Tensor& scale_a,
                 const Tensor& scale_b, const MaybeTensor& bias, const MaybeTensor& scale_result,
                 std::optional<DType> out_dtype, bool /*use_fast_accum*/) {
   TM_CHECK_AS(kUnsupported, self.dtype() != kFloat4E2M1FNX2, "float4 operands are not supported");
-  TM_CHECK(kFloat8s.Has(self.dtype()) && kFloat8s.Has(mat2.dtype()),
-           "input and mat2 must be float8, not ", self.dtype(), " and ", mat2.dtype());
+  TM_CHECK_VALUE(kFloat8s.Has(self.dtype()) && kFloat8s.Has(mat2.dtype()),
+                 "input and mat2 must be float8, not ", self.dtype(), " and ", mat2.dtype());
   Tensor result = mm(clang::convert(self, kFloat32), clang::convert(mat2, kFloat32));
   result = result * Scale(scale_a, {self.size(0), 1}, "scale_a");
   result = result * Scale(scale_b, {1, mat2.size(1)}, "scale_b");
@@ -108,7 +107,9 @@ Tensor ScaledMm(const Tensor& self, const Tensor& mat2, const Tensor& scale_a,
   if (scale_result) {
     TM_CHECK(scale_result->dtype() == kFloat32 && Require(scale_result->numel() == 1),
              "scale_result must be one float32");
-    if (kFloat8s.Has(dtype)) result = result / clang::reshape(*scale_result, {});
+    // The CPU ignores it.
+    TM_CHECK_AS(kUnsupported, self.device().is_cpu() || !kFloat8s.Has(dtype),
+                "scale_result is not supported on accelerators: scale the result yourself");
   }
   return clang::convert(result, dtype);
 }
@@ -121,12 +122,11 @@ TM_OP(grouped_mm, GroupedMm, "_grouped_mm(self, mat2, offs=None, bias=None, out_
       kOwnLayout);
 TM_OP(nn_grouped_mm, GroupedMm,
       "nn::grouped_mm(mat_a, mat_b, *, offs=None, bias=None, out_dtype=None)", kOwnLayout);
-TM_OP(int_mm, IntMm, "_int_mm(self, mat2)", kOut | kExactOut);
+TM_OP(int_mm, IntMm, "_int_mm(self, mat2)");
 TM_OP(weight_int8pack_mm, WeightInt8PackMm, "_weight_int8pack_mm(self, mat2, scales)");
 TM_OP(scaled_mm, ScaledMm,
       "_scaled_mm(self, mat2, scale_a, scale_b, bias=None, scale_result=None, out_dtype=None, "
-      "use_fast_accum=False)",
-      kOut | kExactOut);
+      "use_fast_accum=False)");
 
 TM_REFUSE("torch._scaled_mm_v2", "scaling recipes are not modelled: use torch._scaled_mm");
 TM_REFUSE("torch._scaled_grouped_mm", "use torch._grouped_mm on operands that are scaled first");

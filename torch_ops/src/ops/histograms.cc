@@ -30,8 +30,11 @@ Limits Opened(const Limits& limits, double margin) {
 }
 
 Limits LimitsOf(const Tensor& values, const Scalar& high_if_empty) {
-  if (Guard(values.size(0) == 0)) return GivenLimits(0, high_if_empty, values);
-  return {clang::amin(values, {0}), clang::amax(values, {0})};
+  const SymInt count = values.size(0);
+  if (Provable(count > 0)) return {clang::amin(values, {0}), clang::amax(values, {0})};
+  const SymInt missing = 1 - Min(count, 1);
+  return {clang::amin(clang::pad(values, {0}, {missing}, 0), {0}),
+          clang::amax(clang::pad(values, {0}, {missing}, high_if_empty), {0})};
 }
 
 // Adds the weight of each point that is `inside` to its bin.
@@ -57,6 +60,7 @@ Tensor Histc(const Tensor& self, SymInt bins, const Scalar& min, const Scalar& m
 // Equally spaced edges for the coordinates of the points along `dim`.
 Tensor EvenEdges(const Tensor& points, int64_t dim, SymInt bins, HistogramRange range) {
   TM_CHECK(bins > 0, "the number of bins (", bins, ") must be positive");
+  CheckDType(points.dtype(), kFullFloats);
   TM_CHECK(!range || Require(std::ssize(*range) == 2 * points.size(1)),
            "range must have two limits for each of the ", points.size(1), " dimensions");
   const auto [low, high] =
@@ -82,7 +86,7 @@ Tensor Weights(const Tensor& points, const MaybeTensor& weight, SymInts shape) {
 Tensor CountInBins(const Tensor& points, Tensors edges, const Tensor& weights, bool density) {
   Shape shape;
   Tensor bin = clang::full({points.size(0)}, 0, kInt64, points.device());
-  Tensor inside = clang::full({}, true, kBool, points.device());
+  Tensor inside = clang::full({}, !edges.empty(), kBool, points.device());
   Tensor volume = clang::Full({}, 1, points);
   for (int64_t dim = 0; dim < std::ssize(edges); ++dim) {
     const Tensor& edge = edges[dim];
@@ -120,9 +124,9 @@ TensorPair Histogram(const Tensor& self, SymInt bins, HistogramRange range,
 std::tuple<Tensor, TensorList> HistogramDD(const Tensor& self, const Value& bins,
                                            HistogramRange range, const MaybeTensor& weight,
                                            bool density) {
+  const int64_t dims = GuardInt(self.size(-1));
   TM_CHECK(self.rank() >= 2, "input must have a dimension for points and a last for coordinates");
   const SymInts batch = self.shape().first(self.rank() - 1);
-  const int64_t dims = GuardInt(self.size(-1));
   TM_CHECK(dims <= kMaxRank, "the points have ", dims, " coordinates, and the most is ", kMaxRank);
   const Tensor points = clang::reshape(self, {Product(batch), dims});
   const std::vector<Value> items = bins.is_list() ? bins.Items() : std::vector<Value>(dims, bins);
@@ -152,7 +156,7 @@ TM_OP(histogram_edges, HistogramWithEdges,
 TM_OP(histogram, Histogram,
       "histogram.bin_ct(self, bins=100, *, range=None, weight=None, density=False) -> (hist, "
       "bin_edges)",
-      kForms, kFloats);
+      kForms, kFullFloats);
 TM_OP(histogramdd, HistogramDD,
       "histogramdd(self, bins, range=None, weight=None, density=False) -> (hist, bin_edges)",
       kNoGrad | kView, kFloats);

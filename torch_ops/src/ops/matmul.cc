@@ -15,6 +15,12 @@ struct Factors {
   int64_t second_rank;
 };
 
+// Eager multiplies float8 only in products that it can make one product of two matrices.
+Tensor CheckedMatmul(const Tensor& a, const Tensor& b) {
+  CheckDType(a.dtype(), a.rank() >= 2 && b.rank() == 2 ? clang::matmul.dtypes() : kNumbers);
+  return clang::matmul(a, b);
+}
+
 Tensor Multiply(const Factors& factors, const Tensor& a, const Tensor& b) {
   CheckRank(a, factors.first_rank, factors.first);
   CheckRank(b, factors.second_rank, factors.second);
@@ -26,12 +32,12 @@ Tensor Multiply(const Factors& factors, const Tensor& a, const Tensor& b) {
            ") must equal the ", b.rank() == 1 ? "length" : "second-to-last", " of ", factors.second,
            " (", inner, ")");
   CheckSameDType(a, b, "the factors");
-  return clang::matmul(a, b);
+  return CheckedMatmul(a, b);
 }
 
 Tensor Matmul(const Tensor& self, const Tensor& other) {
   CheckSameDType(self, other, "input and other");
-  return clang::matmul(self, other);
+  return CheckedMatmul(self, other);
 }
 
 Tensor ReflectedMatmul(const Tensor& self, const Tensor& other) { return Matmul(other, self); }
@@ -45,6 +51,7 @@ Tensor Bmm(const Tensor& self, const Tensor& mat2) {
 }
 
 Tensor Mv(const Tensor& self, const Tensor& vec) {
+  CheckHasDims(self, "input");
   return Multiply({"input", 2, "vec", 1}, self, vec);
 }
 
@@ -66,6 +73,12 @@ void CheckAddend(const Tensor& addend, std::string_view name, const Tensor& prod
            addend.shape(), ", does not broadcast to that of the product, ", product.shape());
 }
 
+// Float8 has no addition of its own.
+Tensor Plus(const Tensor& product, const Tensor& addend) {
+  if (!kFloat8s.Has(product.dtype())) return product + addend;
+  return clang::convert(clang::Widen(product) + clang::Widen(addend), product.dtype());
+}
+
 Tensor Linear(const Tensor& input, const Tensor& weight, const MaybeTensor& bias) {
   TM_CHECK(input.rank() > 0, "input must have a dimension for its features");
   TM_CHECK(weight.rank() == 1 || weight.rank() == 2,
@@ -74,11 +87,11 @@ Tensor Linear(const Tensor& input, const Tensor& weight, const MaybeTensor& bias
            " features in its last dimension, and weight expects ", weight.size(-1));
   CheckSameDType(input, weight, "input and weight");
   CheckSameDevice(input, weight, "input and weight");
-  Tensor product = clang::matmul(input, weight.rank() == 2 ? clang::transpose(weight) : weight);
+  Tensor product = CheckedMatmul(input, weight.rank() == 2 ? clang::transpose(weight) : weight);
   if (!bias) return product;
   CheckAddend(*bias, "bias", product);
   TM_CHECK(input.rank() != 2 || weight.rank() == 2, "with a bias, weight must be a matrix");
-  if (bias->dtype() == input.dtype()) return product + *bias;
+  if (bias->dtype() == input.dtype()) return Plus(product, *bias);
   // Where eager cannot fuse the bias into the product it adds it in place, which converts.
   const bool fused =
       input.rank() == 2 || (bias->rank() == 1 && IsContiguous(*bias) && IsContiguous(input));
@@ -97,9 +110,9 @@ Tensor Scaled(const Tensor& a, const Scalar& factor, std::string_view name) {
 Tensor ScaledSum(const Tensor& self, const Tensor& product, const Scalar& beta,
                  const Scalar& alpha) {
   Tensor scaled = Scaled(product, alpha, "alpha");
-  if (beta.Is(0)) return scaled;
+  if (beta.Is(0) && !self.requires_grad()) return scaled;
   const Tensor total = Scaled(self, beta, "beta") + scaled;
-  if (beta.is_constant()) return total;
+  if (Provable(beta != 0)) return total;
   return clang::where(clang::full({}, beta == 0, kBool, total.device()), scaled, total);
 }
 
@@ -107,7 +120,7 @@ Tensor Accumulate(const Tensor& self, const Tensor& product, const Scalar& beta,
                   const Scalar& alpha) {
   CheckSameDType(self, product, "input and the factors");
   CheckAddend(self, "input", product);
-  if (beta.Is(1) && alpha.Is(1)) return product + self;
+  if (beta.Is(1) && alpha.Is(1)) return Plus(product, self);
   return clang::convert(ScaledSum(clang::Widen(self), clang::Widen(product), beta, alpha),
                         self.dtype());
 }

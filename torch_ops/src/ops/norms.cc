@@ -29,13 +29,15 @@ DType InputType(const Tensor& self, MaybeDType dtype) {
 
 // The sum of |a| ** p. For p = 0, the count of elements that are not 0.
 Tensor PowerSum(const Tensor& a, double p, Ints dims, bool keepdim) {
-  if (p == 0)
-    return clang::sum(clang::convert(clang::ne(a, 0), RealType(a.dtype())), dims, keepdim);
+  // Zeros are taken from `a`, so that the count requires grad if `a` does.
+  if (p == 0) return clang::sum(clang::where(clang::ne(a, 0), 1, clang::abs(a)), dims, keepdim);
   if (p == 2) return clang::sum(SquaredMagnitude(a), dims, keepdim);
   return clang::sum(p == 1 ? clang::abs(a) : clang::pow(clang::abs(a), p), dims, keepdim);
 }
 
 Tensor PNorm(const Tensor& a, double p, Ints dims, bool keepdim) {
+  TM_CHECK((p >= 0 && p != kInf) || Require(CountAlong(a, dims) != 0), "the norm of order ", p,
+           " has no value for no elements, and a dimension to reduce is empty");
   if (std::isinf(p)) return (p > 0 ? clang::amax : clang::amin)(clang::abs(a), dims, keepdim);
   Tensor total = PowerSum(a, p, dims, keepdim);
   if (p == 0 || p == 1) return total;
@@ -48,8 +50,7 @@ Tensor OverVectors(const Tensor& self, const Scalar& ord, MaybeInts dim, bool ke
   const DType dtype = InputType(self, asked);
   const double p = OrderOf(ord);
   const Dims dims = ReducedDims(self, dim);
-  TM_CHECK((p >= 0 && p != kInf) || Require(CountAlong(self, dims) != 0), "the norm of order ", ord,
-           " has no value for no elements, and a dimension to reduce is empty");
+
   CheckDType(dtype, kInexacts | kComplex32);
   return clang::convert(kReduce(clang::convert(self, ComputeType(dtype)), p, dims, keepdim),
                         RealType(dtype));
@@ -69,13 +70,13 @@ Tensor Kept(const Tensor& norms, Ints dim, bool keepdim) {
 }
 
 Tensor MatrixNorm(const Tensor& self, const Scalar& ord, Ints dim, bool keepdim, MaybeDType dtype) {
-  const Tensor a = MatricesAlong(self, dim, dtype);
   const double p = OrderOf(ord);
   const double kind = std::abs(p);
   TM_CHECK(kind == 1 || kind == 2 || kind == kInf,
            "the order of a matrix norm must be 1, 2, inf, one of their negatives, 'fro' or 'nuc', "
            "not ",
            ord);
+  const Tensor a = MatricesAlong(self, dim, dtype);
   const Tensor candidates =
       kind == 2 ? linalg_svdvals(a) : kVectorNorm(a, 1, Ints{kind == 1 ? -2 : -1}, false, {});
   if (p < 0) return Kept(clang::amin(candidates, {-1}), dim, keepdim);
@@ -137,6 +138,8 @@ Tensor NuclearNorm(const Tensor& self, bool keepdim) {
 }
 
 Tensor Dist(const Tensor& self, const Tensor& other, const Scalar& p) {
+  TM_CHECK(self.dtype() != kBool && other.dtype() != kBool,
+           "bools cannot be subtracted: convert them with .float()");
   return kVectorNorm(self - other, p, {}, false, {});
 }
 
@@ -162,7 +165,8 @@ TM_TORCH_FAMILY(norms);
 TM_OP(linalg_vector_norm, kVectorNorm,
       "linalg::vector_norm(self, ord=2, dim=None, keepdim=False, *, dtype=None)", kExact);
 TM_OP(linalg_powsum, OverVectors<PowerSum>,
-      "linalg::_powsum(self, ord=2, dim=None, keepdim=False, *, dtype=None)");
+      "linalg::_powsum(self, ord=2, dim=None, keepdim=False, *, dtype=None)", kPlain,
+      kInexacts | kComplex32);
 TM_OP(linalg_matrix_norm, MatrixNorm,
       "linalg::matrix_norm(self, ord, dim=[-2, -1], keepdim=False, *, dtype=None)", kExact);
 TM_OP(linalg_matrix_norm_named, NamedMatrixNorm,
@@ -182,6 +186,6 @@ TM_OP(nuclear_norm, NuclearNorm, "nuclear_norm(self, keepdim=False)", kExact);
 TM_OP(nuclear_norm_dim, NuclearNormAlong, "nuclear_norm.dim(self, dim, keepdim=False)", kExact);
 
 TM_OP(dist, Dist, "dist(self, other, p=2)", kMethod);
-TM_OP(renorm, Renorm, "renorm(self, p, dim, maxnorm)", kMethod | kInPlace | kExact);
+TM_OP(renorm, Renorm, "renorm(self, p, dim, maxnorm)", kMethod | kInPlace | kExact, kInexacts);
 
 }  // namespace tensormeta::torch

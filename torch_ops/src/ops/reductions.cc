@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/reductions.h"
 
+#include "forms.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/softmax.h"
 
@@ -22,6 +23,9 @@ Tensor SumOver(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType dtype
 Tensor NanSum(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType dtype) {
   TM_CHECK(!IsComplex(self.dtype()) || !self.device().is_cpu(),
            "the CPU cannot skip NaN in complex tensors: sum .real and .imag apart");
+  if (dtype && IsInexact(self.dtype()) && self.device().is_cpu()) {
+    CheckDType(*dtype, kReals | kBool, "dtype");
+  }
   const Tensor numbers = IsInexact(self.dtype()) ? clang::where(NanMask(self), 0, self) : self;
   return SumOver(numbers, dim, keepdim, dtype);
 }
@@ -37,7 +41,8 @@ Tensor Mean(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType asked) {
 
 Tensor NanMean(const Tensor& self, MaybeInts dim, bool keepdim, MaybeDType dtype) {
   CheckDType(self.dtype(), kInexacts);
-  if (dtype) CheckInexact(*dtype, "dtype");
+  if (dtype) CheckDType(*dtype, kInexacts, "dtype");
+
   return NanSum(self, dim, keepdim, dtype) / SumOver(clang::eq(self, self), dim, keepdim, {});
 }
 
@@ -55,12 +60,17 @@ Tensor SumToSize(const Tensor& self, SymInts size) {
   if (size.empty()) return SumOver(self, {}, false, {});
   const int64_t extra = self.rank() - std::ssize(size);
   Dims dims = DimRange(0, extra);
+  SymBool shrinks = extra > 0;
   for (int64_t dim = extra; dim < self.rank(); ++dim) {
-    // Summing a dimension of size 1 would make a copy, and widen integers.
-    if (Guard(size[dim - extra] != self.size(dim))) dims.push_back(dim);
+    if (!Provable(size[dim - extra] == 1)) continue;
+    dims.push_back(dim);
+    shrinks = shrinks | self.size(dim) != 1;
   }
-  if (dims.empty()) return self;
-  return clang::squeeze(SumOver(self, dims, true, {}), DimRange(0, extra));
+  if (!Guard(shrinks)) return self;
+  const Tensor total = kFloat8s.Has(self.dtype())
+                           ? clang::convert(SumOver(self, dims, true, kFloat32), self.dtype())
+                           : SumOver(self, dims, true, {});
+  return clang::squeeze(total, DimRange(0, extra));
 }
 
 Tensor Trace(const Tensor& self) {
@@ -69,6 +79,8 @@ Tensor Trace(const Tensor& self) {
 }
 
 Tensor LogSumExp(const Tensor& self, Ints dim, bool keepdim) {
+  TM_CHECK(!dim.empty() || keepdim || self.rank() == 0 || Require(self.numel() == 0),
+           "dim must name the dimensions to reduce");
   return clang::logsumexp(self, ReducedDims(self, dim), keepdim);
 }
 
@@ -127,6 +139,14 @@ Tensor Logical(const Tensor& self, MaybeInts dim, bool keepdim) {
 }
 
 template <const clang::ReductionOp& test>
+Tensor LogicalOut(const Tensor& self, MaybeInts dim, bool keepdim, const Tensor& out) {
+  TM_CHECK(out.dtype() == kBool || out.dtype() == kUInt8, "out must be bool or uint8, not ",
+           out.dtype());
+  const auto& plain = &test == &clang::all ? all : any;
+  return WriteOut(plain, {self}, out, clang::convert(plain(self, dim, keepdim), out.dtype()));
+}
+
+template <const clang::ReductionOp& test>
 Tensor LogicalOfMask(const Tensor& self) {
   TM_CHECK(self.dtype() == kBool, "input must be bool, not ", self.dtype());
   return test(self, AllDims(self));
@@ -145,6 +165,7 @@ Tensor HashTensor(const Tensor& self, Ints dim, bool keepdim, int64_t mode) {
   return Tensor(ReducedShape(self, dims, keepdim), kUInt64, self.device());
 }
 
+constexpr DTypeSet kConvertible = kAllDTypes - kFloat4E2M1FNX2;
 constexpr Trait kForms = kMethod | kOut;
 constexpr Trait kExactForms = kForms | kExactOut;
 
@@ -180,11 +201,16 @@ TM_OP(min_other, ExtremeOfTwo<clang::minimum>, "min.other(self, other)", kForms 
 TM_OP(min_dim, ExtremeAndPosition<clang::amin, clang::argmin>,
       "min.dim(self, dim, keepdim=False) -> (values, indices)", kExactForms);
 
-TM_OP(all, Logical<clang::all>, "all.dims(self, dim=None, keepdim=False)", kForms);
-TM_OP(any, Logical<clang::any>, "any.dims(self, dim=None, keepdim=False)", kForms);
+TM_OP(all, Logical<clang::all>, "all.dims(self, dim=None, keepdim=False)", kMethod, kConvertible);
+TM_OP(all_out, LogicalOut<clang::all>, "all.dims_out(self, dim=None, keepdim=False, *, out)",
+      kWritesOut);
+TM_OP(any, Logical<clang::any>, "any.dims(self, dim=None, keepdim=False)", kMethod, kConvertible);
+TM_OP(any_out, LogicalOut<clang::any>, "any.dims_out(self, dim=None, keepdim=False, *, out)",
+      kWritesOut);
 TM_OP(is_all_true, LogicalOfMask<clang::all>, "_is_all_true(self)", kMethod);
 TM_OP(is_any_true, LogicalOfMask<clang::any>, "_is_any_true(self)", kMethod);
-TM_OP(count_nonzero, CountNonzero, "count_nonzero.dim_IntList(self, dim=None)", kMethod);
+TM_OP(count_nonzero, CountNonzero, "count_nonzero.dim_IntList(self, dim=None)", kMethod,
+      kConvertible);
 
 TM_OP(hash_tensor, HashTensor, "hash_tensor(self, dim=[], *, keepdim=False, mode=0)",
       kExactForms | kLeaf, kReals | kBool);

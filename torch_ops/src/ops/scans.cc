@@ -46,7 +46,7 @@ TensorPair RunningExtreme(const Tensor& self, int64_t dim) {
 
 Tensor LogCumSumExp(const Tensor& self, int64_t dim) {
   CanonicalDim(dim, self.rank());
-  NeedsScan(self, kInexacts);
+
   return Tensor(self.shape(), self.dtype(), self.device());
 }
 
@@ -66,6 +66,6 @@ TM_OP(cummax, RunningExtreme<prims::cummax>, "cummax(self, dim) -> (values, indi
       kForms | kExactOut);
 TM_OP(cummin, RunningExtreme<prims::cummin>, "cummin(self, dim) -> (values, indices)",
       kForms | kExactOut);
-TM_OP(logcumsumexp, LogCumSumExp, "logcumsumexp(self, dim)", kForms | kExactOut | kLeaf);
+TM_OP(logcumsumexp, LogCumSumExp, "logcumsumexp(self, dim)", kForms | kExactOut | kLeaf, kInexacts);
 
 }  // namespace tensormeta::torch

@@ -50,9 +50,8 @@ Tensor Bucketize(const Operand& self, const Tensor& boundaries, bool out_int32, 
 Tensor IsIn(const Operand& elements, const Operand& test_elements, bool /*assume_unique*/,
             bool invert) {
   TM_CHECK_TYPE(elements.is_tensor() || test_elements.is_tensor(), "one operand must be a tensor");
-  for (const NumberKind kind : {elements.kind(), test_elements.kind()}) {
-    TM_CHECK(kind == NumberKind::kInt || kind == NumberKind::kFloat,
-             "the operands must be integers or floating");
+  for (const Operand& operand : {elements, test_elements}) {
+    CheckDType(ResultType({&operand}), kReals, "each operand");
   }
   if (!test_elements.is_tensor()) return (invert ? clang::ne : clang::eq)(elements, test_elements);
   const Tensor& tests = test_elements.tensor();

@@ -27,6 +27,11 @@ Tensor Functional(const Tensor& input, std::optional<int64_t> dim, int64_t /*sta
   return Normalized<normalize>(input, dim.value_or(guess), dtype);
 }
 
+Tensor SafeSoftmax(const Tensor& self, int64_t dim, MaybeDType dtype) {
+  CheckDType(self.dtype(), kAllDTypes - kComplexes);
+  return Normalized<clang::safe_softmax>(self, dim, dtype);
+}
+
 Tensor Softmin(const Tensor& input, std::optional<int64_t> dim, int64_t stacklevel,
                MaybeDType dtype) {
   return Functional<clang::softmax>(-input, dim, stacklevel, dtype);
@@ -62,6 +67,8 @@ Tensor Backward(const Tensor& grad_output, const Tensor& output, int64_t dim, DT
                              : value * (grad - clang::sum(grad * value, {dim}, true));
   // This undoes half_to_float.
   const bool narrows = output.dtype() == kFloat32 && input_dtype == kFloat16;
+  TM_CHECK(!narrows || !output.device().is_cpu(),
+           "only an accelerator narrows float32 to float16 here");
   return clang::convert(result, narrows ? kFloat16 : output.dtype());
 }
 
@@ -74,7 +81,7 @@ TM_TORCH_FAMILY(softmax);
 TM_OP(softmax, Normalized<clang::softmax>, "softmax.int(self, dim, dtype=None)", kMethod | kExact);
 TM_OP(log_softmax, Normalized<clang::log_softmax>, "log_softmax.int(self, dim, dtype=None)",
       kMethod | kExact);
-TM_OP(safe_softmax, Normalized<clang::safe_softmax>, "_safe_softmax(self, dim, dtype=None)");
+TM_OP(safe_softmax, SafeSoftmax, "_safe_softmax(self, dim, dtype=None)");
 
 TM_OP(nn_softmax, Functional<clang::softmax>,
       "nn::softmax(input, dim=None, _stacklevel=3, dtype=None)");

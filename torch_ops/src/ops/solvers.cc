@@ -32,6 +32,10 @@ Tensor TensorInv(const Tensor& self, int64_t ind) {
   return clang::reshape(linalg_inv(clang::reshape(self, {size, size})), Joined(columns, rows));
 }
 
+Tensor TensorInvOut(const Tensor& self, int64_t ind, const Tensor& out) {
+  return CopyOut(linalg_tensorinv, out, linalg_tensorinv(self, ind));
+}
+
 Tensor Det(const Tensor& a) {
   CheckSquare(a, "input");
   return RowMajor(BatchOf(a), a);
@@ -41,15 +45,14 @@ TensorPair SLogDet(const Tensor& a) {
   return {Det(a), Tensor(BatchOf(a), RealType(a.dtype()), a.device())};
 }
 
+Tensor FactorsOf(const Tensor& a) { return Undifferentiated(ColumnMajor(a.shape(), a)); }
 Tensor PivotsFor(const Tensor& a) { return VectorsFor(a, a.size(-1), kInt32); }
 
-TensorTriple DetKernel(const Tensor& a) {
-  return {Det(a), ColumnMajor(a.shape(), a), PivotsFor(a)};
-}
+TensorTriple DetKernel(const Tensor& a) { return {Det(a), FactorsOf(a), PivotsFor(a)}; }
 
 TensorQuad SLogDetKernel(const Tensor& a) {
   const auto [sign, logarithm] = SLogDet(a);
-  return {sign, logarithm, ColumnMajor(a.shape(), a), PivotsFor(a)};
+  return {sign, logarithm, FactorsOf(a), PivotsFor(a)};
 }
 
 // The shape of X, given that of B.
@@ -69,14 +72,10 @@ Tensor Solution(const Tensor& a, const Tensor& b, bool left) {
   return left ? ColumnMajor(shape, a) : Conjugated(RowMajor(shape, a));
 }
 
-// Whether B is a vector for each matrix of A.
-bool HoldsVectors(const Tensor& a, const Tensor& b) {
-  return b.rank() == 1 || Guard(Equal(b.shape(), a.shape().first(a.rank() - 1)));
-}
-
 Tensor Solve(const Tensor& a, const Tensor& b, bool left) {
   CheckSquare(a, "A");
-  if (!HoldsVectors(a, b)) return Solution(a, b, left);
+  const bool vectors = b.rank() == 1 || Guard(Equal(b.shape(), a.shape().first(a.rank() - 1)));
+  if (!vectors) return Solution(a, b, left);
   TM_CHECK(left, "with left=False, B must hold matrices: call B.unsqueeze(-2)");
   CheckAlike(a, b, "A and B");
   Shape shape = SolutionShape(a, Joined(b.shape(), {1}), left);
@@ -89,7 +88,7 @@ TensorPair SolveEx(const Tensor& a, const Tensor& b, bool left, bool /*check_err
 }
 
 TensorQuad SolveKernel(const Tensor& a, const Tensor& b, bool left, bool /*check_errors*/) {
-  return {Solve(a, b, left), ColumnMajor(a.shape(), a), PivotsFor(a), StatusFor(a)};
+  return {Solve(a, b, left), FactorsOf(a), PivotsFor(a), StatusFor(a)};
 }
 
 Tensor TensorSolve(const Tensor& self, const Tensor& other, std::optional<Ints> dims) {
@@ -126,9 +125,14 @@ Tensor CholeskySolve(const Tensor& b, const Tensor& factor, bool /*upper*/) {
   return Solution(factor, b, true);
 }
 
+Tensor CholeskySolveOut(const Tensor& b, const Tensor& factor, bool upper, const Tensor& out) {
+  return CopyOut(cholesky_solve, out, cholesky_solve(b, factor, upper));
+}
+
 Tensor LuSolve(const Tensor& lu, const Tensor& pivots, const Tensor& b, bool left,
                bool /*adjoint*/) {
   Tensor solution = Solution(lu, b, left);
+  CheckHasDims(pivots, "pivots");
   CheckPivots(lu, pivots, kInt32);
   return solution;
 }
@@ -169,7 +173,10 @@ TensorQuad LeastSquares(const Tensor& a, const Tensor& b, std::optional<double> 
   CheckAlike(a, b, "A and B");
   TM_CHECK(b.rank() == a.rank() || b.rank() == a.rank() - 1,
            "B must have as many dimensions as A, or one fewer");
-  const bool vectors = HoldsVectors(a, b);
+  const bool vectors = b.rank() < a.rank();
+  TM_CHECK(!vectors || Require(Equal(b.shape(), a.shape().first(b.rank()))),
+           "with a dimension fewer than A, B must have a vector for each matrix, so the shape ",
+           a.shape().first(b.rank()));
   const Shape sides = vectors ? Joined(b.shape(), {1}) : ToShape(b.shape());
   const SymInt rows = sides[sides.size() - 2];
   TM_CHECK(rows == a.size(-2), "A and B must have as many rows, not ", a.size(-2), " and ", rows);
@@ -188,7 +195,8 @@ TensorQuad LeastSquares(const Tensor& a, const Tensor& b, std::optional<double> 
   return {Tensor::Strided(shape, strides, a.dtype(), a.device()),
           Tensor(ResidualShape(a, batch, sides.back(), driver), real, a.device()),
           Tensor(driver == "gels" ? Shape{0} : ToShape(BatchOf(a)), kInt64, a.device()),
-          by_svd ? VectorsFor(a, ShorterSide(a), real) : Tensor({0}, real, a.device())};
+          Undifferentiated(by_svd ? VectorsFor(a, ShorterSide(a), real)
+                                  : Tensor({0}, real, a.device()))};
 }
 
 }  // namespace
@@ -199,10 +207,10 @@ TM_OP(linalg_inv, Inverse, "linalg::inv(A)", kRoutine, kLapackTypes);
 TM_OP(linalg_inv_ex, InverseEx, "linalg::inv_ex(A, *, check_errors=False) -> (inverse, info)",
       kRoutine, kLapackTypes);
 TM_OP(inverse, Inverse, "inverse(self)", kRoutine | kMethod, kLapackTypes);
-TM_OP(cholesky_inverse, CholeskyInverse, "cholesky_inverse(self, upper=False)", kRoutine | kMethod,
-      kLapackTypes);
-TM_OP(linalg_tensorinv, TensorInv, "linalg::tensorinv(self, ind=2)", kOut | kOwnLayout,
-      kLapackTypes);
+TM_OP(cholesky_inverse, CholeskyInverse, "cholesky_inverse(self, upper=False)",
+      kLeaf | kOut | kMethod, kLapackTypes);
+TM_OP(linalg_tensorinv, TensorInv, "linalg::tensorinv(self, ind=2)", kOwnLayout, kLapackTypes);
+TM_OP(linalg_tensorinv_out, TensorInvOut, "linalg::tensorinv.out(self, ind=2, *, out)", kWritesOut);
 
 TM_OP(linalg_det, Det, "linalg::det(A)", kRoutine, kLapackTypes);
 TM_OP(det, Det, "det(self)", kLeaf | kMethod, kLapackTypes);
@@ -230,8 +238,10 @@ TM_OP(triangular_solve, TriangularSolve,
       "triangular_solve(self, A, upper=True, transpose=False, unitriangular=False) -> (solution, "
       "cloned_coefficient)",
       kRoutine | kMethod, kLapackTypes);
-TM_OP(cholesky_solve, CholeskySolve, "cholesky_solve(self, input2, upper=False)",
-      kRoutine | kMethod, kLapackTypes);
+TM_OP(cholesky_solve, CholeskySolve, "cholesky_solve(self, input2, upper=False)", kLeaf | kMethod,
+      kLapackTypes);
+TM_OP(cholesky_solve_out, CholeskySolveOut, "cholesky_solve.out(self, input2, upper=False, *, out)",
+      kWritesOut);
 TM_OP(linalg_lu_solve, LuSolve, "linalg::lu_solve(LU, pivots, B, *, left=True, adjoint=False)",
       kRoutine, kLapackTypes);
 TM_OP(lu_solve, LuSolveFor, "lu_solve(self, LU_data, LU_pivots)", kRoutine | kMethod, kLapackTypes);
@@ -241,6 +251,6 @@ TM_OP(linalg_ldl_solve, LdlSolve, "linalg::ldl_solve(LD, pivots, B, *, hermitian
 TM_OP(linalg_lstsq, LeastSquares,
       "linalg::lstsq(self, b, rcond=None, *, driver=None) -> (solution, residuals, rank, "
       "singular_values)",
-      kRoutine, kLapackTypes);
+      kLeaf, kLapackTypes);
 
 }  // namespace tensormeta::torch

@@ -15,7 +15,7 @@ TensorPair OnlyElement(const Tensor& self) {
 
 TensorPair Sort(const Tensor& self, int64_t dim, bool descending) {
   dim = CanonicalDim(dim, self.rank());
-  TM_CHECK_VALUE(!IsComplex(self.dtype()), "complex numbers have no order: use .abs() or .real");
+  CheckOrdered(self.dtype());
   if (self.rank() == 0) return OnlyElement(self);
   CheckDType(self.dtype(), prims::sort.dtypes());
   return prims::sort(self, dim, descending);
@@ -94,9 +94,9 @@ TensorPair MedianAlong(const Tensor& self, int64_t dim, bool keepdim) {
 
 template <bool kSkipNan>
 Tensor MedianOfAll(const Tensor& self) {
-  if (Guard(self.numel() == 0)) {
-    return clang::convert(clang::full({}, kNan, kFloat32, self.device()), self.dtype());
-  }
+  // No elements give NaN, as their mean does.
+  if (Guard(self.numel() == 0))
+    return clang::convert(clang::mean(self, AllDims(self)), self.dtype());
   return std::get<0>(MedianAlong<kSkipNan>(clang::flatten(self), 0, false));
 }
 
@@ -150,7 +150,7 @@ template <bool kSkipNan>
 Tensor Quantile(const Tensor& self, const Operand& q, std::optional<int64_t> dim, bool keepdim,
                 std::string_view interpolation) {
   TM_CHECK(self.numel() != 0, "an empty tensor has no quantiles");
-  TM_CHECK(kFullFloats.Has(self.dtype()), "input must be float32 or float64, not ", self.dtype());
+  CheckDType(self.dtype(), kFullFloats);
   const Tensor fractions = Fractions(self, q);
   const Dims dims = dim ? SortedDims({*dim}, self.rank()) : AllDims(self);
   const Tensor rows =
@@ -194,8 +194,9 @@ TM_OP(nanmedian_dim, MedianAlong<true>,
 TM_OP(mode, Mode, "mode(self, dim=-1, keepdim=False) -> (values, indices)", kForms, kReals | kBool);
 
 TM_OP(quantile, Quantile<false>,
-      "quantile(self, q, dim=None, keepdim=False, *, interpolation='linear')", kForms);
+      "quantile(self, q, dim=None, keepdim=False, *, interpolation='linear')", kForms | kOwnLayout);
 TM_OP(nanquantile, Quantile<true>,
-      "nanquantile(self, q, dim=None, keepdim=False, *, interpolation='linear')", kForms);
+      "nanquantile(self, q, dim=None, keepdim=False, *, interpolation='linear')",
+      kForms | kOwnLayout);
 
 }  // namespace tensormeta::torch

@@ -58,7 +58,8 @@ TensorTriple SvdWithV(const Tensor& self, bool some, bool compute_uv) {
   const auto [u, values, vh] = Svd(self, !(some && compute_uv), {});
   const Shape shape = Joined(BatchOf(self), {vh.size(-1), vh.size(-2)});
   if (compute_uv) return {u, values, Conjugated(RowMajor(shape, self))};
-  return {RowMajor(u.shape(), self), values, Conjugated(ColumnMajor(shape, self))};
+  return {Undifferentiated(RowMajor(u.shape(), self)), values,
+          Undifferentiated(Conjugated(ColumnMajor(shape, self)))};
 }
 
 using Tolerance = const std::optional<Operand>&;
@@ -72,8 +73,8 @@ Shape ThresholdedBatch(const Tensor& self, Tolerance atol, Tolerance rtol, bool 
     TM_CHECK(tolerance->kind() != NumberKind::kComplex, "a tolerance must be real");
     if (!tolerance->is_tensor()) continue;
     CheckSameDevice(self, tolerance->tensor(), "input and the tolerances");
-    // For empty matrices eager does not read the tolerances.
-    if (!ShorterSide(self).Is(0)) batch = BroadcastShapes(batch, tolerance->shape());
+    // For an empty input eager does not read the tolerances.
+    if (!self.numel().Is(0)) batch = BroadcastShapes(batch, tolerance->shape());
   }
   return batch;
 }
@@ -128,8 +129,9 @@ Tensor MatrixExp(const Tensor& self) {
 
 TM_TORCH_FAMILY(spectra);
 
-TM_OP(linalg_eig, Eig, "linalg::eig(self) -> (eigenvalues, eigenvectors)", kRoutine, kLapackTypes);
-TM_OP(linalg_eigvals, EigVals, "linalg::eigvals(self)", kRoutine, kLapackTypes);
+TM_OP(linalg_eig, Eig, "linalg::eig(self) -> (eigenvalues, eigenvectors)", kLeaf | kOut,
+      kLapackTypes);
+TM_OP(linalg_eigvals, EigVals, "linalg::eigvals(self)", kLeaf | kOut, kLapackTypes);
 TM_OP(linalg_eigh, Eigh, "linalg::eigh(self, UPLO='L') -> (eigenvalues, eigenvectors)", kRoutine,
       kLapackTypes);
 TM_OP(linalg_eigvalsh, EigValsH, "linalg::eigvalsh(self, UPLO='L')", kRoutine, kLapackTypes);

@@ -27,7 +27,7 @@ R Corrected(const Tensor& self, MaybeInts dim, const std::optional<Scalar>& corr
             bool keepdim) {
   CheckInexact(self.dtype());
   const Dims dims = ReducedDims(self, dim);
-  CheckDType(self.dtype(), kInexacts);
+  CheckDType(self.dtype(), kInexacts | kComplex32);
   const Tensor wide = clang::Widen(self);
   const Tensor center = clang::mean(wide, dims, true);
   const Tensor squares = clang::sum(SquaredMagnitude(wide - center), dims, keepdim);

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ._table import prim, prims
 
-prims(matmul=torch.matmul, argmax=torch.argmax, argmin=torch.argmin)
+prims(argmax=torch.argmax, argmin=torch.argmin)
 
 
 @prim("sum")
@@ -54,6 +54,13 @@ def cummax(a: Tensor, dim: int) -> Tensor:
 @prim("cummin")
 def cummin(a: Tensor, dim: int) -> Tensor:
     return a.cummin(dim).values
+
+
+@prim("matmul")
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    # Torch has no batched product for float8.
+    narrow = a.is_floating_point() and a.itemsize == 1
+    return (a.float() @ b.float()).to(a.dtype) if narrow else a @ b
 
 
 @prim("grouped_matmul")

@@ -9,6 +9,7 @@
 namespace tensormeta::torch {
 
 extern const Op<Tensor(const Tensor& self, bool upper)> linalg_cholesky, cholesky;
+extern const Op<Tensor(const Tensor& self, bool upper, const Tensor& out)> cholesky_out;
 extern const Op<TensorPair(const Tensor& self, bool upper, bool check_errors)> linalg_cholesky_ex;
 
 extern const Op<TensorTriple(const Tensor& a, bool pivot)> linalg_lu;

@@ -28,6 +28,8 @@ extern const Op<Tensor(const Tensor& self, const Tensor& other)> max_other, min_
 
 // For these two an empty `dim` means no dimensions.
 extern const Op<Tensor(const Tensor& self, MaybeInts dim, bool keepdim)> all, any;
+extern const Op<Tensor(const Tensor& self, MaybeInts dim, bool keepdim, const Tensor& out)> all_out,
+    any_out;
 extern const UnaryOp is_all_true, is_any_true;
 extern const Op<Tensor(const Tensor& self, MaybeInts dim)> count_nonzero;
 

@@ -16,6 +16,7 @@ extern const UnaryOp linalg_inv, inverse;
 extern const Op<TensorPair(const Tensor& a, bool check_errors)> linalg_inv_ex;
 extern const Op<Tensor(const Tensor& self, bool upper)> cholesky_inverse;
 extern const Op<Tensor(const Tensor& self, int64_t ind)> linalg_tensorinv;
+extern const Op<Tensor(const Tensor& self, int64_t ind, const Tensor& out)> linalg_tensorinv_out;
 
 extern const UnaryOp linalg_det, det, logdet;
 extern const Op<TensorPair(const Tensor& a)> linalg_slogdet, slogdet;
@@ -38,6 +39,8 @@ extern const Op<TensorPair(const Tensor& b, const Tensor& a, bool upper, bool tr
                            bool unitriangular)>
     triangular_solve;
 extern const Op<Tensor(const Tensor& b, const Tensor& factor, bool upper)> cholesky_solve;
+extern const Op<Tensor(const Tensor& b, const Tensor& factor, bool upper, const Tensor& out)>
+    cholesky_solve_out;
 extern const Op<Tensor(const Tensor& lu, const Tensor& pivots, const Tensor& b, bool left,
                        bool adjoint)>
     linalg_lu_solve;

@@ -1,0 +1,48 @@
+// Softmax and its relatives.
+#include "table.h"
+
+namespace tensormeta::opinfo {
+
+TM_OPINFOS(softmax) {
+  for (const char* name : {"softmax", "log_softmax"}) {
+    AlongDim(Text("clang.", name)).Like(name).Waive("empty", "eager takes any dtype when empty");
+    AlongDim(Text("_", name), "", "False").Error(kRuntime, "[2,3], 1, True", "half_to_float");
+    Info(Text("_", name, "_backward_data"))
+        .Samples({"[3,4], [3,4]{-2..0}, 0|-1, same"})
+        .Edges({"[], [], 0, same", "[3,4], [3,4]{-2..0}, 1, float16"})
+        .Error(kRuntime, "[3,4], float64[3,4], 0, same", "same dtype");
+  }
+  for (const char* name : {"softmax", "log_softmax", "_safe_softmax", "nn.functional.softmax",
+                           "nn.functional.log_softmax", "nn.functional.softmin"}) {
+    AlongDim(name)
+        .Samples({"[3,4], 1, dtype=float64", "[6,3]{special}, 1"})
+        .Edges({"float32[2,3]=-inf, 1"});
+  }
+  for (const char* name : {"softmax", "log_softmax", "softmin"}) {
+    Info(Text("nn.functional.", name)).Samples({"[3]|[3,4]|[3,4,5]|[2,3,4,5]"});
+  }
+  Info("nn.functional.gumbel_softmax")
+      .Samples({"[3,4]", "[3,4,5], tau=0.5, hard=_|True, dim=1"})
+      .Error(kIndex, "[2,3], dim=2", "out of range");
+  AlongDim("clang.safe_softmax");
+  Info("clang.logsumexp")
+      .Like("logsumexp")
+      .Samples({"[3,4,5], (1)|(-1,0), keepdim=_|True", "[0,3], (0)"})
+      .Error(kIndex, "[2,3], (2)", "out of range");
+
+  for (const char* name : {"_softmax", "_log_softmax"}) {
+    Info(name).Waive("out-permuted values", "eager writes to out as if it were contiguous");
+  }
+  for (const char* name : {"_softmax_backward_data", "_log_softmax_backward_data"}) {
+    Info(name).Waive("near-miss", "eager does not check the shapes, and reads out of bounds");
+  }
+  Info("_softmax_backward_data").Error(kRuntime, "[3], [3], 0, float16", "only an accelerator");
+
+  for (const char* name :
+       {"softmax", "log_softmax", "nn.functional.softmax", "nn.functional.log_softmax",
+        "nn.functional.softmin", "_softmax", "_log_softmax"}) {
+    Info(name).Waive("grad empty complex", "eager takes an empty complex tensor only without grad");
+  }
+}
+
+}  // namespace tensormeta::opinfo
