@@ -11,6 +11,8 @@ option(TENSORMETA_WERROR "Treat warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
+# Ops are small and many, so -O3 mostly adds build time.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
@@ -24,6 +26,8 @@ tensormeta_layer(torch_ops LINKS tensormeta::clang_ops)
 tensormeta_layer(passes LINKS tensormeta::torch_ops
                  PRIVATE_LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
 tensormeta_layer(opinfo LINKS tensormeta::passes)
+# Its tables are long, and run once.
+target_compile_options(tensormeta_opinfo PRIVATE $<$<CONFIG:Release>:-O1>)
 include(cmake/Install.cmake)
 
 if(TENSORMETA_PYTHON)

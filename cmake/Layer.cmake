@@ -11,6 +11,9 @@ function(tensormeta_compile_options target)
     -Wall -Wextra -Wno-missing-field-initializers
     # SymBool combines comparisons with & and |, which bind as && and || would.
     -Wno-parentheses
+    # g++ 12 sees these in correct uses of std::string and InlinedVector once it inlines them.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict -Wno-array-bounds
+                             -Wno-stringop-overflow -Wno-stringop-overread>
     $<$<BOOL:${TENSORMETA_WERROR}>:-Werror>)
   # Parsing these is most of the time that a small file takes. ARGN adds a target's own.
   target_precompile_headers(${target} PRIVATE ${ARGN}
