@@ -14,11 +14,12 @@ TEST(UnaryPrims, AreDenseInTheOrderOfTheOperand) {
        {&neg,   &ceil,  &floor, &round,      &trunc,  &sign,    &acos,    &acosh, &asin,
         &asinh, &atan,  &atanh, &cos,        &cosh,   &exp,     &exp2,    &expm1, &log,
         &log10, &log1p, &log2,  &reciprocal, &rsqrt,  &sigmoid, &sin,     &sinh,  &sqrt,
-        &tan,   &tanh,  &erf,   &erfc,       &erfinv, &lgamma,  &digamma, &abs}) {
+        &tan,   &tanh,  &erf,   &erfc,       &erfinv, &lgamma,  &digamma, &abs,   &bessel_i0}) {
     EXPECT_EQ(LayoutOf((*prim)(a)), "float32[2, 3] by [1, 2] at 0") << prim->name();
     EXPECT_FAILS((*prim)(Tensor({2}, kFloat4E2M1FNX2)), kNotImplemented, "must be");  // 2
   }
   EXPECT_EQ(abs(Tensor({2}, kComplex128)).dtype(), kFloat64);
+  EXPECT_EQ(LayoutOf(signbit(a)), "bool[2, 3] by [1, 2] at 0");
   EXPECT_EQ(bitwise_not(Tensor({2}, kBool)).dtype(), kBool);
   EXPECT_FAILS(bitwise_not(a), kNotImplemented, "not float32");          // 2
   EXPECT_FAILS(exp(Tensor({2}, kInt64)), kNotImplemented, "not int64");  // 2
@@ -38,13 +39,15 @@ void ExpectStrict(const BinaryOp& prim, DType dtype, DType result) {
 
 TEST(BinaryPrims, NeitherBroadcastNorPromote) {
   for (const BinaryOp* prim : {&add, &mul, &sub, &div, &pow, &floor_divide, &fmod, &remainder,
-                               &maximum, &minimum, &atan2}) {
+                               &maximum, &minimum, &atan2, &hypot, &nextafter}) {
     ExpectStrict(*prim, kFloat32, kFloat32);
   }
-  for (const BinaryOp* prim : {&bitwise_and, &bitwise_or, &bitwise_xor}) {
+  for (const BinaryOp* prim :
+       {&bitwise_and, &bitwise_or, &bitwise_xor, &shift_left, &shift_right, &gcd}) {
     ExpectStrict(*prim, kInt32, kInt32);
   }
   for (const BinaryOp* prim : {&eq, &ne, &lt, &le, &gt, &ge}) ExpectStrict(*prim, kFloat32, kBool);
+  ExpectStrict(complex, kFloat64, kComplex128);
   EXPECT_FAILS(div(Tensor({2}, kInt64), 2), kNotImplemented, "not int64");  // 2
 }
 

@@ -7,6 +7,7 @@
 #include "family.h"
 #include "overlap.h"
 #include "tensormeta/prims/copies.h"
+#include "tensormeta/prims/views.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -56,9 +57,11 @@ Value RunWithOut(const OpBase& op, Values args) {
   const Value& out = args.back();
   Arguments operands(args.begin(), args.end() - 1);
   // A factory takes its dtype and device from `out`.
+  bool makes_leaf = false;
   for (Value& operand : operands) {
     if (operand.kind() != Value::Kind::kOptions || !out.is_tensor()) continue;
     const Options asked = operand.options();
+    makes_leaf = asked.requires_grad;
     TM_CHECK(DTypeOr(asked, out.tensor().dtype()) == out.tensor().dtype(), "dtype (", asked.dtype,
              ") must be that of out, ", out.tensor().dtype());
     operand = Options{out.tensor().dtype(), DeviceOf(asked, out.tensor())};
@@ -67,7 +70,11 @@ Value RunWithOut(const OpBase& op, Values args) {
   const Value result = CallPlain(op, operands);
   TM_CHECK_TYPE(result.is_tensor() == out.is_tensor(), "out must be ",
                 result.is_tensor() ? "a tensor" : "a tuple of tensors");
-  if (result.is_tensor()) return WriteOut(op, operands, out.tensor(), result.tensor());
+  if (result.is_tensor()) {
+    if (makes_leaf) CheckCanRequireGrad(out.tensor().dtype());
+    const Tensor written = WriteOut(op, operands, out.tensor(), result.tensor());
+    return makes_leaf ? prims::detach(written, true) : written;
+  }
 
   const Tensors results = result.tensors();
   TM_CHECK_TYPE(out.tensors().size() == results.size(), "out must be a tuple of ", results.size(),

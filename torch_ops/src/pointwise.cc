@@ -11,6 +11,11 @@ void CheckNotComplex(const Operand& a, std::string_view name) {
   TM_CHECK(a.kind() != NumberKind::kComplex, name, " must be real, and is complex");
 }
 
+void CheckNoComplexGrad(const Tensor& a) {
+  TM_CHECK(!IsComplex(a.dtype()) || !a.requires_grad() || !context.grad_enabled,
+           "a complex input must not require grad, since this op has no derivative for it");
+}
+
 void CheckHasTensor(const Operand& a, const Operand& b) {
   TM_CHECK_TYPE(a.is_tensor() || b.is_tensor(), "at least one operand must be a tensor");
 }

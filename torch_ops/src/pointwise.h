@@ -43,6 +43,8 @@ inline DType InexactResultType(const Operand& a, const Operand& b, DTypeSet allo
   return Checked(InexactType(ResultType(a, b)), allowed);
 }
 void CheckNotComplex(const Operand& a, std::string_view name = "input");
+// For ops that take complex inputs, and have no derivative for them.
+void CheckNoComplexGrad(const Tensor& a);
 // For ops that take a number on either side, and not on both.
 void CheckHasTensor(const Operand& a, const Operand& b);
 

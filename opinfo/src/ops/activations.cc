@@ -45,6 +45,7 @@ TM_OPINFOS(activations) {
   Info(Functional("gelu"))
       .Samples({"[4,5], approximate='tanh'"})
       .Error(kRuntime, "[2], approximate='erf'", "'none' or 'tanh'")
+      .Waive("out-permuted values", "one of eager's kernels ignores the strides of out=")
       .Waive("special values", "one of eager's kernels gives NaN for infinity");
   Info(Functional("softshrink")).Error(kRuntime, "[2], -1", "from 0 to");
   Info(Functional("softplus")).Samples({"[4,5], 2, 1"});

@@ -3,9 +3,11 @@
 namespace tensormeta::opinfo {
 
 TM_OPINFOS(bitwise) {
-  Unary("logical_not");
+  Unary("logical_not").Waive("grad in-place", "eager lets this overwrite a leaf");
   for (const char* name : {"logical_and", "logical_or", "logical_xor"}) {
-    Binary(name, "0..1", "0..1").Numbers({});
+    Binary(name, "0..1", "0..1")
+        .Numbers({})
+        .Waive("grad in-place", "eager lets these overwrite a leaf");
   }
   Unary("bitwise_not");
   Unary("Tensor.__invert__").Error(kType, "float32[2]", "integer or bool");

@@ -22,7 +22,8 @@ TM_OPINFOS(creation) {
   Info("empty_strided")
       .Samples({"(2,3), (1,7)|(0,1), dtype=same"})
       .Error(kRuntime, "(2,3), (1)", "same length")
-      .Error(kRuntime, "(2), (-1)", "must not be negative");
+      .Error(kRuntime, "(2), (-1)", "must not be negative")
+      .Waive("random raised", "eager lets a negative stride pass where it is not used");
   Info("Tensor.new_empty_strided")
       .Samples({"[4], (2,3), (1,7), dtype=_|int32"})
       .Error(kRuntime, "[4], (2,3), (1)", "same length");

@@ -36,6 +36,11 @@ TM_OPINFOS(distributions) {
       .Error(kRuntime, "[2], [3]{prob}", "broadcast")
       .Error(kNotImplemented, "[2], int64[2]=1", "p must be");
 
+  for (const char* name : {"normal", "bernoulli"}) {
+    Info(name).Waive("out-narrower",
+                     "eager draws in the dtype of out=, where we cast as other ops do");
+  }
+
   Info("multinomial")
       .Samples({"[3,5]{positive}, 2", "[5]{positive}, 7, True"})
       .Error(kRuntime, "[2,3,4], 1", "1 or 2 dimensions")

@@ -10,7 +10,7 @@ TM_OPINFOS(fills) {
         .Error(kRuntime, "[2], [1]", "0-d tensor")
         .Error(kRuntime, "int8[2], 1000", "overflow");
   }
-  Unary("aten.zero").Waive("complex grad", "eager has no derivative for it");
+  Unary("aten.zero");
   Unary("Tensor.zero_").Edges({"[3,4]{expand(1)}"});
   for (const char* name : {"masked_fill", "Tensor.masked_fill_"}) {
     Info(name)

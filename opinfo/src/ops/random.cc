@@ -19,7 +19,8 @@ TM_OPINFOS(random) {
       .Error(kRuntime, "1000, (2), dtype=int8", "does not hold");
   Info("randint_like")
       .Samples({"[4,5], 2|int64[]=2", "[2,3,4,5], 3, 9, dtype=_|int32"})
-      .Error(kRuntime, "[2], 0", "must be below");
+      .Error(kRuntime, "[2], 0", "must be below")
+      .Error(kRuntime, "[2], int64[2]=2", "0-d tensor");
   Info("randperm")
       .Samples({"5|0, dtype=same|_"})
       .Edges({"300|3000, dtype=same"})

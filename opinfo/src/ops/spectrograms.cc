@@ -31,7 +31,8 @@ TM_OPINFOS(spectrograms) {
       .Error(kRuntime, "complex64[5,7], 8, 7, 6", "must not exceed")
       .Error(kRuntime, "complex64[5,7], 8, return_complex=True", "real inverse")
       .Error(kRuntime, "complex64[5,7], 8, window=complex64[8]", "complex window")
-      .Error(kRuntime, "complex64[5,1], 8", "at least one");
+      .Error(kRuntime, "complex64[5,1], 8", "at least one")
+      .Waive("near-miss raised", "eager counts a negative length from the end, by accident");
 }
 
 }  // namespace tensormeta::opinfo

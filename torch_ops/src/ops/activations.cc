@@ -92,8 +92,7 @@ Tensor Gelu(const Tensor& self, std::string_view approximate) {
 }
 
 Tensor Silu(const Tensor& self) {
-  TM_CHECK(!IsComplex(self.dtype()) || !self.requires_grad() || !context.grad_enabled,
-           "a complex input must not require grad");
+  CheckNoComplexGrad(self);
   return Fuse(self, [](const Tensor& x) { return x * clang::sigmoid(x); });
 }
 

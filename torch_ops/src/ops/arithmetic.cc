@@ -147,11 +147,14 @@ Tensor ValueFirst(const Tensor& self, const Scalar& value, const Tensor& tensor1
   return Body(self, tensor1, tensor2, value);
 }
 
-Tensor Lerp(const Tensor& self, const Tensor& end, const Operand& weight) {
+template <class Weight>
+Tensor Lerp(const Tensor& self, const Tensor& end, const Weight& given) {
+  const Operand weight = given;
   CheckSameDType(self, end, "input and end");
   if (!weight.shape().empty()) CheckSameDType(self, weight.tensor(), "input and weight");
   const DType dtype =
-      Checked(weight.is_tensor() ? ResultType(self, weight) : self.dtype(), kInexacts);
+      Checked(weight.is_tensor() ? ResultType(Tensors{self, end, weight.tensor()}) : self.dtype(),
+              kInexacts);
   if (!weight.is_tensor()) CheckFits(weight.number(), ComputeType(dtype), "weight");
   // Starting from the nearer end makes both ends exact.
   const auto formula = [](const Tensor& a, const Tensor& b, const Tensor& w) {
@@ -195,7 +198,8 @@ TM_OP(addcmul_value_first, ValueFirst<AddProduct>,
 TM_OP(addcdiv, AddQuotient, "addcdiv(self, tensor1, tensor2, *, value=1)", kPointwise);
 TM_OP(addcdiv_value_first, ValueFirst<AddQuotient>,
       "addcdiv.value_first(self, value, tensor1, tensor2)", kPointwise);
-TM_OP(lerp, Lerp, "lerp(self, end, weight)", kPointwise);
+TM_OP(lerp_tensor, Lerp<Tensor>, "lerp.Tensor(self, end, weight)", kSameType);
+TM_OP(lerp, Lerp<Scalar>, "lerp.Scalar(self, end, weight)", kPointwise);
 
 TM_ALIAS("subtract", "sub");
 TM_ALIAS("multiply", "mul");

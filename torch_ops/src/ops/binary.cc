@@ -57,7 +57,7 @@ Tensor Heaviside(const Tensor& self, const Tensor& values) {
   CheckNotComplex(self);
   CheckSameDType(self, values, "input and values");
   const auto formula = [](const Tensor& x, const Tensor& at_zero) {
-    const Tensor step = clang::convert(clang::gt(x, 0), x.dtype());
+    const Tensor step = Replacing(x, clang::convert(clang::gt(x, 0), x.dtype()));
     return clang::where(clang::eq(x, 0), at_zero, step);
   };
   return Fuse(Checked(self.dtype(), kReals | kBool), formula, self, values);

@@ -41,12 +41,11 @@ Tensor Angle(const Tensor& self) {
   });
 }
 
-// The real result for a complex input may be cast, even where that for a real one may not.
-template <const UnaryOp& op, bool kExactForReals>
-Tensor RealValuedOut(const Tensor& self, const Tensor& out) {
-  TM_CHECK(!kExactForReals || IsComplex(self.dtype()) || out.dtype() == self.dtype(),
+// Only the result for a complex input may be cast.
+Tensor AbsOut(const Tensor& self, const Tensor& out) {
+  TM_CHECK(IsComplex(self.dtype()) || out.dtype() == self.dtype(),
            "out must have the input's dtype, ", self.dtype(), ", not ", out.dtype());
-  return WriteOut(op, {self}, out, op(self));
+  return WriteOut(abs_out, {self}, out, abs(self));
 }
 
 Tensor ConjPhysical(const Tensor& self) {
@@ -76,9 +75,8 @@ TM_OP(complex, FromParts, "complex(real, imag)", kOut | kExactOut | kOwnLayout);
 TM_OP(polar, Polar, "polar(abs, angle)", kOut | kExactOut | kOwnLayout);
 
 TM_OP(abs, Unary<clang::abs>, "abs(self)", kMethod | kInPlace | kExactOut | kOwnLayout);
-TM_OP(abs_out, (RealValuedOut<abs, true>), "abs.out(self, *, out)", kWritesOut);
-TM_OP(angle, Angle, "angle(self)", kMethod | kOwnLayout, kAnyNumber);
-TM_OP(angle_out, (RealValuedOut<angle, false>), "angle.out(self, *, out)", kWritesOut);
+TM_OP(abs_out, AbsOut, "abs.out(self, *, out)", kWritesOut);
+TM_OP(angle, Angle, "angle(self)", kMethod | kOut | kOwnLayout, kAnyNumber);
 
 TM_OP(real, Unary<clang::real>, "real(self)", kProperty | kView);
 TM_OP(imag, Unary<clang::imag>, "imag(self)", kProperty | kView);
@@ -89,7 +87,8 @@ TM_OP(neg_view, Unary<prims::neg_view>, "_neg_view(self)", kMethod | kView);
 TM_OP(conj_physical, ConjPhysical, "conj_physical(self)", kMethod | kView);
 TM_OP(conj_physical_, ConjPhysicalInPlace, "conj_physical_(self)", kMethod | kMutates);
 TM_OP(conj_physical_out, ConjPhysicalOut, "conj_physical.out(self, *, out)", kWritesOut);
-TM_OP(conj_copy, ConjPhysical, "aten::_conj_physical(self)", kLikeInput);
+TM_OP(conj_copy, ConjPhysical, "aten::_conj_physical(self)", kLikeInput,
+      kCommonDTypes | kComplex32);
 TM_OP(resolve_conj, Resolved<Tensor::kConj>, "resolve_conj(self)", kMethod | kView);
 TM_OP(resolve_neg, Resolved<Tensor::kNeg>, "resolve_neg(self)", kMethod | kView);
 

@@ -162,11 +162,6 @@ Tensor OnePerElement(const Tensor& self) {
   return Tensor(self.shape(), self.dtype(), self.device());
 }
 
-Tensor Dirichlet(const Tensor& self) {
-  TM_CHECK(self.rank() > 0, "the concentrations must have a dimension");
-  return OnePerElement(self);
-}
-
 Tensor Binomial(const Tensor& count, const Tensor& prob) {
   TM_CHECK_VALUE(IsFloating(count.dtype()) && IsFloating(prob.dtype()),
                  "count and prob must be floating point, not ", count.dtype(), " and ",
@@ -213,7 +208,7 @@ TM_OP(multinomial, Multinomial, "multinomial(self, num_samples, replacement=Fals
 TM_OP(poisson, OnePerElement, "poisson(self)", kRandom | kLeaf, kFloats);
 TM_OP(binomial, Binomial, "binomial(count, prob)", kRandom | kLeaf);
 TM_OP(standard_gamma, OnePerElement, "_standard_gamma(self)", kRandom | kLeaf, kFullFloats);
-TM_OP(sample_dirichlet, Dirichlet, "_sample_dirichlet(self)", kRandom | kLeaf, kFullFloats);
+TM_OP(sample_dirichlet, OnePerElement, "_sample_dirichlet(self)", kRandom | kLeaf, kFullFloats);
 
 TM_ALIAS("Tensor.uniform_", "aten.uniform_");
 TM_ALIAS("Tensor.cauchy_", "aten.cauchy_");

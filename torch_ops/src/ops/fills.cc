@@ -34,6 +34,8 @@ Dims RepeatedDims(const Tensor& self) {
 }
 
 Tensor Unrepeated(const Tensor& self) {
+  // Eager writes to these through a copy, which checks for repeats.
+  if (self.Has(Tensor::kConj) || self.Has(Tensor::kNeg)) return self;
   Tensor once = self;
   for (const int64_t dim : RepeatedDims(self)) once = clang::slice(once, dim, 0, 1);
   return once;
@@ -50,19 +52,22 @@ Tensor FillInPlace(const Tensor& self, const Operand& value) {
   return target.Is(self) ? written : self;
 }
 
-Tensor Zero(const Tensor& self) { return Fill(self, 0); }
+Tensor Zero(const Tensor& self) {
+  CheckNoComplexGrad(self);
+  return Fill(self, 0);
+}
 
 Tensor ZeroInPlace(const Tensor& self) { return FillInPlace(self, 0); }
 
 Tensor MaskedFill(const Tensor& self, const Tensor& mask, const Operand& value) {
   TM_CHECK(mask.dtype() == kBool, "mask must be bool, not ", mask.dtype(), ": use mask.bool()");
-  const Operand element = ElementFor(self, value);
+
   if (!value.is_tensor()) {
     CheckFits(value.number(), self.dtype());
-  } else if (const auto known = KnownValues(value.tensor())) {
+  } else if (const auto known = KnownValues(value.tensor()); known && known->size() == 1) {
     CheckFits(known->front(), self.dtype());
   }
-  return clang::where(mask, element, self);
+  return clang::where(mask, ElementFor(self, value), self);
 }
 
 Tensor MaskedFillInPlace(const Tensor& self, const Tensor& mask, const Operand& value) {

@@ -6,6 +6,7 @@
 #include "factories.h"
 #include "pointwise.h"
 #include "tensormeta/clang_ops/random.h"
+#include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/random.h"
 
 namespace tensormeta::torch {
@@ -35,7 +36,7 @@ Tensor IntegersFrom(SymInt low, SymInt high, SymInts size, const Options& option
   CheckShape(size);
   TM_CHECK(low < high, "the lower bound (", low, ") must be below the upper (", high, ")");
   Checked(dtype, kAnyReal);
-  if (dtype != kInt64 && !Provable(Product(size) == 0)) {
+  if (dtype != kInt64) {
     TM_CHECK((Scalar(low) >= Lowest(dtype)) & (Scalar(high - 1) <= Highest(dtype)), dtype,
              " does not hold all the numbers from ", low, " to ", high - 1);
   }
@@ -54,11 +55,12 @@ Tensor IntegersFromLike(const Tensor& self, SymInt low, SymInt high, MaybeFormat
                      StridesLike(self, format));
 }
 
-// `high` may have come from a tensor of any real dtype.
-Tensor IntegersLike(const Tensor& self, const Scalar& high, MaybeFormat format,
+Tensor IntegersLike(const Tensor& self, const Operand& high, MaybeFormat format,
                     const Options& options) {
   CheckNotComplex(high, "high");
-  return IntegersFromLike(self, 0, ToSymInt(high), format, options);
+  TM_CHECK(high.shape().empty(), "high must be a number or a 0-d tensor");
+  const Scalar end = high.is_tensor() ? ReadScalar(high.tensor()) : high.number();
+  return IntegersFromLike(self, 0, ToSymInt(end), format, options);
 }
 
 Tensor RandomFrom(const Tensor& self, SymInt from, std::optional<SymInt> to) {

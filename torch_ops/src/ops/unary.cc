@@ -72,6 +72,7 @@ Tensor Fraction(const Tensor& self) { return self - clang::trunc(self); }
 
 Tensor NanToNum(const Tensor& self, std::optional<double> nan, std::optional<double> posinf,
                 std::optional<double> neginf) {
+  CheckNoComplexGrad(self);
   if (!IsInexact(self.dtype())) return self;
   const double highest = Highest(self.dtype()).real();
   const auto replaced = [&](const Tensor& x) {

@@ -33,6 +33,7 @@ extern const Op<Tensor(const Tensor& self, const Tensor& tensor1, const Tensor& 
 extern const Op<Tensor(const Tensor& self, const Scalar& value, const Tensor& tensor1,
                        const Tensor& tensor2)>
     addcmul_value_first, addcdiv_value_first;
-extern const Op<Tensor(const Tensor& self, const Tensor& end, const Operand& weight)> lerp;
+extern const Op<Tensor(const Tensor& self, const Tensor& end, const Tensor& weight)> lerp_tensor;
+extern const Op<Tensor(const Tensor& self, const Tensor& end, const Scalar& weight)> lerp;
 
 }  // namespace tensormeta::torch

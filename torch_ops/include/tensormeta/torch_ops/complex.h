@@ -9,7 +9,7 @@ extern const Op<Tensor(const Tensor& real, const Tensor& imag)> complex;
 extern const Op<Tensor(const Tensor& abs, const Tensor& angle)> polar;
 
 extern const UnaryOp abs, angle;
-extern const Op<Tensor(const Tensor& self, const Tensor& out)> abs_out, angle_out;
+extern const Op<Tensor(const Tensor& self, const Tensor& out)> abs_out;
 
 // Views.
 extern const UnaryOp real, imag, conj, conj_view, neg_view;

@@ -15,7 +15,7 @@ extern const Op<Tensor(SymInt n, const Options& options)> randperm;
 extern const Op<Tensor(const Tensor& self, std::optional<MemoryFormat> memory_format,
                        const Options& options)>
     rand_like, randn_like;
-extern const Op<Tensor(const Tensor& self, const Scalar& high,
+extern const Op<Tensor(const Tensor& self, const Operand& high,
                        std::optional<MemoryFormat> memory_format, const Options& options)>
     randint_like;
 extern const Op<Tensor(const Tensor& self, SymInt low, SymInt high,
