@@ -91,11 +91,13 @@ const Site* SiteFinder::Find(NodeArena& arena) {
   }
   if (!user_frame) return nullptr;
 
-  const Site*& site = sites_[{user_code, InstructionOf(user_frame), path}];
+  const int instruction = InstructionOf(user_frame);
+  const Site*& site = sites_[{user_code, instruction, path}];
   if (site == nullptr) {
     const Code& code = codes_.at(user_code);
-    site = arena.NewSite({code.file, PyFrame_GetLineNumber(AsFrame(user_frame)), code.function,
-                          path != nullptr ? *path : ""});
+    int& line = lines_[{user_code, instruction}];
+    if (line == 0) line = PyFrame_GetLineNumber(AsFrame(user_frame));
+    site = arena.NewSite({code.file, line, code.function, path != nullptr ? *path : ""});
   }
   return site;
 }

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "modules.h"
@@ -37,6 +38,8 @@ class SiteFinder {
   Modules& modules_;
   py::object entry_frame_;
   absl::flat_hash_map<PyObject*, Code> codes_;
+  // By code and instruction. Python finds a line by a search from the top of the function.
+  absl::flat_hash_map<std::pair<PyObject*, int>, int> lines_;
   // By code, instruction and module path.
   absl::flat_hash_map<std::tuple<PyObject*, int, const std::string*>, const Site*> sites_;
   // Reading a frame's variables is slow, and a module makes several calls in a row.

@@ -27,8 +27,10 @@ def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[...,
 
     def register(traced: Callable[..., Any]) -> Callable[..., Any]:
         def replace(original: Any) -> Callable[..., Any]:
-            function = getattr(original, "__func__", original)
+            return wrap(getattr(original, "__func__", original))
 
+        @functools.lru_cache(maxsize=1)
+        def wrap(function: Any) -> Callable[..., Any]:
             @functools.wraps(function)
             def either(*args: Any, **kwargs: Any) -> Any:
                 return (traced if _core.is_tracing() else function)(*args, **kwargs)
