@@ -29,6 +29,8 @@ inline int64_t ReductionMode(std::string_view name, std::optional<bool> size_ave
 }
 
 inline Tensor Reduced(const Tensor& losses, int64_t reduction) {
+  TM_CHECK_AS(kUnsupported, reduction >= kNoReduction && reduction <= kSumReduction,
+              "reduction must be 0 (none), 1 (mean) or 2 (sum), not ", reduction);
   if (reduction == kMeanReduction) return mean(losses);
   return reduction == kSumReduction ? sum(losses) : losses;
 }

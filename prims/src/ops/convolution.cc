@@ -13,7 +13,9 @@ SymInt OutputChannels(const Tensor& a, const Tensor& weight, bool transposed, Sy
   const SymInt expected = transposed ? weight.size(0) : weight.size(1) * groups;
   TM_CHECK(a.size(1) == expected, "input has ", a.size(1),
            " channels, and weight with groups=", groups, " takes ", expected);
-  return transposed ? weight.size(1) * groups : weight.size(0);
+  if (!transposed) return weight.size(0);
+  TM_CHECK(weight.size(1) > 0, "weight must have an output channel");
+  return weight.size(1) * groups;
 }
 
 Tensor Convolution(const Tensor& a, const Tensor& weight, const MaybeTensor& bias, SymInts stride,
@@ -73,6 +75,6 @@ TM_FAMILY(convolution, Layer::kPrims);
 
 TM_OP(convolution, Convolution,
       "convolution(a, weight, bias, stride, padding, dilation, transposed, output_padding, groups)",
-      kPlain, kNumbers);
+      kPlain, kNumbers | kComplex32);
 
 }  // namespace tensormeta::prims

@@ -111,6 +111,10 @@ Shape SizesOrOwn(const Tensor& input, const Value& output_size, int64_t count) {
   const std::vector<Value> items =
       output_size.is_list() ? output_size.Items() : std::vector<Value>(count, output_size);
   const int64_t given = std::ssize(items);
+  if (count == 1) {
+    CheckImageRank(input, count);
+    TM_CHECK(given == 1, "output_size must be one integer, not ", output_size);
+  }
   TM_CHECK_VALUE(!output_size.is_list() || input.rank() > given, "input must have more than ",
                  given, " dimensions for an output_size of that length");
   Shape sizes;

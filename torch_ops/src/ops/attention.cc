@@ -60,7 +60,7 @@ Tensor Scores(const Attention& call) {
   TM_CHECK(call.key.size(-2) == call.value.size(-2),
            "key and value must have the same length, not ", call.key.size(-2), " and ",
            call.value.size(-2));
-  const Scalar scale = call.scale ? *call.scale : Scalar(1.0) / SquareRoot(query.size(-1));
+  const Scalar scale = call.scale ? *call.scale : Scalar(1.0) / SquareRoot(Max(query.size(-1), 1));
   const Tensor keys = clang::transpose(SharedHeads(call, clang::Widen(call.key)));
   Tensor scores = clang::matmul(clang::Widen(query), keys) * scale;
   if (call.is_causal) {

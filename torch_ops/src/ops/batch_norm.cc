@@ -23,6 +23,7 @@ struct ChannelNorm {
 
 // Returns the dtype of the saved statistics.
 DType Check(const ChannelNorm& norm) {
+  TM_CHECK(norm.input.rank() > 0, "input must be [batch, channels, ...]");
   const SymInt channels = norm.input.size(1);
   const auto parameters = {&norm.weight, &norm.bias, &norm.running_mean, &norm.running_var};
   for (const MaybeTensor* parameter : parameters) {

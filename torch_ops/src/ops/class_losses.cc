@@ -89,22 +89,25 @@ Tensor NllLossNd(const Tensor& self, const Tensor& target, const MaybeTensor& we
 }
 
 template <bool kImages>
-void CheckScoresRank(const Tensor& self) {
+void CheckRanks(const Tensor& self, const Tensor& target) {
   TM_CHECK(kImages ? self.rank() == 4 : self.rank() == 1 || self.rank() == 2, "input must be ",
            kImages ? "[batch, classes, height, width]" : "[classes] or [batch, classes]");
+  TM_CHECK(self.rank() == 1 ||
+               (target.rank() == self.rank() - 1 && Require(target.size(0) == self.size(0))),
+           "target must have the shape of input without its classes, not ", target.shape());
 }
 
 template <bool kImages>
 Tensor NllLoss(const Tensor& self, const Tensor& target, const MaybeTensor& weight,
                int64_t reduction, SymInt ignore_index) {
-  CheckScoresRank<kImages>(self);
+  CheckRanks<kImages>(self, target);
   return NllLossNd(self, target, weight, reduction, ignore_index);
 }
 
 template <bool kImages>
 TensorPair NllLossForward(const Tensor& self, const Tensor& target, const MaybeTensor& weight,
                           int64_t reduction, SymInt ignore_index) {
-  CheckScoresRank<kImages>(self);
+  CheckRanks<kImages>(self, target);
   const Labels labels(self, target, weight, ignore_index);
   const bool totalled = reduction != kNoReduction || self.rank() == 1;
   return {labels.NegativeLogLikelihood(self, reduction),

@@ -125,12 +125,15 @@ Tensor ConvolveWithBackendFlags(const Tensor& input, const Tensor& weight, const
 Tensor ConvTbc(const Tensor& self, const Tensor& weight, const Tensor& bias, SymInt pad) {
   TM_CHECK(self.rank() == 3 && weight.rank() == 3,
            "input must be [time, batch, in] and weight [kernel, in, out]");
-  const Tensor result = Convolve(clang::permute(self, {1, 2, 0}), clang::permute(weight, {2, 1, 0}),
-                                 bias, {1}, {pad}, {1}, false, {0}, 1);
+  const Tensor input = clang::permute(self, {1, 2, 0});
+  const Tensor kernel = clang::permute(weight, {2, 1, 0});
+  prims::ConvolutionShape(input, kernel, bias, {1}, {pad}, {1}, false, {0}, 1);
+  const Tensor result = prims::convolution(input, kernel, bias, {1}, {pad}, {1}, false, {0}, 1);
   return clang::permute(result, {2, 0, 1});
 }
 
 constexpr Trait kConv = kFunctional | kOwnLayout;
+constexpr DTypeSet kConvolved = kNumbers | kComplex32;
 
 }  // namespace
 
@@ -141,15 +144,17 @@ TM_TORCH_FAMILY(convolution);
 #define TM_TRANSPOSED \
   "(input, weight, bias=None, stride=1, padding=0, output_padding=0, groups=1, dilation=1)"
 
-TM_OP(conv1d, Conv<1>, "conv1d" TM_PADDED_BY("0"), kConv, kNumbers);
-TM_OP(conv2d, Conv<2>, "conv2d" TM_PADDED_BY("0"), kConv, kNumbers);
-TM_OP(conv3d, Conv<3>, "conv3d" TM_PADDED_BY("0"), kConv, kNumbers);
-TM_OP(conv1d_padding, ConvByMode<1>, "conv1d.padding" TM_PADDED_BY("'valid'"), kConv, kNumbers);
-TM_OP(conv2d_padding, ConvByMode<2>, "conv2d.padding" TM_PADDED_BY("'valid'"), kConv, kNumbers);
-TM_OP(conv3d_padding, ConvByMode<3>, "conv3d.padding" TM_PADDED_BY("'valid'"), kConv, kNumbers);
-TM_OP(conv_transpose1d, ConvTranspose<1>, "conv_transpose1d" TM_TRANSPOSED, kConv, kNumbers);
-TM_OP(conv_transpose2d, ConvTranspose<2>, "conv_transpose2d.input" TM_TRANSPOSED, kConv, kNumbers);
-TM_OP(conv_transpose3d, ConvTranspose<3>, "conv_transpose3d.input" TM_TRANSPOSED, kConv, kNumbers);
+TM_OP(conv1d, Conv<1>, "conv1d" TM_PADDED_BY("0"), kConv, kConvolved);
+TM_OP(conv2d, Conv<2>, "conv2d" TM_PADDED_BY("0"), kConv, kConvolved);
+TM_OP(conv3d, Conv<3>, "conv3d" TM_PADDED_BY("0"), kConv, kConvolved);
+TM_OP(conv1d_padding, ConvByMode<1>, "conv1d.padding" TM_PADDED_BY("'valid'"), kConv, kConvolved);
+TM_OP(conv2d_padding, ConvByMode<2>, "conv2d.padding" TM_PADDED_BY("'valid'"), kConv, kConvolved);
+TM_OP(conv3d_padding, ConvByMode<3>, "conv3d.padding" TM_PADDED_BY("'valid'"), kConv, kConvolved);
+TM_OP(conv_transpose1d, ConvTranspose<1>, "conv_transpose1d" TM_TRANSPOSED, kConv, kConvolved);
+TM_OP(conv_transpose2d, ConvTranspose<2>, "conv_transpose2d.input" TM_TRANSPOSED, kConv,
+      kConvolved);
+TM_OP(conv_transpose3d, ConvTranspose<3>, "conv_transpose3d.input" TM_TRANSPOSED, kConv,
+      kConvolved);
 TM_OP(conv_tbc, ConvTbc, "conv_tbc(self, weight, bias, pad=0)", kFunctional, kNumbers);
 
 TM_OP(convolution, Convolve,

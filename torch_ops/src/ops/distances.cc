@@ -20,6 +20,7 @@ Tensor Normalize(const Tensor& input, const Scalar& p, std::optional<Ints> dim, 
 Tensor CosineSimilarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {
   const DType dtype = ResultType(x1, x2);
   TM_CHECK(IsFloating(dtype), "x1 and x2 must promote to a floating dtype, not ", dtype);
+  CheckDType(dtype, kFloats);
   TM_CHECK(eps >= 0, "eps must not be negative, and is ", eps);
   const Shape shape = BroadcastShapes(x1.shape(), x2.shape());
   const auto direction = [&](const Tensor& a) {

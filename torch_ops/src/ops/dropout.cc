@@ -16,11 +16,16 @@ Tensor KeepMask(SymInts shape, double p, Device device) {
   return clang::ge(clang::uniform(shape, kFloat32, device), p);
 }
 
+void CheckRescalable(const Tensor& input) {
+  CheckDType(input.dtype(), kCommonDTypes | kComplex32);
+  TM_CHECK(IsInexact(input.dtype()), "only a floating tensor can be rescaled, and input is ",
+           input.dtype());
+}
+
 // This is never `input` itself.
 Tensor Dropped(const Tensor& input, double p, Unit unit, Fill fill) {
   if (p == 1) return input * clang::Full({}, 0, input);
-  TM_CHECK(IsInexact(input.dtype()), "only a floating tensor can be rescaled, and input is ",
-           input.dtype());
+  CheckRescalable(input);
   CheckDType(input.dtype(), kFloats);
   Shape shape = ToShape(input.shape());
   if (unit == Unit::kChannel) {
@@ -73,8 +78,7 @@ TensorPair NativeDropout(const Tensor& input, double p, std::optional<bool> trai
     return {clang::clone(input), WithStrides(all, strides)};
   }
   TM_CHECK(p >= 0 && p <= 1, "p must be between 0 and 1, not ", p);
-  TM_CHECK(IsInexact(input.dtype()), "only a floating tensor can be rescaled, and input is ",
-           input.dtype());
+  CheckRescalable(input);
   const Tensor keep = WithStrides(KeepMask(input.shape(), p, input.device()), strides);
   return {input * keep * (p == 1 ? 0.0 : 1 / (1 - p)), keep};
 }

@@ -26,13 +26,14 @@ int64_t ModeNumber(const ModeNames& names, std::string_view given, std::string_v
 template <int64_t kCount>
 Tensor GridSampler(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
                    int64_t padding_mode, bool /*align_corners*/) {
+  TM_CHECK(grid.size(0) == input.size(0), "input and grid must have the same batch size, not ",
+           input.size(0), " and ", grid.size(0));
   const int64_t count = input.rank() - 2;
   TM_CHECK(
       (kCount == 0 ? count == 2 || count == 3 : count == kCount) && grid.rank() == input.rank(),
       "input and grid must both have rank 4 for images, or 5 for volumes");
   CheckSameDevice(input, grid, "input and grid");
-  TM_CHECK(grid.size(0) == input.size(0), "input and grid must have the same batch size, not ",
-           input.size(0), " and ", grid.size(0));
+
   TM_CHECK(grid.size(-1) == count, "the last size of grid must be ", count, ", not ",
            grid.size(-1));
   CheckLastNotEmpty(input, count);

@@ -78,6 +78,7 @@ Tensor HuberLoss(const Tensor& self, const Tensor& target, int64_t reduction, do
 }
 
 Tensor SoftMarginLoss(const Tensor& self, const Tensor& target, int64_t reduction) {
+  CheckDType(self.dtype(), kCommonDTypes);
   TM_CHECK(IsInexact(self.dtype()), "input must be floating, not ", self.dtype());
   const Tensor negated = -self;
   return Reduced(clang::log1p(clang::exp(InPlaceOf(negated, negated * target))), reduction);
@@ -271,10 +272,20 @@ TM_OP(soft_margin_loss, SoftMarginLoss, "aten::soft_margin_loss(self, target, re
       kOwnLayout);
 TM_OP(binary_cross_entropy, BinaryCrossEntropy,
       "aten::binary_cross_entropy(self, target, weight=None, reduction=1)", kLikeInput);
-TM_OP(binary_cross_entropy_with_logits, BinaryCrossEntropyWithLogits,
-      "binary_cross_entropy_with_logits(self, target, weight=None, pos_weight=None, reduction=1)",
+
+// Called from Python as torch.name, these do not reduce by default, and as torch.ops.aten.name they
+// do.
+TM_OP(aten_binary_cross_entropy_with_logits, BinaryCrossEntropyWithLogits,
+      "aten::binary_cross_entropy_with_logits(self, target, weight=None, pos_weight=None, "
+      "reduction=1)",
       kOwnLayout);
-TM_OP(kl_div, KlDiv, "kl_div(self, target, reduction=1, *, log_target=False)", kOwnLayout);
+TM_OP(binary_cross_entropy_with_logits, BinaryCrossEntropyWithLogits,
+      "binary_cross_entropy_with_logits(self, target, weight=None, pos_weight=None, reduction=0)",
+      kOwnLayout);
+TM_OP(aten_kl_div, KlDiv, "aten::kl_div(self, target, reduction=1, *, log_target=False)",
+      kOwnLayout);
+TM_OP(kl_div, KlDiv, "kl_div(self, target, reduction=0, *, log_target=False)", kOwnLayout);
+
 TM_OP(poisson_nll_loss, PoissonNllLoss,
       "poisson_nll_loss(input, target, log_input, full, eps, reduction)", kOwnLayout);
 

@@ -174,15 +174,28 @@ Tensor FunctionalMultilabelMarginLoss(const Tensor& input, const Tensor& target,
 
 TM_TORCH_FAMILY(margin_losses);
 
+// Called from Python as torch.name, these do not reduce by default, and as torch.ops.aten.name they
+// do.
+TM_OP(aten_margin_ranking_loss, MarginRankingLoss,
+      "aten::margin_ranking_loss(input1, input2, target, margin=0.0, reduction=1)", kOwnLayout);
 TM_OP(margin_ranking_loss, MarginRankingLoss,
-      "margin_ranking_loss(input1, input2, target, margin=0.0, reduction=1)", kOwnLayout);
+      "margin_ranking_loss(input1, input2, target, margin=0.0, reduction=0)", kOwnLayout);
+TM_OP(aten_hinge_embedding_loss, HingeEmbeddingLoss,
+      "aten::hinge_embedding_loss(self, target, margin=1.0, reduction=1)", kOwnLayout);
 TM_OP(hinge_embedding_loss, HingeEmbeddingLoss,
-      "hinge_embedding_loss(self, target, margin=1.0, reduction=1)", kOwnLayout);
+      "hinge_embedding_loss(self, target, margin=1.0, reduction=0)", kOwnLayout);
+TM_OP(aten_cosine_embedding_loss, CosineEmbeddingLoss,
+      "aten::cosine_embedding_loss(input1, input2, target, margin=0.0, reduction=1)");
 TM_OP(cosine_embedding_loss, CosineEmbeddingLoss,
-      "cosine_embedding_loss(input1, input2, target, margin=0.0, reduction=1)");
+      "cosine_embedding_loss(input1, input2, target, margin=0.0, reduction=0)");
+TM_OP(aten_triplet_margin_loss, TripletMarginLoss,
+      "aten::triplet_margin_loss(anchor, positive, negative, margin=1.0, p=2.0, eps=1e-6, "
+      "swap=False, "
+      "reduction=1)");
 TM_OP(triplet_margin_loss, TripletMarginLoss,
       "triplet_margin_loss(anchor, positive, negative, margin=1.0, p=2.0, eps=1e-6, swap=False, "
-      "reduction=1)");
+      "reduction=0)");
+
 TM_OP(multi_margin_loss, MultiMarginLoss,
       "aten::multi_margin_loss(self, target, p=1, margin=1, weight=None, reduction=1)");
 TM_OP(multilabel_margin_loss, MultilabelMarginLoss,

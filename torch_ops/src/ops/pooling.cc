@@ -146,6 +146,7 @@ Tensor AvgPool(const Tensor& self, SymInts kernel_size, std::optional<SymInts> s
                SymInts padding, bool ceil_mode, bool count_include_pad,
                std::optional<SymInt> divisor_override) {
   TM_CHECK(!divisor_override || Require(*divisor_override != 0), "divisor_override must not be 0");
+  TM_CHECK_INDEX(kCount != 2 || self.rank() >= 3, "input must have channels, a height and a width");
   const Axes axes =
       AxesOf(self, kCount, kernel_size, stride.value_or(SymInts()), padding, {1}, ceil_mode);
   if (kCount == 3) {
@@ -282,9 +283,9 @@ TM_OP(nn::avg_pool3d, AvgPool<3>, "nn::avg_pool3d" TM_AVG ", divisor_override=No
       kOwnLayout | kOut | kExactOut, kAveraged);
 
 #define TM_LP "(input, norm_type, kernel_size, stride=None, ceil_mode=False)"
-TM_OP(nn::lp_pool1d, LpPool<1>, "nn::lp_pool1d" TM_LP, kOwnLayout, kAveraged);
-TM_OP(nn::lp_pool2d, LpPool<2>, "nn::lp_pool2d" TM_LP, kOwnLayout, kAveraged);
-TM_OP(nn::lp_pool3d, LpPool<3>, "nn::lp_pool3d" TM_LP, kOwnLayout, kAveraged);
+TM_OP(nn::lp_pool1d, LpPool<1>, "nn::lp_pool1d" TM_LP, kOwnLayout, kReals | kBool);
+TM_OP(nn::lp_pool2d, LpPool<2>, "nn::lp_pool2d" TM_LP, kOwnLayout, kReals | kBool);
+TM_OP(nn::lp_pool3d, LpPool<3>, "nn::lp_pool3d" TM_LP, kOwnLayout, kReals | kBool);
 
 TM_OP(max_unpool2d, MaxUnpool2d, "aten::max_unpool2d(self, indices, output_size)", kOwnLayout,
       kFloats);

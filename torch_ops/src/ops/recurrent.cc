@@ -80,12 +80,17 @@ struct Network {
   bool has_biases;
   int64_t layers;
   int64_t directions;
+  // 0 outside training.
+  double dropout;
 };
 
 // The features of `input` are its last dimension.
 void CheckNetwork(const Network& net, const Tensor& input, SymInt batch) {
   TM_CHECK(net.layers > 0 && net.layers <= std::ssize(net.params), "num_layers (", net.layers,
            ") must be positive, and params must hold the weights of each layer");
+  TM_CHECK(net.layers == 1 || (net.dropout >= 0 && net.dropout <= 1),
+           "dropout must be between 0 and 1, not ", net.dropout);
+  if (net.layers > 1 && net.dropout > 0 && net.dropout < 1) CheckDType(input.dtype(), kFloats);
   for (const Tensors group : {net.states, net.params}) {
     for (const Tensor& a : group) {
       CheckSameDevice(input, a, "input, the states and the weights");
@@ -127,9 +132,15 @@ TensorList Results(const Network& net, const Tensor& input, SymInts leading, Int
 
 template <int64_t kGates, class State>
 TensorList Recur(const Tensor& input, State hx, Tensors params, bool has_biases, int64_t num_layers,
-                 double /*dropout*/, bool /*train*/, bool bidirectional, bool batch_first) {
+                 double dropout, bool train, bool bidirectional, bool batch_first) {
   TM_CHECK(input.rank() == 3, "input must have a batch, a sequence and features");
-  const Network net = {kGates, States(hx), params, has_biases, num_layers, bidirectional ? 2 : 1};
+  const Network net = {kGates,
+                       States(hx),
+                       params,
+                       has_biases,
+                       num_layers,
+                       bidirectional ? 2 : 1,
+                       train ? dropout : 0};
   TM_CHECK(input.size(batch_first ? 1 : 0) > 0, "the sequences must not be empty");
   CheckNetwork(net, input, input.size(batch_first ? 0 : 1));
   return Results(net, input, input.shape().first(2), batch_first ? Dims{1, 0, 2} : Dims{0, 1, 2});
@@ -137,11 +148,17 @@ TensorList Recur(const Tensor& input, State hx, Tensors params, bool has_biases,
 
 template <int64_t kGates, class State>
 TensorList RecurPacked(const Tensor& data, const Tensor& batch_sizes, State hx, Tensors params,
-                       bool has_biases, int64_t num_layers, double /*dropout*/, bool /*train*/,
+                       bool has_biases, int64_t num_layers, double dropout, bool train,
                        bool bidirectional) {
   TM_CHECK(data.rank() == 2 && batch_sizes.rank() == 1 && batch_sizes.dtype() == kInt64,
            "data must be [elements, features], and batch_sizes an int64 vector");
-  const Network net = {kGates, States(hx), params, has_biases, num_layers, bidirectional ? 2 : 1};
+  const Network net = {kGates,
+                       States(hx),
+                       params,
+                       has_biases,
+                       num_layers,
+                       bidirectional ? 2 : 1,
+                       train ? dropout : 0};
   CheckNetwork(net, data, net.states[0].size(1));
   return Results(net, data, {data.size(0)}, {0, 1});
 }
@@ -162,13 +179,13 @@ TM_OP(lstm_cell, LstmCell, "lstm_cell" TM_CELL, kPlain, kNumbers);
 #define TM_NETWORK "hx, params, has_biases, num_layers, dropout, train, bidirectional"
 #define TM_PADDED ".input(input, " TM_NETWORK ", batch_first)"
 TM_OP(rnn_tanh, Recur<kRnnGates>, "rnn_tanh" TM_PADDED, kNetwork, kInexacts);
-TM_OP(rnn_relu, Recur<kRnnGates>, "rnn_relu" TM_PADDED, kNetwork, kFloats);
+TM_OP(rnn_relu, Recur<kRnnGates>, "rnn_relu" TM_PADDED, kNetwork, kReals);
 TM_OP(gru, Recur<kGruGates>, "gru" TM_PADDED, kNetwork, kInexacts);
 TM_OP(lstm, Recur<kLstmGates>, "lstm" TM_PADDED, kNetwork, kInexacts);
 
 #define TM_PACKED ".data(data, batch_sizes, " TM_NETWORK ")"
 TM_OP(rnn_tanh_data, RecurPacked<kRnnGates>, "rnn_tanh" TM_PACKED, kNetwork, kInexacts);
-TM_OP(rnn_relu_data, RecurPacked<kRnnGates>, "rnn_relu" TM_PACKED, kNetwork, kFloats);
+TM_OP(rnn_relu_data, RecurPacked<kRnnGates>, "rnn_relu" TM_PACKED, kNetwork, kReals);
 TM_OP(gru_data, RecurPacked<kGruGates>, "gru" TM_PACKED, kNetwork, kInexacts);
 TM_OP(lstm_data, RecurPacked<kLstmGates>, "lstm" TM_PACKED, kNetwork, kInexacts);
 

@@ -147,9 +147,17 @@ TM_OP(pad_packed_sequence, PadPackedSequence,
       kOwnLayout);
 
 #define TM_CTC "(log_probs, targets, input_lengths, target_lengths, blank=0, "
-TM_OP(ctc_loss, CtcLoss, "ctc_loss.Tensor" TM_CTC "reduction=1, zero_infinity=False)", kLeaf);
-TM_OP(ctc_loss_lists, CtcLossOfLists, "ctc_loss.IntList" TM_CTC "reduction=1, zero_infinity=False)",
+
+// Called from Python as torch.name, these do not reduce by default, and as torch.ops.aten.name they
+// do.
+TM_OP(aten_ctc_loss, CtcLoss, "aten::ctc_loss.Tensor" TM_CTC "reduction=1, zero_infinity=False)",
       kLeaf);
+TM_OP(ctc_loss, CtcLoss, "ctc_loss.Tensor" TM_CTC "reduction=0, zero_infinity=False)", kLeaf);
+TM_OP(aten_ctc_loss_lists, CtcLossOfLists,
+      "aten::ctc_loss.IntList" TM_CTC "reduction=1, zero_infinity=False)", kLeaf);
+TM_OP(ctc_loss_lists, CtcLossOfLists, "ctc_loss.IntList" TM_CTC "reduction=0, zero_infinity=False)",
+      kLeaf);
+
 TM_OP(native_ctc_loss, NativeCtcLoss, "_ctc_loss" TM_CTC "zero_infinity=False)", kLeaf);
 TM_OP(nn::ctc_loss, FunctionalCtcLoss,
       "nn::ctc_loss.Tensor" TM_CTC "reduction='mean', zero_infinity=False)");

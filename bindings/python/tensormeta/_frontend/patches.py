@@ -81,6 +81,8 @@ patch(torch, "from_numpy")(_data.from_numpy)
 for _path in _core.function_paths():
     if _path.startswith("torch.nested."):
         patch(torch.nested, _path.rpartition(".")[2])(_core.function(_path))
+# torch leaves `weight` out of the arguments that it hands to a mode.
+patch(torch.nn.functional, "l1_loss")(_core.function("torch.nn.functional.l1_loss"))
 patch(*private.ASSOCIATIVE_SCAN)(control_flow.associative_scan)
 
 

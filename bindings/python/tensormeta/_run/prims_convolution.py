@@ -24,6 +24,10 @@ def convolution(
     output_padding: Sequence[int],
     groups: int,
 ) -> torch.Tensor:
+    if a.size(1) == 0:
+        # torch would give no channels. One of zeros gives the empty sums.
+        a = a.new_zeros(a.size(0), groups, *a.shape[2:])
+        weight = weight.new_zeros(weight.size(0), 1, *weight.shape[2:])
     # torch.convolution takes no complex operands, and these do.
     which = a.dim() - 3
     if transposed:

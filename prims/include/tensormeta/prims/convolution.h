@@ -11,7 +11,7 @@ namespace tensormeta::prims {
 //   2. They and `bias` have the same dtype, a number, and the same device.
 //   3. Each list has an entry for each spatial dimension.
 //   4. Strides, dilations, kernel sizes and `groups` are positive, and no padding is negative.
-//   5. The channels are as above, and `bias` is [out].
+//   5. The channels are as above, `out` is positive, and `bias` is [out].
 //   6. The result has an element along each spatial dimension.
 //   7. If it is transposed, each output padding is below its stride or its dilation.
 extern const Op<Tensor(const Tensor& a, const Tensor& weight, const MaybeTensor& bias,

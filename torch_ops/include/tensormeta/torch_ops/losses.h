@@ -19,10 +19,10 @@ extern const Op<Tensor(const Tensor& self, const Tensor& target, const MaybeTens
     binary_cross_entropy;
 extern const Op<Tensor(const Tensor& self, const Tensor& target, const MaybeTensor& weight,
                        const MaybeTensor& pos_weight, int64_t reduction)>
-    binary_cross_entropy_with_logits;
+    aten_binary_cross_entropy_with_logits, binary_cross_entropy_with_logits;
 extern const Op<Tensor(const Tensor& self, const Tensor& target, int64_t reduction,
                        bool log_target)>
-    kl_div;
+    aten_kl_div, kl_div;
 extern const Op<Tensor(const Tensor& input, const Tensor& target, bool log_input, bool full,
                        double eps, int64_t reduction)>
     poisson_nll_loss;

@@ -10,12 +10,13 @@ namespace tensormeta::torch {
 
 extern const Op<Tensor(const Tensor& input1, const Tensor& input2, const Tensor& target,
                        double margin, int64_t reduction)>
-    margin_ranking_loss, cosine_embedding_loss;
+    aten_margin_ranking_loss, margin_ranking_loss, aten_cosine_embedding_loss,
+    cosine_embedding_loss;
 extern const Op<Tensor(const Tensor& self, const Tensor& target, double margin, int64_t reduction)>
-    hinge_embedding_loss;
+    aten_hinge_embedding_loss, hinge_embedding_loss;
 extern const Op<Tensor(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
                        double margin, double p, double eps, bool swap, int64_t reduction)>
-    triplet_margin_loss;
+    aten_triplet_margin_loss, triplet_margin_loss;
 extern const Op<Tensor(const Tensor& self, const Tensor& target, const Scalar& p,
                        const Scalar& margin, const MaybeTensor& weight, int64_t reduction)>
     multi_margin_loss;

@@ -15,11 +15,11 @@ extern const Op<TensorPair(const Tensor& data, const Tensor& batch_sizes, bool b
 extern const Op<Tensor(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
                        const Tensor& target_lengths, int64_t blank, int64_t reduction,
                        bool zero_infinity)>
-    ctc_loss;
+    aten_ctc_loss, ctc_loss;
 extern const Op<Tensor(const Tensor& log_probs, const Tensor& targets, SymInts input_lengths,
                        SymInts target_lengths, int64_t blank, int64_t reduction,
                        bool zero_infinity)>
-    ctc_loss_lists;
+    aten_ctc_loss_lists, ctc_loss_lists;
 extern const Op<TensorPair(const Tensor& log_probs, const Tensor& targets, SymInts input_lengths,
                            SymInts target_lengths, int64_t blank, bool zero_infinity)>
     native_ctc_loss;

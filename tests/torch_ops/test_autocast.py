@@ -1,0 +1,116 @@
+"""Autocast: on the CPU against eager, and for CUDA against the dispatcher's tables."""
+
+import itertools
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils import _pytree as pytree
+
+import tensormeta as tm
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+SAMPLES_FOR_A_DTYPE = 3
+
+
+def dtypes(tree):
+    leaves = pytree.tree_leaves(tree)
+    tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor | tm.TensorProxy)]
+    return [str(t.dtype).rpartition(".")[2] for t in tensors]
+
+
+def mismatches(op):
+    for sample in itertools.islice(op.sample_inputs("cpu", torch.float32), SAMPLES_FOR_A_DTYPE):
+        for dtype in (torch.float32, torch.bfloat16):
+            args, kwargs = pytree.tree_map_only(
+                torch.Tensor,
+                lambda t, dtype=dtype: t.to(dtype) if t.dtype == torch.float32 else t,
+                ((sample.input, *sample.args), sample.kwargs),
+            )
+            try:
+                with torch.autocast("cpu"):
+                    expected = dtypes(op.op(*args, **kwargs))
+            except Exception:
+                continue
+            try:
+                with torch.autocast("cpu"), tm.data_dependent_shapes():
+                    actual = dtypes(tm.infer(op.op, *args, **kwargs))
+            except tm.UnsupportedError:
+                continue
+            except tm.MetaError as error:
+                actual = str(error)
+            if expected and actual != expected:
+                yield f"{op.full_name} on {dtype}: {actual}, and eager has {expected}"
+
+
+def test_every_op_has_eagers_dtypes_under_cpu_autocast():
+    assert [found for op in op_db if (found := next(mismatches(op), None))] == []
+
+
+@pytest.mark.parametrize("cls", [nn.RNN, nn.GRU, nn.LSTM, nn.RNNCell, nn.GRUCell, nn.LSTMCell])
+def test_recurrent_networks_under_cpu_autocast(cls):
+    module, x = cls(3, 4), torch.randn(5, 3)
+    with torch.autocast("cpu"):
+        trace = tm.trace(module, x)
+    with torch.autocast("cpu"):
+        try:
+            expected = module(x)
+        except RuntimeError:
+            pytest.skip("this processor has no bfloat16 kernels")
+    torch.testing.assert_close(trace.run(x), expected, atol=0.05, rtol=0.05)
+
+
+def test_a_leaf_runs_on_its_converted_operands():
+    x = (torch.eye(3) * 2).bfloat16()
+    with torch.autocast("cpu"):
+        trace = tm.trace(torch.linalg.inv, x)
+    torch.testing.assert_close(trace.lower("prims").run(x), torch.eye(3) / 2)
+
+
+def test_promotion_refuses_the_other_16_bit_type():
+    half = torch.ones(2, dtype=torch.float16)
+    with torch.autocast("cpu"), pytest.raises(RuntimeError, match="cannot promote float16"):
+        tm.infer(torch.cat, (half, half))
+
+
+@pytest.mark.parametrize(
+    ("fn", "given", "expected"),
+    [
+        (lambda x: x @ x, "float32", "float16"),
+        (lambda x: x @ x, "float64", "float64"),
+        (lambda x: torch.einsum("ij,jk", x, x), "float32", "float16"),
+        (lambda x: F.conv1d(x, x[..., None], padding="same"), "float32", "float16"),
+        (lambda x: F.scaled_dot_product_attention(x, x, x), "float32", "float16"),
+        (lambda x: x.exp(), "float16", "float32"),
+        (lambda x: x.exp_(), "float16", "float16"),
+        (lambda x: x**2, "float16", "float32"),
+        (lambda x: 2**x, "float16", "float32"),
+        (lambda x: 1 / x, "float16", "float32"),
+        (lambda x: x.sin(), "float16", "float16"),
+        (lambda x: x.sum(), "float16", "float32"),
+        (lambda x: x.sum(dtype=torch.float16), "float16", "float16"),
+        (lambda x: x.norm(), "float16", "float32"),
+        (lambda x: F.softmax(x, -1), "float16", "float32"),
+        (lambda x: F.softplus(x), "float16", "float32"),
+        (lambda x: F.normalize(x), "float16", "float32"),
+        (lambda x: F.layer_norm(x, (4,)), "float16", "float32"),
+        (lambda x: F.group_norm(x, 2), "float16", "float32"),
+        (lambda x: F.mse_loss(x, x), "float16", "float32"),
+        (lambda x: F.cross_entropy(x, x.argmax(1)), "float16", "float32"),
+        (lambda x: F.interpolate(x[None], 8), "float16", "float32"),
+        (lambda x: torch.dot(x[0], x[0].float()), "float16", "float32"),
+        (lambda x: torch.dot(x[0], x[0]), "float16", "float16"),
+    ],
+)
+def test_cuda_autocast(fn, given, expected):
+    with tm.autocast("cuda"):
+        assert tm.infer(fn, tm.TensorProxy((4, 4), given, "cuda")).dtype.name == expected
+
+
+def test_binary_cross_entropy_is_refused_under_cuda_autocast():
+    x = tm.TensorProxy((4,), "float32", "cuda")
+    with tm.autocast("cuda"), pytest.raises(RuntimeError, match="with_logits"):
+        tm.infer(F.binary_cross_entropy, x, x)
