@@ -13,7 +13,7 @@ namespace {
 using Keywords = absl::Span<const Keyword>;
 using Base = ParamType::Base;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kSynonyms = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kSynonyms = {{
     {"input", "self"},
     {"self", "input"},
     {"axis", "dim"},
@@ -23,6 +23,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kSynonyms
     {"x1", "self"},
     {"x2", "other"},
     {"tensor", "self"},
+    {"split_size_or_sections", "split_size"},
 }};
 
 // Keywords that many torch functions take, and that mean nothing when they are None.

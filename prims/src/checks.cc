@@ -15,6 +15,11 @@ void CheckAligned(const Tensor& a, int64_t ratio) {
   }
 }
 
+SymInt LastAddress(SymInts shape, SymInts strides, SymInt offset) {
+  for (size_t i = 0; i < shape.size(); ++i) offset += (shape[i] - 1) * strides[i];
+  return offset;
+}
+
 void CheckLastStrideIsOne(const Tensor& a) {
   TM_CHECK(a.stride(-1) == 1, "the last stride must be 1, not ", a.stride(-1),
            ": call .contiguous() first");
@@ -83,9 +88,12 @@ void CheckCanRequireGrad(DType dtype) {
 void CheckWithinStorage(const Tensor& a, SymInts shape, SymInts strides, SymInt offset) {
   CheckLayout(shape, strides);
   TM_CHECK(offset >= 0, "the storage offset (", offset, ") must not be negative");
-  SymInt last = offset;
-  for (size_t i = 0; i < shape.size(); ++i) last += (shape[i] - 1) * strides[i];
-  const SymInt stored = FloorDiv(a.storage_bytes(), ItemSize(a.dtype()));
+  const SymInt last = LastAddress(shape, strides, offset);
+  SymInt stored = FloorDiv(a.storage_bytes(), ItemSize(a.dtype()));
+  // A resize may have grown the storage to hold `a`.
+  if (a.storage().version != 0 && Provable(a.numel() > 0)) {
+    stored = Max(stored, LastAddress(a.shape(), a.strides(), a.offset()) + 1);
+  }
   TM_CHECK(Product(shape) == 0 | last < stored, "the view reaches element ", last,
            " of a storage that has ", stored);
 }

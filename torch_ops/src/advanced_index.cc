@@ -11,6 +11,10 @@
 namespace tensormeta::torch {
 namespace {
 
+void CheckHasDimension(const Tensor& mask) {
+  TM_CHECK(mask.rank() > 0, "a mask in a list of indices must have a dimension");
+}
+
 void CheckIndex(const Tensor& a, int64_t dim, const Tensor& index) {
   TM_CHECK_INDEX(IsMask(index) || index.dtype() == kInt64 || index.dtype() == kInt32,
                  "an index tensor must be int64, int32, bool or uint8, not ", index.dtype());
@@ -19,14 +23,10 @@ void CheckIndex(const Tensor& a, int64_t dim, const Tensor& index) {
   TM_CHECK_INDEX(dim + DimsIndexedBy(index) <= a.rank(), "there are too many indices for ",
                  a.rank(), a.rank() == 1 ? " dimension" : " dimensions");
   if (!IsMask(index)) return;
-  TM_CHECK(index.rank() > 0, "a mask in a list of indices must have a dimension");
+
   const SymInts covered = a.shape().subspan(dim, index.rank());
   TM_CHECK_INDEX(Equal(index.shape(), covered), "the mask's shape ", index.shape(),
                  " must be that of the dimensions that it indexes, ", covered);
-}
-
-void CheckIndices(const Tensor& a, const AdvancedIndex& index) {
-  for (size_t i = 0; i < index.dims.size(); ++i) CheckIndex(a, index.dims[i], index.tensors[i]);
 }
 
 // An index with its masks turned into positions, and all of those broadcast.
@@ -69,6 +69,7 @@ class Positions {
       tensors_.push_back(index);
       return;
     }
+    CheckHasDimension(index);
     for (const Tensor& positions : clang::NonzeroIndices(index)) Add(dim++, positions);
   }
 
@@ -118,6 +119,7 @@ class Positions {
 
 // `given`, which is for the elements that `mask` selects, spread over all those that it covers.
 Tensor ValuesUnderMask(const Tensor& a, int64_t dim, const Tensor& mask, const Tensor& given) {
+  CheckHasDimension(mask);
   const int64_t rank = a.rank() - mask.rank() + 1;
   const Tensor values = clang::unsqueeze(given, DimRange(0, rank - given.rank()));
   const Shape others = WithoutDims(a.shape(), DimRange(dim, dim + mask.rank()));
@@ -148,6 +150,10 @@ Tensor PutUnderMask(const Tensor& a, int64_t dim, const Tensor& index, const Ope
 
 bool AdvancedIndex::IsOneMask() const { return tensors.size() == 1 && IsMask(tensors[0]); }
 
+void CheckIndices(const Tensor& a, const AdvancedIndex& index) {
+  for (size_t i = 0; i < index.dims.size(); ++i) CheckIndex(a, index.dims[i], index.tensors[i]);
+}
+
 int64_t IndexedRank(const Tensor& a, const AdvancedIndex& index) {
   int64_t others = a.rank();
   int64_t own = 0;
@@ -159,13 +165,11 @@ int64_t IndexedRank(const Tensor& a, const AdvancedIndex& index) {
 }
 
 Tensor ReadIndexed(const Tensor& a, const AdvancedIndex& index) {
-  CheckIndices(a, index);
   return Positions(a, index).Read(a);
 }
 
 Tensor WithIndexed(const Tensor& a, const AdvancedIndex& index, const Operand& values,
                    bool accumulate) {
-  CheckIndices(a, index);
   if (index.IsOneMask()) {
     return PutUnderMask(a, index.dims[0], index.tensors[0], values, accumulate);
   }

@@ -26,6 +26,8 @@ inline bool IsMask(const Tensor& index) {
 // How many dimensions it uses up.
 inline int64_t DimsIndexedBy(const Tensor& index) { return IsMask(index) ? index.rank() : 1; }
 
+// Raises unless the user's `index` suits `a`. The functions below take that for granted.
+void CheckIndices(const Tensor& a, const AdvancedIndex& index);
 // The rank of a[index].
 int64_t IndexedRank(const Tensor& a, const AdvancedIndex& index);
 // a[index].

@@ -18,6 +18,8 @@ Value CallPlain(const OpBase& op, Values args) {
 }
 
 void CheckTarget(const OpBase& op, Values operands, const Tensor& target, const Tensor& result) {
+  TM_CHECK_TYPE(!op.Has(kOutTypeError) || CanCast(result.dtype(), target.dtype()), "the result is ",
+                result.dtype(), ", which cannot be stored in a tensor of ", target.dtype());
   TM_CHECK(op.Has(kExactOut) ? result.dtype() == target.dtype()
                              : CanCast(result.dtype(), target.dtype()),
            "the result is ", result.dtype(), ", which cannot be stored in a tensor of ",
@@ -121,6 +123,7 @@ const OpFamily& DeriveForms(absl::Span<const OpFamily* const> families) {
 Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tensor& result) {
   TM_CHECK(!context.grad_enabled || !(result.requires_grad() || out.requires_grad()),
            "out= does not support autograd, and an operand requires grad");
+  if (op.Has(kNoOverlap)) CheckNoInternalOverlap(out);
   // Resizing an empty `out` is right even if the result is empty too, so that needs no guard.
   const SymBool same_shape = Equal(out.shape(), result.shape());
   const bool fits = out.numel().Is(0) ? Provable(same_shape) : Guard(same_shape);

@@ -5,6 +5,11 @@
 
 namespace tensormeta::torch {
 
+Tensor ViewOf(const Tensor& self, Tensor view) {
+  if (view.Is(self)) return prims::transpose(self, AllDims(self));
+  return view;
+}
+
 Tensor Regrouped(const Tensor& a, SymInts shape) {
   if (Identical(a.shape(), shape)) return a;
 

@@ -5,6 +5,13 @@
 
 namespace tensormeta::torch {
 
+// Eager can fill and pick out single elements of these.
+inline constexpr DTypeSet kUnpackedDTypes = kAllDTypes - kFloat4E2M1FNX2;
+
+// `view`, which was taken of `self`, as a value of its own even if it changes nothing. Then
+// `x[...].unsqueeze_(0)` leaves `x` as it is, and a view of a leaf is no leaf.
+Tensor ViewOf(const Tensor& self, Tensor view);
+
 // A reshape for an op whose result is a tensor of its own. No write can tell whether this was a
 // view or a copy, so unlike clang::reshape it never leads to a guard on strides.
 Tensor Regrouped(const Tensor& a, SymInts shape);

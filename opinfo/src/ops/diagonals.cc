@@ -6,7 +6,8 @@ TM_OPINFOS(diagonals) {
   for (const char* name : {"tril", "triu"}) {
     Info(name)
         .Samples({"[4,5]|[3,5,4], _|1|-2|9", "[4,5]{special}"})
-        .Error(kRuntime, "[4]", "must be a matrix");
+        .Error(kRuntime, "[4]", "must be a matrix")
+        .Waive("expanded in-place", "refused: eager lets the last write to a shared address win");
   }
   Info("diag").Samples({"[4]|[4,5], _|1|-2|9"}).Error(kRuntime, "[3,4,5]", "vector or a matrix");
   Info("diagflat").Samples({"[4]|[2,3]|[], _|1|-2"});

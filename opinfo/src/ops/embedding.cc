@@ -15,7 +15,12 @@ TM_OPINFOS(embedding) {
       .Error(kAssertion, "int64[3], [7,4], 7", "padding_idx");
   Info("embedding_renorm_")
       .Samples({"[7,4], int64[5]{<7}, 3.5, 2|0|0.5|inf|-inf"})
-      .Error(kRuntime, "int64[7,4], int64[5], 1, 2", "floating or complex");
+      .Error(kRuntime, "int64[7,4], int64[5], 1, 2", "floating or complex")
+      .Error(kRuntime, "[7,0], int64[5], 1, inf", "an empty row");
+  for (const char* name : {"nn.functional.embedding", "embedding_renorm_"}) {
+    Info(name).Waive("expanded raised",
+                     "refused: eager rescales rows that share addresses one after another");
+  }
 
   const char* bags = "int64[6]{<7}, [7,4], int64[3]=(0,2,2)";
   Info("nn.functional.embedding_bag")
@@ -34,7 +39,8 @@ TM_OPINFOS(embedding) {
       .Error(kRuntime, "int64[3,5], int32[7,4]", "must be floating")
       .Error(kRuntime, "int64[0], [7,4], int64[0], include_last_offset=True", "at least one");
 
-  const char* operands = "[7,4], int64[6]{<7}, int64[3]=(0,2,6)";
+  // The kernels take their indices and offsets to be contiguous.
+  const char* operands = "[7,4], int64[6]{<7, fixed}, int64[3]{fixed}=(0,2,6)";
   for (const char* name : {"embedding_bag", "_embedding_bag", "_embedding_bag_forward_only"}) {
     Info(name)
         .Samples({Text(operands, ", False, 0|1|2, False, None, False|True, _|2"),
@@ -44,6 +50,8 @@ TM_OPINFOS(embedding) {
         .Error(kRuntime, Text(operands, ", False, 3"), "mode must be")
         .Error(kRuntime, Text(operands, ", False, 1, False, [6]"), "only with mode 0");
   }
+  Info("_embedding_bag_forward_only")
+      .Waive("grad", "eager's autograd fails on its integer results");
 }
 
 }  // namespace tensormeta::opinfo

@@ -41,6 +41,7 @@ void DefineSlicewise() {
       .Samples({"[5,3], 0|-2, int64[4]{<5}", "[5,3], 1, int32[]{<3}"})
       .Edges({"[], 0, int64[1]=0|int64[]=0", "[0,3], 0, int64[0]"})
       .Error(kIndex, "[5,3], 0, int64[2,2]", "at most one dimension")
+      .Error(kRuntime, "[5,3], 0, int64[2], out=[4,3]{expand(0)}", "share one address")
       .Error(kRuntime, "[], 0, int64[2]", "takes one index");
   Info("index_add")
       .Samples({"[5,3], 0, int64[4]{<5}, [4,3], alpha=_|2", "[5,3], -1, int32[]{<3}, [5,1]"})
@@ -56,6 +57,7 @@ void DefineSlicewise() {
       .Samples({"[5,3], 0, int64[4]{<5, unique}, [4,3]", "[5,3], -1, int64[]{<3}, [5,1]"})
       .Edges({"[]|[5]|[5,1], 0, int64[1]=0, []|[1]"})
       .Error(kIndex, "[5,3], 0, int64[3], [3]", "the same rank")
+      .Error(kRuntime, "[5,3], 0, int64[4], [4,2]", "may differ only")
       .Error(kIndex, "[5,3], 0, int64[4], [2,3]", "4 indices for the 2 slices")
       .Error(kRuntime, "[5], 0, int32[3], [3]", "must be int64");
   Info("index_fill")
@@ -72,6 +74,16 @@ void DefineSlicewise() {
 TM_OPINFOS(gather_scatter) {
   DefinePointwise();
   DefineSlicewise();
+  for (const char* name :
+       {"gather", "take_along_dim", "scatter", "scatter_add", "scatter_reduce", "index_add"}) {
+    Info(name).Waive("float4_e2m1fn_x2", "eager fails an internal assertion");
+  }
+  for (const char* name : {"scatter", "scatter_add", "scatter_reduce"}) {
+    Info(name).Waive("near-miss error-type",
+                     "eager reads the strides of src before it checks its rank");
+  }
+  Info("index_reduce").Waive("rare", "eager's product alone takes these, and only on one path");
+  Info("index_fill").Waive("expanded in-place", "eager has deprecated writes to shared addresses");
 }
 
 }  // namespace tensormeta::opinfo

@@ -12,6 +12,8 @@ TM_OPINFOS(joins) {
       .Error(kRuntime, "([], [])", "use stack")
       .Error(kRuntime, "([2,3], [2,4])", "may differ only in dimension 0")
       .Error(kRuntime, "([2,3], [2])", "the same rank")
+      .Error(kType, "([2], [3]), out=int64[5]", "cannot be stored")
+      .Error(kRuntime, "([2], [0]), out=@0", "overlaps")
       .Error(kIndex, "([2], [3]), 1", "out of range");
   Info("stack")
       .Samples({"([3,4], [3,4]), _|1|-1", "([], [])", "([3], int64[3])",
@@ -42,6 +44,11 @@ TM_OPINFOS(joins) {
       .Error(kRuntime, "([0]), 0, 2", "must not be empty")
       .Error(kRuntime, "([5,3], [4]), 1, 2", "a dimension of each")
       .Error(kRuntime, "([5,3], [4,3]), 1, 2", "the same sizes");
+
+  for (const char* name : {"cat", "stack", "hstack", "vstack", "dstack", "column_stack",
+                           "cartesian_prod", "_chunk_cat"}) {
+    Info(name).Waive("float4_e2m1fn_x2", "eager copies this dtype only on some paths");
+  }
 }
 
 }  // namespace tensormeta::opinfo

@@ -36,20 +36,23 @@ TM_OPINFOS(padding) {
         .Edges({"[3,4,5], (-2,-3,1,1)"})
         .Error(kRuntime, "[4,5], (1,1,1,1)", "3 or 4 dimensions");
     info(3)
-        .Samples({"[2,6,3,4,5]|[6,3,4,5]|[2,6,3,4,5]{channels_last}, (1,2,3,0,0,1)"})
+        .Samples({"[2,6,3,4,5]|[6,3,4,5], (1,2,3,0,0,1)",
+                  "[2,6,3,4,5]{channels_last}|[6,3,4,5]{channels_last}, (1,2,3,0,0,1)"})
         .Error(kRuntime, "[3,4,5], (1,1,1,1,1,1)", "4 or 5 dimensions");
   }
   Info("aten.reflection_pad1d").Error(kRuntime, "[3,5], (5,0)", "must be shorter");
   Info("aten._pad_circular")
       .Samples({"[6,3,5], (1,2)|(5,0,1,3)|(-1,2)"})
-      .Edges({"[3,5], (-2,-3)|(-2,4)|(4,-2)|(-3,-3)", "[3,0], (0,0)"})
+      .Edges({"[3,5], (-2,-3)|(-2,3)|(3,-2)|(-3,-3)", "[3,0], (0,0)"})
       .Error(kRuntime, "[3,5], (6,0)", "at most once")
-      .Error(kRuntime, "[5], (1,1)", "leaves out the first");
+      .Error(kRuntime, "[5], (1,1)", "leaves out the first")
+      .Waive("raised", "eager reads uninitialised memory when it wraps more than it keeps");
 
   Info("aten.pad_sequence")
       .Samples({"([3,4], [5,4], [0,4]), False|True, 0.0|2.0, 'right'|'left'", "([3], int64[5])"})
       .Edges({"([3,4], [5,1])", "([3,4], [4])"})
       .Error(kRuntime, "()", "at least one sequence")
+      .Error(kRuntime, "([])", "must have a dimension")
       .Error(kRuntime, "([3]), padding_side='both'", "'left' or 'right'")
       .Error(kRuntime, "([3,4], [3,5])", "only in length");
 }

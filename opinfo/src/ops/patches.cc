@@ -6,7 +6,8 @@ TM_OPINFOS(patches) {
   Info("nn.functional.unfold")
       .Samples(
           {"[4,5,7,8]|[5,7,8], 3|(2,3)", "[4,5,7,8], (2,3), dilation=2, padding=1, stride=(1,3)"})
-      .Error(kRuntime, "[7,8], 3", "3 or 4 dimensions")
+      .Error(kIndex, "[7,8], 3", "a height and a width")
+      .Error(kRuntime, "[2,4,5,7,8], 3", "3 or 4 dimensions")
       .Error(kRuntime, "[0,7,8], 3", "only the batch")
       .Error(kRuntime, "[5,7,8], 0", "must be at least 1")
       .Error(kRuntime, "[5,7,8], 8", "a patch spans 8");
@@ -20,6 +21,10 @@ TM_OPINFOS(patches) {
   Info("aten.col2im")
       .Samples({"[7,8,12], (4,5), (2,2), (1,1), (0,0), (1,1)"})
       .Error(kRuntime, "[12], (4,5), (2,2), (1,1), (0,0), (1,1)", "2 or 3 dimensions");
+  for (const char* name :
+       {"nn.functional.unfold", "aten.im2col", "nn.functional.fold", "aten.col2im"}) {
+    Info(name).Waive("near-miss accepted", "eager takes n for a pair, but not (n,)");
+  }
 }
 
 }  // namespace tensormeta::opinfo

@@ -16,7 +16,7 @@ TM_OPINFOS(rearrange) {
   Info("rot90")
       .Samples({"[4,5], _|0|2|3|-3", "[3,4,5], 1, (2,0)|(-1,1)"})
       .Error(kRuntime, "[4,5], 1, (0)", "of a plane")
-      .Error(kRuntime, "[4,5], 1, (0,2)", "out of range")
+      .Error(kIndex, "[4,5], 1, (0,2)", "out of range")
       .Error(kRuntime, "[4,5], 1, (0,-2)", "repeated");
 
   for (const char* name : {"repeat", "tile"}) {
@@ -30,11 +30,13 @@ TM_OPINFOS(rearrange) {
   Info("pixel_shuffle")
       .Samples({"[3,8,5,6], 2|1", "[9,4,5], 3", "[3,8,5,6]{channels_last}, 2", "[3,7,8,5,6], 2"})
       .Error(kRuntime, "[6,4,5], 2", "the square of upscale_factor")
+      .Error(kRuntime, "[2,3,8,4,5]{channels_last}, 2", "channels_last_3d")
       .Error(kRuntime, "[8,4,5], 0", "must be positive")
       .Error(kRuntime, "[4,4], 2", "at least 3 dimensions");
   Info("pixel_unshuffle")
       .Samples({"[3,5,4,6], 2|1", "[5,6,9], 3", "[3,5,4,6]{channels_last}, 2", "[3,7,5,4,6], 2"})
-      .Error(kRuntime, "[3,4,5], 2", "multiples of downscale_factor");
+      .Error(kRuntime, "[3,4,5], 2", "multiples of downscale_factor")
+      .Waive("empty symbolic", "eager leaves an empty input in its old shape");
   for (const char* name : {"channel_shuffle", "native_channel_shuffle"}) {
     Info(name)
         .Samples(

@@ -3,6 +3,11 @@
 namespace tensormeta::opinfo {
 namespace {
 
+constexpr const char* kSharedAddresses = "refused: eager has deprecated writes to shared addresses";
+
+constexpr const char* kAssertionFails =
+    "eager fails an internal assertion if no dimension is indexed";
+
 void DefineBrackets() {
   Info("getitem")
       .Samples({"[7,5], 1|-1|1:3|::2|2:6:3|-9:9|4:2|...|None|()|True|False",
@@ -28,8 +33,8 @@ void DefineBrackets() {
                 "[7,5], int64[3]{<7, unique}, 2|[5]|[3,5]|[1,3,1]|[]",
                 "[7,5,6], (:, int64[3]{<5, unique}), [3,6]|[7,1,1]",
                 "[7,5,6], (int64[3]{<7, unique}, :, int64[3]{<6}), [3,5]|[5]",
-                "[7,5], bool[7,5]|bool[7]|(:, bool[5])|(bool[7], 1)|bool[], 2|[]|[1]|float64[]",
-                "[7,5], bool[7], [5]|[1,5]", "[7,5], (:, bool[5]), [7,1]",
+                "[7,5], bool[7,5]|bool[7]|(:, bool[5])|(bool[7], 1), 2|[]|[1]|float64[]",
+                "[7,5], bool[], 2|[5]", "[7,5], bool[7], [5]|[1,5]", "[7,5], (:, bool[5]), [7,1]",
                 "[4,5], bool[4]=(1,0,1,1), [3,5]|[3,1]", "[2,2], bool[2,2]=(1,0,1,1), [3]",
                 "[4,5], (bool[4]=(1,0,1,0), int64[2]{<5}), 2", "[7,5], int64[]=2, [5]"})
       .Edges({"[3], 0, 300|-1|2.5|1j|1e10|1e300"})
@@ -41,7 +46,9 @@ void DefineBrackets() {
       .Error(kRuntime, "[3], bool[3], [5]", "one for each element")
       .Error(kRuntime, "[3], int64[3], @0", "overlaps")
       .Error(kRuntime, "[3]{grad}, 0, 1", "requires grad")
-      .Error(kUnsupported, "[3]{expand(0)}, int64[2], 1", "share one address");
+      .Error(kUnsupported, "[3]{expand(0)}, int64[2], 1", "share one address")
+      .Waive("expanded", kSharedAddresses)
+      .Waive("near-miss accepted", "outside a trace, nothing counts what a mask selects");
 }
 
 void DefineAtenOps() {
@@ -58,14 +65,20 @@ void DefineAtenOps() {
                   "[7,5], (bool[7]), [5]|[], False|True"})
         .Error(kRuntime, "[7,5], (int64[3]), [1,3,5]", "does not broadcast")
         .Error(kType, "[7], int64[3], []", "a tuple of tensors")
-        .Error(kType, "[7], (1), []", "a tensor or None");
+        .Error(kType, "[7], (1), []", "a tensor or None")
+        .Waive("near-miss error-type", kAssertionFails)
+        .Waive("near-miss accepted", kAssertionFails);
   }
+  for (const char* name : {"index_put_", "_index_put_impl_"})
+    Info(name).Waive("expanded", kSharedAddresses);
   Info("_unsafe_masked_index")
       .Samples({"[7,5], bool[3,1], (int64[3]{-9..9}), 1", "[0], bool[3]=0, (int64[3]), 1"})
-      .Error(kRuntime, "[7], bool[7], (bool[7]), 1", "int64 or int32");
+      .Error(kRuntime, "[7], bool[7], (bool[7]), 1", "int64 or int32")
+      .Waive("near-miss empty", "eager ignores the mask of an empty input");
   Info("_unsafe_masked_index_put_accumulate")
       .Samples({"[7,5], bool[3,1], (int64[3]{-9..9}), [3,5]"})
-      .Error(kRuntime, "[7], bool[7], (bool[7]), [7]", "int64 or int32");
+      .Error(kRuntime, "[7], bool[7], (bool[7]), [7]", "int64 or int32")
+      .Waive("near-miss error-type", kAssertionFails);
 }
 
 }  // namespace

@@ -66,12 +66,12 @@ constexpr Trait kAllForms = kMethod | kInPlace | kOut | kExactOut;
 
 TM_TORCH_FAMILY(diagonals);
 
-TM_OP(tril, Triangle<clang::le>, "tril(self, diagonal=0)", kAllForms);
-TM_OP(triu, Triangle<clang::ge>, "triu(self, diagonal=0)", kAllForms);
+TM_OP(tril, Triangle<clang::le>, "tril(self, diagonal=0)", kAllForms, kCommonDTypes | kComplex32);
+TM_OP(triu, Triangle<clang::ge>, "triu(self, diagonal=0)", kAllForms, kCommonDTypes | kComplex32);
 TM_OP(diag_embed, DiagEmbed, "diag_embed(self, offset=0, dim1=-2, dim2=-1)", kMethod);
-TM_OP(diag, Diag, "diag(self, diagonal=0)", kMethod | kOut);
+TM_OP(diag, Diag, "diag(self, diagonal=0)", kMethod | kOut | kExactOut);
 TM_OP(diagflat, DiagFlat, "diagflat(self, offset=0)", kMethod);
 TM_OP(fill_diagonal_, FillDiagonal, "Tensor::fill_diagonal_(self, fill_value, wrap=False)",
-      kMutates);
+      kMutates, kUnpackedDTypes);
 
 }  // namespace tensormeta::torch

@@ -32,7 +32,10 @@ Tensor Embedding(const Tensor& weight, const Tensor& indices, SymInt /*padding_i
 
 Tensor RowNorms(const Tensor& rows, double order) {
   const Tensor size = clang::abs(rows);
-  if (std::isinf(order)) return (order > 0 ? clang::amax : clang::amin)(size, {-1}, true);
+  if (std::isinf(order)) {
+    TM_CHECK(rows.size(-1) > 0, "an empty row has no norm of order ", order);
+    return (order > 0 ? clang::amax : clang::amin)(size, {-1}, true);
+  }
   if (order == 0) return clang::sum(clang::convert(clang::ne(size, 0), size.dtype()), {-1}, true);
   return clang::pow(clang::sum(clang::pow(size, order), {-1}, true), 1 / order);
 }
@@ -41,6 +44,7 @@ Tensor RowNorms(const Tensor& rows, double order) {
 Tensor EmbeddingRenorm(const Tensor& self, const Tensor& indices, double max_norm,
                        double norm_type) {
   CheckLookup(self, indices);
+  CheckDType(self.dtype(), kCommonDTypes | kWideUnsigned | kComplex32);
   TM_CHECK(IsInexact(self.dtype()), "max_norm needs a floating or complex weight, not ",
            self.dtype());
   const Tensor rows = clang::Widen(clang::index(self, {indices}));
@@ -217,8 +221,9 @@ BagResults EmbeddingBag(const Tensor& weight, const Tensor& indices, const Tenso
   const bool needs_grad =
       weight.requires_grad() || (per_sample_weights && per_sample_weights->requires_grad());
   const auto& kernel = needs_grad ? embedding_bag_for_backward : embedding_bag_forward_only;
-  return kernel(weight, indices, offsets, scale_grad_by_freq, mode, sparse, per_sample_weights,
-                include_last_offset, PaddingRow(weight, padding_idx).value_or(-1));
+  return kernel(weight, clang::contiguous(indices), clang::contiguous(offsets), scale_grad_by_freq,
+                mode, sparse, per_sample_weights, include_last_offset,
+                PaddingRow(weight, padding_idx).value_or(-1));
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ bool IsEmpty(const Tensor& index) { return Provable(index.numel() == 0); }
 
 Tensor Gather(const Tensor& self, int64_t dim, const Tensor& index, bool /*sparse_grad*/) {
   dim = CanonicalDim(dim, self.rank());
-  if (IsEmpty(index)) return clang::empty(index.shape(), self.dtype(), self.device());
+  if (IsEmpty(index)) return Regrouped(clang::narrow(AtLeast1d(self), 0, 0, 0), index.shape());
   CheckIndexType(self, index);
   CheckPositions(self, dim, index, ErrorKind::kRuntime);
   return clang::gather(self, dim, index);
@@ -48,7 +48,9 @@ Tensor TakeAlongDim(const Tensor& self, const Tensor& indices, std::optional<int
   TM_CHECK(!along || self.rank() == indices.rank(), "input and indices must have the same rank, ",
            "not ", self.rank(), " and ", indices.rank());
   TM_CHECK(!along || indices.dtype() == kInt64, "indices must be int64, not ", indices.dtype());
-  if (!along) return Gather(Flattened(self), 0, Flattened(indices), false);
+  if (!along)
+    return Gather(clang::view(self, {self.numel()}), 0, clang::view(indices, {indices.numel()}),
+                  false);
   const int64_t dim = CanonicalDim(*along, self.rank());
   const SymInt size = self.size(dim);
   const Shape shape =
@@ -72,14 +74,21 @@ Tensor PlacedPart(const Tensor& src, const Tensor& index) {
   return part;
 }
 
+bool IsExtreme(std::string_view reduce) { return reduce == "amax" || reduce == "amin"; }
+
+void CheckReducible(const Tensor& self, std::string_view reduce) {
+  if (IsExtreme(reduce)) CheckDType(self.dtype(), kReals | kBool);
+  if (reduce == "mean") CheckDType(self.dtype(), kNumbers);
+}
+
 // `reduce` is one of clang::scatter's, or "mean".
 Tensor Reduced(const Tensor& self, int64_t dim, const Tensor& index, const Operand& source,
                std::string_view reduce, bool include_self) {
   Tensor start = self;
   if (!include_self) {
     // Any one of the candidates is as good a start for an extreme as an infinity.
-    const bool extreme = reduce == "amax" || reduce == "amin";
-    start = clang::scatter(self, dim, index, extreme ? source : Operand(reduce == "prod"));
+    start =
+        clang::scatter(self, dim, index, IsExtreme(reduce) ? source : Operand(reduce == "prod"));
   }
   if (reduce != "mean") return clang::scatter(start, dim, index, source, reduce);
   const Tensor total = clang::scatter(clang::Widen(start), dim, index, source, "sum");
@@ -125,11 +134,9 @@ Tensor ScatterAdd(const Tensor& self, int64_t dim, const Tensor& index, const Te
 Tensor ScatterReduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
                      std::string_view reduce, bool include_self) {
   if (reduce == "max" || reduce == "min") reduce = reduce == "max" ? "amax" : "amin";
-  const bool extreme = reduce == "amax" || reduce == "amin";
-  TM_CHECK(extreme || reduce == "sum" || reduce == "prod" || reduce == "mean",
+  TM_CHECK(IsExtreme(reduce) || reduce == "sum" || reduce == "prod" || reduce == "mean",
            "reduce must be 'sum', 'prod', 'mean', 'amax' or 'amin'");
-  if (extreme) CheckDType(self.dtype(), kReals | kBool);
-  if (reduce == "mean") CheckDType(self.dtype(), kNumbers);
+  CheckReducible(self, reduce);
   return Scattered(self, dim, index, src, reduce, include_self);
 }
 
@@ -183,10 +190,12 @@ Tensor IndexAdd(const Tensor& self, int64_t dim, const Tensor& index, const Tens
 
 Tensor IndexReduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                    std::string_view reduce, bool include_self) {
-  TM_CHECK(reduce == "prod" || reduce == "mean" || reduce == "amax" || reduce == "amin",
+  TM_CHECK(reduce == "prod" || reduce == "mean" || IsExtreme(reduce),
            "reduce must be 'prod', 'mean', 'amax' or 'amin': index_add sums");
   dim = CanonicalDim(dim, self.rank());
   CheckAccumulatedSlices(self, dim, index, source);
+  CheckReducible(self, reduce);
+  if (!include_self) CheckDType(self.dtype(), kReals);
   return SlicesReduced(self, dim, index, source, reduce, include_self);
 }
 
@@ -199,6 +208,8 @@ Tensor IndexCopy(const Tensor& self, int64_t dim, const Tensor& index, const Ten
   TM_CHECK(index.dtype() == kInt64, "index must be int64, not ", index.dtype());
   CheckSourceType(self, source);
   const Shape shape = ShapeAtLeast1d(source);
+  TM_CHECK(Equal(WithoutDims(shape, {dim}), WithoutDims(self.shape(), {dim})), "input ",
+           self.shape(), " and source ", source.shape(), " may differ only in dimension ", dim);
   TM_CHECK_INDEX(dim >= std::ssize(shape) || Require(shape[dim] == index.numel()), "there are ",
                  index.numel(), " indices for the ", shape[dim], " slices of source");
   CheckSlices(self, dim, index, source);
@@ -219,6 +230,7 @@ Tensor IndexFill(const Tensor& self, int64_t dim, const Tensor& index, const Ope
   return Regrouped(filled, self.shape());
 }
 
+constexpr DTypeSet kSliceDTypes = kCommonDTypes | kComplex32;
 constexpr Trait kReads = kMethod | kOut | kExactOut | kNoOverlap;
 constexpr Trait kUpdates = kReads | kInPlace;
 
@@ -226,21 +238,26 @@ constexpr Trait kUpdates = kReads | kInPlace;
 
 TM_TORCH_FAMILY(gather_scatter);
 
-TM_OP(gather, Gather, "gather(self, dim, index, *, sparse_grad=False)", kReads);
-TM_OP(take_along_dim, TakeAlongDim, "take_along_dim(self, indices, dim=None)", kReads);
-TM_OP(scatter, Scatter, "scatter.src(self, dim, index, src, *, reduce=None)", kUpdates);
+TM_OP(gather, Gather, "gather(self, dim, index, *, sparse_grad=False)", kReads, kCommonDTypes);
+TM_OP(take_along_dim, TakeAlongDim, "take_along_dim(self, indices, dim=None)", kReads,
+      kCommonDTypes);
+TM_OP(scatter, Scatter, "scatter.src(self, dim, index, src, *, reduce=None)", kUpdates,
+      kCommonDTypes);
 TM_OP(scatter_value, ScatterValue, "scatter.value(self, dim, index, value, *, reduce=None)",
-      kUpdates);
-TM_OP(scatter_add, ScatterAdd, "scatter_add(self, dim, index, src)", kUpdates);
+      kUpdates, kCommonDTypes);
+TM_OP(scatter_add, ScatterAdd, "scatter_add(self, dim, index, src)", kUpdates, kCommonDTypes);
 TM_OP(scatter_reduce, ScatterReduce,
-      "scatter_reduce(self, dim, index, src, reduce, *, include_self=True)", kUpdates);
+      "scatter_reduce(self, dim, index, src, reduce, *, include_self=True)", kUpdates,
+      kCommonDTypes);
 
 TM_OP(index_select, IndexSelect, "index_select(self, dim, index)", kReads);
-TM_OP(index_add, IndexAdd, "index_add(self, dim, index, source, *, alpha=1)", kUpdates);
-TM_OP(index_copy, IndexCopy, "index_copy(self, dim, index, source)", kUpdates);
+TM_OP(index_add, IndexAdd, "index_add(self, dim, index, source, *, alpha=1)", kUpdates,
+      kSliceDTypes);
+TM_OP(index_copy, IndexCopy, "index_copy(self, dim, index, source)", kUpdates, kSliceDTypes);
 TM_OP(index_reduce, IndexReduce,
-      "index_reduce(self, dim, index, source, reduce, *, include_self=True)", kUpdates, kReals);
+      "index_reduce(self, dim, index, source, reduce, *, include_self=True)", kUpdates,
+      kCommonDTypes);
 TM_OP(index_fill, IndexFill, "index_fill(self, dim, index, value)",
-      kMethod | kInPlace | kNoOverlap | kLikeInput);
+      kMethod | kInPlace | kNoOverlap | kLikeInput, kSliceDTypes);
 
 }  // namespace tensormeta::torch

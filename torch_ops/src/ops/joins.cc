@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "family.h"
+#include "forms.h"
 #include "overlap.h"
 #include "regroup.h"
 #include "tensormeta/torch_ops/views.h"
@@ -25,19 +26,25 @@ MemoryFormat CommonFormat(Tensors tensors) {
 }
 
 // An empty vector, such as torch.tensor([]), goes with tensors of any shape along any dimension.
-// It still counts for the dtype.
+// It still counts for the dtype, and for autograd.
 Tensor CatSkippingEmptyVectors(Tensors tensors, int64_t dim) {
   const bool all_vectors = std::ranges::all_of(tensors, [](auto& a) { return a.rank() == 1; });
   const DType dtype = ResultType(tensors);
   TensorList kept;
+  TensorList skipped_with_grad;
   for (const Tensor& a : tensors) {
     TM_CHECK(a.rank() > 0, "0-d tensors cannot be concatenated: use stack");
     CheckSameDevice(tensors[0], a, "the tensors");
     const bool skipped =
         a.rank() == 1 && (all_vectors ? Provable(a.size(0) == 0) : Require(a.size(0) == 0));
     if (!skipped) kept.push_back(clang::convert(a, dtype));
+    if (skipped && a.requires_grad()) skipped_with_grad.push_back(a);
   }
-  return kept.empty() ? clang::cat(tensors, 0) : clang::cat(kept, dim);
+  if (kept.empty()) return clang::cat(tensors, 0);
+  dim = CanonicalDim(dim, kept[0].rank());
+  for (const Tensor& a : skipped_with_grad)
+    kept.push_back(Regrouped(a, WithSize(kept[0].shape(), dim, 0)));
+  return clang::cat(kept, dim);
 }
 
 Tensor Cat(Tensors tensors, int64_t dim) {
@@ -121,7 +128,7 @@ TensorList Meshgrid(Tensors tensors, std::optional<std::string_view> indexing) {
   }
   TensorList grids;
   for (int64_t i = 0; i < rank; ++i) {
-    grids.push_back(clang::expand(AlongDim(tensors[i], dims[i], rank), shape));
+    grids.push_back(ViewOf(tensors[i], clang::expand(AlongDim(tensors[i], dims[i], rank), shape)));
   }
   return grids;
 }
@@ -161,7 +168,7 @@ Tensor ChunkCat(Tensors tensors, int64_t dim, SymInt num_chunks) {
   return Cat(rows, -1);
 }
 
-constexpr Trait kJoins = kOut | kNoOverlap | kOwnLayout;
+constexpr Trait kJoins = kOut | kOutTypeError | kNoOverlap | kOwnLayout;
 
 }  // namespace
 
@@ -182,5 +189,6 @@ TM_OP(chunk_cat, ChunkCat, "_chunk_cat(tensors, dim, num_chunks)", kJoins);
 TM_ALIAS("concat", "cat");
 TM_ALIAS("concatenate", "cat");
 TM_ALIAS("row_stack", "vstack");
+TM_ALIAS("_stack", "stack");
 
 }  // namespace tensormeta::torch

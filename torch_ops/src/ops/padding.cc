@@ -4,6 +4,7 @@
 #include <array>
 
 #include "family.h"
+#include "regroup.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -28,7 +29,8 @@ struct Amounts {
 Tensor ConstantPad(const Tensor& self, SymInts pad, const Scalar& value) {
   const Amounts amounts(self, pad);
   if (std::ranges::any_of(pad, [](SymInt amount) { return !Provable(amount <= 0); })) {
-    CheckFits(value, self.dtype());
+    CheckDType(self.dtype(), kUnpackedDTypes);
+    if (!Identical(value, 0)) CheckFits(value, self.dtype());
     return WithFormat(clang::pad(self, amounts.low, amounts.high, value), SuggestedFormat(self));
   }
   // With nothing to add, eager clones what is left, which keeps any order of dimensions.
@@ -80,7 +82,8 @@ Tensor PadFromBorder(const Tensor& self, SymInts padding, Border border, int64_t
     padded = clang::take(padded, dim, SourcePositions(border, size, low, length, self.device()));
   }
   TM_CHECK(any_left, "the padding ", padding, " must leave some elements");
-  return WithFormat(padded, batched ? SuggestedFormat(self) : MemoryFormat::kContiguous);
+  // Eager takes [C, D, H, W] for a batch of images when it chooses the format.
+  return WithFormat(padded, SuggestedFormat(self));
 }
 
 template <Border kBorder, int64_t kCount>
@@ -136,6 +139,7 @@ Tensor PadSequence(Tensors sequences, bool batch_first, const Scalar& padding_va
   TM_CHECK(padding_side == "left" || padding_side == "right",
            "padding_side must be 'left' or 'right'");
   const Tensor& first = sequences[0];
+  TM_CHECK(first.rank() > 0, "a sequence must have a dimension");
   SymInt longest = 0;
   for (const Tensor& sequence : sequences) longest = Max(longest, sequence.size(0));
   CheckFits(padding_value, first.dtype(), "padding_value");
@@ -173,6 +177,7 @@ TM_OP(replication_pad3d, BorderPad<Border::kReplicate, 3>, "aten::replication_pa
       kOwnLayout, kNumbers);
 TM_OP(pad_circular, CircularPad, "aten::_pad_circular(self, pad)");
 TM_OP(pad_sequence, PadSequence,
-      "aten::pad_sequence(sequences, batch_first=False, padding_value=0.0, padding_side='right')");
+      "aten::pad_sequence(sequences, batch_first=False, padding_value=0.0, padding_side='right')",
+      kPlain, kUnpackedDTypes);
 
 }  // namespace tensormeta::torch

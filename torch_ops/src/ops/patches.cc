@@ -59,6 +59,7 @@ SymInts BatchOf(const Tensor& input, int64_t rank) {
 
 Tensor ImageToColumns(const Tensor& input, SymInts kernel_size, SymInts dilation, SymInts padding,
                       SymInts stride) {
+  TM_CHECK_INDEX(input.rank() >= 3, "the input must have channels, a height and a width");
   const SymInts batch = BatchOf(input, 3);
   const Patches patches(input.shape().last(2), kernel_size, dilation, padding, stride);
   Tensor windows = input;

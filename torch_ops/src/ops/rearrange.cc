@@ -14,12 +14,20 @@ void CheckRankAtLeast(const Tensor& self, int64_t rank) {
            rank == 1 ? " dimension" : " dimensions");
 }
 
-Tensor Flip(const Tensor& self, Ints dims) { return clang::flip(self, dims); }
+// Eager copies whole runs of any dtype, and reverses a run of the common ones alone.
+Tensor Flip(const Tensor& self, Ints dims) {
+  if (!kCommonDTypes.Has(self.dtype()) && Provable(self.numel() > 1)) {
+    const int64_t inner = DimOrder(self).back();
+    if (!self.stride(inner).Is(1) || Contains(SortedDims(dims, self.rank()), inner))
+      CheckDType(self.dtype(), kCommonDTypes);
+  }
+  return clang::flip(self, dims);
+}
 
 template <int64_t kDim>
 Tensor FlipDim(const Tensor& self) {
   CheckRankAtLeast(self, kDim + 1);
-  return clang::flip(self, {kDim});
+  return Flip(self, {kDim});
 }
 
 Tensor RollDim(const Tensor& a, SymInt shift, int64_t dim) {
@@ -41,15 +49,12 @@ Tensor Roll(const Tensor& self, SymInts shifts, Ints dims) {
 Tensor Rot90(const Tensor& self, int64_t k, Ints dims) {
   TM_CHECK(dims.size() == 2, "dims ", dims, " must name the 2 dimensions of a plane");
   CheckRankAtLeast(self, 2);
-  for (const int64_t dim : dims) {
-    TM_CHECK(dim >= -self.rank() && dim < self.rank(), "dims ", dims, " are out of range for ",
-             self.rank(), " dimensions");
-  }
+
   const Dims plane = CanonicalDims(dims, self.rank());
   const int64_t turns = Mod(k, 4).word();
   if (turns == 0) return clang::clone(self, MemoryFormat::kContiguous);
-  if (turns == 2) return clang::flip(self, plane);
-  return clang::transpose(clang::flip(self, {plane[turns == 1 ? 1 : 0]}), plane[0], plane[1]);
+  if (turns == 2) return Flip(self, plane);
+  return clang::transpose(Flip(self, {plane[turns == 1 ? 1 : 0]}), plane[0], plane[1]);
 }
 
 // Each repeated dimension gets a broadcast one in front of it, and then the two merge.
@@ -91,6 +96,8 @@ Tensor Shuffled(const Tensor& a, int64_t first, SymInts parts, Ints order, SymIn
 void CheckPixels(const Tensor& self, SymInt factor) {
   CheckRankAtLeast(self, 3);
   TM_CHECK(factor > 0, "the factor (", factor, ") must be positive");
+  TM_CHECK(SuggestedFormat(self) != MemoryFormat::kChannelsLast3d,
+           "the input must not be in channels_last_3d format: call .contiguous() first");
 }
 
 Tensor PixelShuffle(const Tensor& self, SymInt factor) {
@@ -109,6 +116,8 @@ Tensor PixelUnshuffle(const Tensor& self, SymInt factor) {
   TM_CHECK(Require(Mod(self.size(-2), factor) == 0) && Require(Mod(self.size(-1), factor) == 0),
            "the height (", self.size(-2), ") and width (", self.size(-1),
            ") must be multiples of downscale_factor, ", factor);
+  // Eager leaves an empty input in its old shape.
+  if (Provable(self.numel() == 0)) return self;
   const SymInt channels = self.size(-3);
   const SymInt height = FloorDiv(self.size(-2), factor);
   const SymInt width = FloorDiv(self.size(-1), factor);
@@ -139,9 +148,11 @@ TM_OP(roll, Roll, "roll(self, shifts, dims=[])", kMethod | kOwnLayout);
 TM_OP(rot90, Rot90, "rot90(self, k=1, dims=[0, 1])", kMethod | kOwnLayout);
 TM_OP(repeat, Repeat, "Tensor::repeat(self, *repeats)");
 TM_OP(tile, Tile, "tile(self, *dims)", kMethod);
-TM_OP(pixel_shuffle, PixelShuffle, "pixel_shuffle(self, upscale_factor)", kShuffles);
-TM_OP(pixel_unshuffle, PixelUnshuffle, "pixel_unshuffle(self, downscale_factor)", kShuffles);
-TM_OP(channel_shuffle, ChannelShuffle, "channel_shuffle(self, groups)", kShuffles);
-TM_OP(native_channel_shuffle, ChannelShuffle, "native_channel_shuffle(self, groups)", kShuffles);
+TM_OP(pixel_shuffle, PixelShuffle, "pixel_shuffle(self, upscale_factor)", kShuffles, kCommonDTypes);
+TM_OP(pixel_unshuffle, PixelUnshuffle, "pixel_unshuffle(self, downscale_factor)", kShuffles,
+      kCommonDTypes);
+TM_OP(channel_shuffle, ChannelShuffle, "channel_shuffle(self, groups)", kShuffles, kCommonDTypes);
+TM_OP(native_channel_shuffle, ChannelShuffle, "native_channel_shuffle(self, groups)", kShuffles,
+      kCommonDTypes);
 
 }  // namespace tensormeta::torch

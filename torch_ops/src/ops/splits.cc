@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "family.h"
+#include "regroup.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -26,8 +27,8 @@ TensorList PiecesOfSize(const Tensor& self, int64_t dim, SymInt length, int64_t 
   pieces.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
     const SymInt start = i * length;
-    pieces.push_back(
-        clang::narrow(self, dim, start, i + 1 < count ? length : self.size(dim) - start));
+    pieces.push_back(ViewOf(
+        self, clang::narrow(self, dim, start, i + 1 < count ? length : self.size(dim) - start)));
   }
   return pieces;
 }
@@ -37,7 +38,7 @@ TensorList Split(const Tensor& self, SymInt split_size, int64_t dim) {
   const SymInt size = SizeToSplit(self, dim);
   TM_CHECK(split_size > 0 | size == 0, "split_size may be 0 only for an empty dimension, and ",
            "dimension ", dim, " has size ", size);
-  if (Provable(size <= split_size)) return {self};
+  if (Provable(size <= split_size)) return {ViewOf(self, self)};
   const SymInt whole = FloorDiv(size, split_size);
   SymInt count;
   if (whole.is_constant() && Provable(whole * split_size == size)) {
@@ -58,7 +59,7 @@ TensorList SplitWithSizes(const Tensor& self, SymInts sizes, int64_t dim) {
   TensorList pieces;
   SymInt start = 0;
   for (const SymInt length : sizes) {
-    pieces.push_back(clang::narrow(self, dim, start, length));
+    pieces.push_back(ViewOf(self, clang::narrow(self, dim, start, length)));
     start += length;
   }
   return pieces;
@@ -83,7 +84,7 @@ TensorList TensorSplit(const Tensor& self, SymInt sections, int64_t dim) {
   SymInt start = 0;
   for (int64_t i = 0; i < count; ++i) {
     const SymInt stop = (i + 1) * FloorDiv(size, count) + Min(i + 1, Mod(size, count));
-    pieces.push_back(clang::slice(self, dim, start, stop));
+    pieces.push_back(ViewOf(self, clang::slice(self, dim, start, stop)));
     start = stop;
   }
   return pieces;
@@ -94,10 +95,10 @@ TensorList TensorSplitAt(const Tensor& self, SymInts indices, int64_t dim) {
   TensorList pieces;
   SymInt start = 0;
   for (const SymInt stop : indices) {
-    pieces.push_back(clang::slice(self, dim, start, stop));
+    pieces.push_back(ViewOf(self, clang::slice(self, dim, start, stop)));
     start = stop;
   }
-  pieces.push_back(clang::slice(self, dim, start));
+  pieces.push_back(ViewOf(self, clang::slice(self, dim, start)));
   return pieces;
 }
 

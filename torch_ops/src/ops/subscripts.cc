@@ -87,10 +87,16 @@ class Subscript {
   int64_t dim_ = 0;
 };
 
+Tensor Read(const Tensor& self, const AdvancedIndex& index) {
+  CheckIndices(self, index);
+  CheckDType(self.dtype(), kUnpackedDTypes);
+  return ReadIndexed(self, index);
+}
+
 Tensor GetItem(const Tensor& self, Indices indices) {
   const Subscript subscript(self, indices);
-  if (subscript.is_basic()) return subscript.view();
-  return ReadIndexed(subscript.view(), subscript.advanced());
+  if (subscript.is_basic()) return ViewOf(self, subscript.view());
+  return Read(subscript.view(), subscript.advanced());
 }
 
 // Eager runs this case as masked_fill_, which asks less of its operands.
@@ -102,11 +108,13 @@ bool IsMaskedFill(const AdvancedIndex& index, const Operand& values, bool accumu
 
 Tensor Updated(const Tensor& self, const AdvancedIndex& index, const Operand& values,
                bool accumulate) {
+  CheckIndices(self, index);
+  const bool fills = IsMaskedFill(index, values, accumulate);
+  CheckDType(self.dtype(),
+             (kCommonDTypes | kComplex32 | (fills ? DTypeSet() : kFloat8s)) - kFloat8E8M0FNU);
   if (!values.is_tensor()) return WithIndexed(self, index, values, accumulate);
   const Tensor& source = values.tensor();
-  if (IsMaskedFill(index, values, accumulate)) {
-    return WithIndexed(self, index, clang::squeeze(source, AllDims(source)), accumulate);
-  }
+  if (fills) return WithIndexed(self, index, clang::squeeze(source, AllDims(source)), accumulate);
   CheckSameDType(self, source, "the indexed tensor and the values");
   if (source.rank() > 0) CheckSameDevice(self, source, "the indexed tensor and the values");
   return WithIndexed(self, index, source, accumulate);
@@ -135,6 +143,7 @@ Operand WithRankAtMost(const Operand& value, int64_t rank) {
 }
 
 Tensor SetItem(const Tensor& self, Indices indices, const Operand& value) {
+  if (!value.is_tensor()) CheckDType(self.dtype(), kUnpackedDTypes);
   // The narrow floats overflow to infinity here.
   if (!value.is_tensor() && !(kHalves | kFloat8s).Has(self.dtype())) {
     CheckFits(value.number(), self.dtype());
@@ -169,7 +178,7 @@ AdvancedIndex FromList(const Tensor& self, const Value& indices) {
 }
 
 Tensor IndexRead(const Tensor& self, const Value& indices) {
-  return ReadIndexed(self, FromList(self, indices));
+  return Read(self, FromList(self, indices));
 }
 
 Tensor IndexPut(const Tensor& self, const Value& indices, const Tensor& values, bool accumulate) {
@@ -206,7 +215,7 @@ Tensor UnsafeMaskedIndex(const Tensor& self, const Tensor& mask, const Value& in
   for (const int64_t dim : index.dims) {
     source = PaddedAlong(source, dim, 0, Max(1 - self.size(dim), 0));
   }
-  return clang::where(mask, ReadIndexed(source, index), CastNumber(fill, self.dtype()));
+  return clang::where(mask, Read(source, index), CastNumber(fill, self.dtype()));
 }
 
 Tensor UnsafeMaskedIndexPutAccumulate(const Tensor& self, const Tensor& mask, const Value& indices,
@@ -228,9 +237,11 @@ TM_OP(index_put_, IndexPutInPlace, "index_put_(self, indices, values, accumulate
       kMethod | kMutates);
 TM_OP(index_put_impl_, IndexPutImpl,
       "_index_put_impl_(self, indices, values, accumulate=False, unsafe=False)", kMutates);
-TM_OP(unsafe_masked_index, UnsafeMaskedIndex, "_unsafe_masked_index(self, mask, indices, fill)");
+TM_OP(unsafe_masked_index, UnsafeMaskedIndex, "_unsafe_masked_index(self, mask, indices, fill)",
+      kPlain, kCommonDTypes | kComplex32);
 TM_OP(unsafe_masked_index_put_accumulate, UnsafeMaskedIndexPutAccumulate,
-      "_unsafe_masked_index_put_accumulate(self, mask, indices, values)", kLikeInput);
+      "_unsafe_masked_index_put_accumulate(self, mask, indices, values)", kLikeInput,
+      kCommonDTypes | kComplex32);
 
 TM_ALIAS("aten._unsafe_index", "aten.index");
 TM_ALIAS("aten._unsafe_index_put", "aten.index_put");

@@ -1,10 +1,11 @@
 #include "tensormeta/torch_ops/view_copies.h"
 
+#include <algorithm>
+
 #include "advanced_index.h"
 #include "family.h"
 #include "regroup.h"
 #include "tensormeta/prims/copies.h"
-#include "tensormeta/prims/views.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -15,7 +16,11 @@ R CopyOf(A... args) {
   return view_op(args...);
 }
 
-Tensor DetachCopy(const Tensor& self) { return prims::detach(self); }
+Tensor Itself(const Tensor& self) { return self; }
+
+Tensor ViewAsRealCopy(const Tensor& self) {
+  return view_as_real(self.Has(Tensor::kConj) ? clang::clone(self) : self);
+}
 
 Tensor ReshapeCopy(const Tensor& self, SymInts size) {
   return Regrouped(self, InferShape(size, self.numel()));
@@ -36,9 +41,25 @@ SymInt Extent(const Tensor& a) {
 
 bool RepeatsElements(const Tensor& a) { return Guard(HasInternalOverlap(a)); }
 
+// Whether a dimension steps by less than those with smaller strides reach, as unfold's may.
+bool MayOverlap(const Tensor& a) {
+  if (a.Has(Tensor::kRowMajor) || Provable(a.numel() == 0)) return false;
+  Dims order = AllDims(a);
+  std::ranges::sort(order, {}, [&](int64_t dim) { return Typical(a.stride(dim)); });
+  SymInt reach = 0;
+  for (const int64_t dim : order) {
+    if (!a.size(dim).Is(1) && Typical(a.stride(dim) - reach) <= 0) return true;
+    reach += a.stride(dim) * (a.size(dim) - 1);
+  }
+  return false;
+}
+
 // Eager copies the whole storage, so the result has the strides and even the offset of `self`.
 Tensor PlacedLike(const Tensor& self, const Tensor& values) {
   if (RepeatsElements(self)) return WithStrides(values, PreservedStrides(self));
+  TM_CHECK_AS(kUnsupported, !MayOverlap(self),
+              "the input's elements may overlap in memory (strides ", self.strides(),
+              "): call .clone() on it first");
   if (Provable(self.offset() == 0)) return WithStrides(values, self.strides());
   const Tensor placed = prims::copy(values, self.strides());
   const Tensor storage = as_strided(placed, {Extent(placed)}, {1});
@@ -112,9 +133,9 @@ TM_TORCH_FAMILY(view_copies);
 TM_OP(view_copy, ReshapeCopy, "view_copy(self, size)", kCopies);
 TM_OP(view_dtype_copy, CopyOf<view_dtype>, "view_copy.dtype(self, dtype)", kCopies);
 TM_OP(reshape_copy, ReshapeCopy, "aten::_reshape_copy(self, size)");
-TM_OP(alias_copy, CopyOf<alias>, "alias_copy(self)", kCopies);
-TM_OP(detach_copy, DetachCopy, "detach_copy(self)", kCopies);
-TM_OP(view_as_real_copy, CopyOf<view_as_real>, "view_as_real_copy(self)", kCopies);
+TM_OP(alias_copy, Itself, "alias_copy(self)", kCopies);
+TM_OP(detach_copy, Itself, "detach_copy(self)", kCopies);
+TM_OP(view_as_real_copy, ViewAsRealCopy, "view_as_real_copy(self)", kCopies);
 TM_OP(view_as_complex_copy, CopyOf<view_as_complex>, "view_as_complex_copy(self)", kCopies);
 TM_OP(expand_copy, CopyOf<expand>, "expand_copy(self, size, *, implicit=False)", kCopies);
 TM_OP(squeeze_copy, CopyOf<squeeze>, "squeeze_copy(self)", kCopies);
@@ -142,5 +163,8 @@ TM_OP(diagonal_scatter, DiagonalScatter, "diagonal_scatter(self, src, offset=0, 
       kScatters);
 TM_OP(as_strided_scatter, AsStridedScatter,
       "as_strided_scatter(self, src, size, stride, storage_offset=None)", kScatters);
+
+TM_REFUSE("torch.slice_inverse", "it reads outside its input: use slice_scatter");
+TM_REFUSE("Tensor.slice_inverse", "it reads outside its input: use slice_scatter");
 
 }  // namespace tensormeta::torch

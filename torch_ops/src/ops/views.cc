@@ -3,23 +3,28 @@
 #include <algorithm>
 
 #include "family.h"
+#include "regroup.h"
 #include "tensormeta/prims/views.h"
 
 namespace tensormeta::torch {
 namespace {
 
-Tensor View(const Tensor& self, SymInts size) { return clang::view(self, size); }
-Tensor ViewAs(const Tensor& self, const Tensor& other) { return clang::view(self, other.shape()); }
+Tensor View(const Tensor& self, SymInts size) { return ViewOf(self, clang::view(self, size)); }
+Tensor ViewAs(const Tensor& self, const Tensor& other) { return View(self, other.shape()); }
 
-Tensor Reshape(const Tensor& self, SymInts shape) { return clang::reshape(self, shape); }
+Tensor Reshape(const Tensor& self, SymInts shape) {
+  return ViewOf(self, clang::reshape(self, shape));
+}
 Tensor ReshapeAs(const Tensor& self, const Tensor& other) { return Reshape(self, other.shape()); }
 
-Tensor BroadcastTo(const Tensor& self, SymInts size) { return clang::expand(self, size); }
+Tensor BroadcastTo(const Tensor& self, SymInts size) {
+  return ViewOf(self, clang::expand(self, size));
+}
 Tensor Expand(const Tensor& self, SymInts size, bool /*implicit*/) {
-  return clang::expand(self, size);
+  return BroadcastTo(self, size);
 }
 Tensor ExpandAs(const Tensor& self, const Tensor& other) {
-  return clang::expand(self, other.shape());
+  return BroadcastTo(self, other.shape());
 }
 
 TensorList BroadcastTensors(Tensors tensors) {
@@ -38,13 +43,13 @@ Tensor Unflatten(const Tensor& self, int64_t dim, SymInts sizes) {
   TM_CHECK(!sizes.empty(), "sizes must not be empty");
   dim = CanonicalDim(dim, self.rank());
   TM_CHECK(self.rank() > 0, "a 0-d tensor has no dimension to unflatten");
-  return clang::unflatten(self, dim, sizes);
+  return ViewOf(self, clang::unflatten(self, dim, sizes));
 }
 
 // Unlike flatten, this copies a strided vector.
-Tensor Ravel(const Tensor& self) { return clang::view(clang::contiguous(self), {self.numel()}); }
+Tensor Ravel(const Tensor& self) { return View(clang::contiguous(self), {self.numel()}); }
 
-Tensor Alias(const Tensor& self) { return self; }
+Tensor Alias(const Tensor& self) { return ViewOf(self, self); }
 
 // The rank of the result depends on the sizes, so these are guards.
 Tensor SqueezeDims(const Tensor& self, Ints dims) {
@@ -52,7 +57,7 @@ Tensor SqueezeDims(const Tensor& self, Ints dims) {
   for (const int64_t dim : SortedDims(dims, self.rank())) {
     if (Guard(self.size(dim) == 1)) ones.push_back(dim);
   }
-  return clang::squeeze(self, ones);
+  return ViewOf(self, clang::squeeze(self, ones));
 }
 
 Tensor Squeeze(const Tensor& self) { return SqueezeDims(self, AllDims(self)); }
@@ -75,20 +80,20 @@ TensorList EachAtLeast(Tensors tensors) {
   return results;
 }
 
-Tensor Permute(const Tensor& self, Ints dims) { return clang::permute(self, dims); }
+Tensor Permute(const Tensor& self, Ints dims) { return ViewOf(self, clang::permute(self, dims)); }
 
 Tensor Transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
-  return clang::transpose(self, dim0, dim1);
+  return ViewOf(self, clang::transpose(self, dim0, dim1));
 }
 
 Tensor MoveDim(const Tensor& self, Ints source, Ints destination) {
-  return clang::movedim(self, source, destination);
+  return ViewOf(self, clang::movedim(self, source, destination));
 }
 
 Tensor ReverseDims(const Tensor& self) {
   Dims order = AllDims(self);
   std::reverse(order.begin(), order.end());
-  return clang::permute(self, order);
+  return Permute(self, order);
 }
 
 Tensor TransposeMatrix(const Tensor& self) {
@@ -114,12 +119,12 @@ Tensor SelectDim(const Tensor& self, int64_t dim, SymInt index) {
 }
 
 Tensor Narrow(const Tensor& self, int64_t dim, SymInt start, SymInt length) {
-  return clang::narrow(self, dim, start, length);
+  return ViewOf(self, clang::narrow(self, dim, start, length));
 }
 
 Tensor SliceDim(const Tensor& self, int64_t dim, std::optional<SymInt> start,
                 std::optional<SymInt> end, SymInt step) {
-  return clang::slice(self, dim, start, end, step);
+  return ViewOf(self, clang::slice(self, dim, start, end, step));
 }
 
 Tensor Diagonal(const Tensor& self, SymInt offset, int64_t dim1, int64_t dim2) {

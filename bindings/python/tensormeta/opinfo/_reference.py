@@ -25,7 +25,8 @@ def eager_function(path: str, is_property: bool = False) -> Callable[..., Any]:
         return operator.attrgetter(name)
 
     def method(tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return getattr(tensor, name)(*args, **kwargs)
+        result = getattr(tensor, name)(*args, **kwargs)
+        return tensor if name == "__setitem__" else result
 
     method.__name__ = name
     return method
