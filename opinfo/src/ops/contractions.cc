@@ -56,8 +56,7 @@ void Chains() {
   Info("chain_matmul")
       .Tolerance(20)
       .Samples({"[2,3], [3,4], [4,5]", "[2,3]"})
-      .Error(kRuntime, "[2,3], [3]", "2-d")
-      .Waive("out", "torch drops out= before a function mode sees the call");
+      .Error(kRuntime, "[2,3], [3]", "2-d");
   Info("aten.chain_matmul").Samples({"([2,3], [3,4])"}).Error(kRuntime, "()", "at least one");
   Info("matrix_power")
       .Tolerance(20)

@@ -20,11 +20,11 @@ TM_OPINFOS(factorizations) {
         .Error(kRuntime, "[2,3]", "square");
   }
   for (const char* name :
-       {"linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex", "_lu_with_info"}) {
+       {"linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex", "_lu_with_info", "lu"}) {
     OfAnyMatrix(name).Error(kRuntime, "[3,3], pivot=False", "always pivots");
   }
-  Info("lu_unpack")
-      .Samples({"[2,3,5]|[2,5,3], int32[2,3]=3, unpack_data=_|False, unpack_pivots=_|False"})
+  Info("lu").Samples({"[2,3,3]{invertible}, get_infos=True"});
+  Info("lu_unpack").Samples({"[2,3,5]|[2,5,3], int32[2,3]=3, unpack_data=_|False, unpack_pivots=_|False"})
       .Error(kRuntime, "[3,3], int64[3]=3", "must be int32");
   for (const char* name : {"linalg.ldl_factor", "linalg.ldl_factor_ex"}) {
     Info(name)
@@ -50,7 +50,7 @@ TM_OPINFOS(factorizations) {
       .Error(kRuntime, "[5,3], [3], [2,5,4]", "batch shape");
 
   for (const char* name :
-       {"linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex", "_lu_with_info"}) {
+       {"linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex", "_lu_with_info", "lu"}) {
     Info(name).Waive("empty edge raised",
                      "eager runs no kernel on an empty tensor, so it takes any dtype");
   }

@@ -73,6 +73,8 @@ TM_OPINFOS(solvers) {
        {"linalg.solve", "linalg.solve_ex", "_linalg_solve_ex", "linalg.lu_solve"}) {
     Info(name).Waive("empty conj", "eager returns before it marks an empty solution");
   }
+
+  Info("_linalg_check_errors").DTypes(kInt32).Samples({"int32[2]{fixed}=0, 'inv', is_matrix=False"}).Error(kRuntime, "int64[2]=0, 'inv', is_matrix=False", "must be int32");
 }
 
 }  // namespace tensormeta::opinfo

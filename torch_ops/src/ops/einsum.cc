@@ -122,15 +122,11 @@ Tensor Aligned(Tensor a, Ints labels, Ints all) {
     a = clang::movedim(clang::diagonal(a, 0, first, dim), {-1}, {first});
   }
   Dims order;
-  Dims missing;
-  for (int64_t dim = 0; dim < std::ssize(all); ++dim) {
-    if (Contains(distinct, all[dim])) {
-      order.push_back(IndexOf(distinct, all[dim]));
-    } else {
-      missing.push_back(dim);
-    }
+  for (const int64_t label : all) {
+    if (!Contains(distinct, label)) distinct.push_back(label);
+    order.push_back(IndexOf(distinct, label));
   }
-  return clang::unsqueeze(clang::permute(a, order), missing);
+  return clang::permute(clang::unsqueeze(a, DimRange(a.rank(), std::ssize(all))), order);
 }
 
 bool Spans(const Tensor& a, int64_t dim) { return !Provable(a.size(dim) == 1); }
@@ -174,9 +170,9 @@ Tensor Contract(Tensor a, Tensor b, Ints summed) {
   const Tensor left = matrices(a, rows, summed, columns);
   const Tensor product = bmm(left, matrices(b, summed, columns, rows));
   const Shape shape = Joined(SizesAt(a.shape(), Concatenated({batch, rows})),
-                             Joined(SizesAt(b.shape(), columns), Shape(summed.size(), 1)));
+                             Joined(Shape(summed.size(), 1), SizesAt(b.shape(), columns)));
   return clang::movedim(clang::reshape(product, shape), AllDims(a),
-                        Concatenated({batch, rows, columns, summed}));
+                        Concatenated({batch, rows, summed, columns}));
 }
 
 // Multiplies two operands, and sums each dimension from `first` on that none of the rest spans.

@@ -32,6 +32,12 @@ TensorTriple LuFactorEx(const Tensor& a, bool pivot, bool /*check_errors*/) {
   return {factors, pivots, StatusFor(a)};
 }
 
+TensorList LuWithInfos(const Tensor& a, bool pivot, bool get_infos) {
+  const auto [factors, pivots, info] = lu_with_info(a, pivot, !get_infos);
+  if (get_infos) return {factors, pivots, info};
+  return {factors, pivots};
+}
+
 TensorTriple LuParts(const Tensor& a, bool with_permutation, bool with_triangles) {
   const auto part = [&](bool wanted, SymInt rows, SymInt columns) {
     return wanted ? Tensor(Joined(BatchOf(a), {rows, columns}), a.dtype(), a.device()) : Omitted(a);
@@ -130,6 +136,7 @@ TM_OP(linalg_lu_factor_ex, LuFactorEx,
 TM_OP(lu_with_info, LuFactorEx,
       "_lu_with_info(self, pivot=True, check_errors=True) -> (LU, pivots, info)", kLeaf,
       kLapackTypes);
+TM_OP(lu, LuWithInfos, "lu(A, pivot=True, get_infos=False)", kMethod | kOwnLayout);
 TM_OP(lu_unpack, LuUnpack,
       "lu_unpack(LU_data, LU_pivots, unpack_data=True, unpack_pivots=True) -> (P, L, U)", kRoutine,
       kCommonDTypes);

@@ -68,4 +68,6 @@ TM_OP(cummin, RunningExtreme<prims::cummin>, "cummin(self, dim) -> (values, indi
       kForms | kExactOut);
 TM_OP(logcumsumexp, LogCumSumExp, "logcumsumexp(self, dim)", kForms | kExactOut | kLeaf, kInexacts);
 
+TM_ALIAS("aten._logcumsumexp", "torch.logcumsumexp");
+
 }  // namespace tensormeta::torch

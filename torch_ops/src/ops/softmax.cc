@@ -100,6 +100,8 @@ TM_OP(softmax_backward_data, Backward<false>,
 TM_OP(log_softmax_backward_data, Backward<true>,
       "_log_softmax_backward_data(grad_output, output, dim, input_dtype)", kPlain, kFloats);
 
+TM_REFUSE("torch._masked_softmax", "use masked_fill with -inf, and then softmax");
+
 TM_ALIAS("special::softmax", "softmax");
 TM_ALIAS("special::log_softmax", "log_softmax");
 

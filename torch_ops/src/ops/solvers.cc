@@ -5,6 +5,7 @@
 #include <string>
 
 #include "matrices.h"
+#include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
 
 namespace tensormeta::torch {
@@ -18,6 +19,12 @@ Tensor Inverse(const Tensor& a) {
 }
 
 TensorPair InverseEx(const Tensor& a, bool /*check_errors*/) { return {Inverse(a), StatusFor(a)}; }
+
+Value CheckErrors(const Tensor& info, std::string_view /*api_name*/, bool /*is_matrix*/) {
+  TM_CHECK(info.dtype() == kInt32, "info must be int32, not ", info.dtype());
+  TM_CHECK(clang::RequireAll(clang::eq(info, 0)), "a factorisation failed: info is not 0");
+  return {};
+}
 
 Tensor CholeskyInverse(const Tensor& self, bool /*upper*/) { return Inverse(self); }
 
@@ -206,6 +213,7 @@ TM_TORCH_FAMILY(solvers);
 TM_OP(linalg_inv, Inverse, "linalg::inv(A)", kRoutine, kLapackTypes);
 TM_OP(linalg_inv_ex, InverseEx, "linalg::inv_ex(A, *, check_errors=False) -> (inverse, info)",
       kRoutine, kLapackTypes);
+TM_OP(linalg_check_errors, CheckErrors, "_linalg_check_errors(info, api_name, *, is_matrix)");
 TM_OP(inverse, Inverse, "inverse(self)", kRoutine | kMethod, kLapackTypes);
 TM_OP(cholesky_inverse, CholeskyInverse, "cholesky_inverse(self, upper=False)",
       kLeaf | kOut | kMethod, kLapackTypes);

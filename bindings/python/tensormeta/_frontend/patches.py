@@ -83,6 +83,8 @@ for _path in _core.function_paths():
         patch(torch.nested, _path.rpartition(".")[2])(_core.function(_path))
 # torch leaves `weight` out of the arguments that it hands to a mode.
 patch(torch.nn.functional, "l1_loss")(_core.function("torch.nn.functional.l1_loss"))
+# torch drops its out= on the way to a mode.
+patch(torch, "chain_matmul")(_core.function("torch.chain_matmul"))
 patch(*private.ASSOCIATIVE_SCAN)(control_flow.associative_scan)
 
 

@@ -1,4 +1,4 @@
-// Cholesky, LU, LDL and QR. All are leaves, and most results are column-major, as LAPACK's are.
+// Cholesky, LU, LDL and QR. All but `lu` are leaves, and most results are column-major, as LAPACK's are.
 // `info` is an int32 status for each matrix.
 #pragma once
 
@@ -16,6 +16,7 @@ extern const Op<TensorTriple(const Tensor& a, bool pivot)> linalg_lu;
 extern const Op<TensorPair(const Tensor& a, bool pivot)> linalg_lu_factor;
 extern const Op<TensorTriple(const Tensor& a, bool pivot, bool check_errors)> linalg_lu_factor_ex,
     lu_with_info;
+extern const Op<TensorList(const Tensor& a, bool pivot, bool get_infos)> lu;
 extern const Op<TensorTriple(const Tensor& lu_data, const Tensor& lu_pivots, bool unpack_data,
                              bool unpack_pivots)>
     lu_unpack;
