@@ -50,6 +50,9 @@ py::tuple CallArguments(const NodeHandle& self) {
       if (options.dtype) keywords["dtype"] = *options.dtype;
       if (options.device) keywords["device"] = *options.device;
       if (options.requires_grad) keywords["requires_grad"] = true;
+    } else if (i < count && schema.variadic && i + 1 == schema.positional_count &&
+               arg.kind() == Value::Kind::kTensors) {
+      for (const Tensor& tensor : arg.tensors()) positional.append(tensor);
     } else if (i < count) {
       positional.append(arg);
     } else if (!HasDefault(node, i)) {

@@ -123,14 +123,20 @@ class Functionalizer final : public Replayer {
     views_[result.id()] = {&leaf, state.version};
   }
 
+  // Without recursion, since a chain of views may be as long as the trace.
   Tensor Lookup(const Tensor& old) override {
-    const auto found = views_.find(old.id());
-    if (found == views_.end()) return Replayer::Lookup(old);
-    const Node& leaf = *found->second.node;
-    if (leaf.op == &prims::copy_) return Lookup(leaf.args.front().tensor());
-    const int64_t version = states_.at(&old.storage()).version;
-    if (std::exchange(found->second.version, version) != version) {
-      Bind(old, CallAgain(leaf, TranslateAll(leaf.args)).tensor());
+    std::vector<const Node*> stale;
+    for (auto view = views_.find(old.id()); view != views_.end();) {
+      const int64_t version = states_.at(&old.storage()).version;
+      if (std::exchange(view->second.version, version) == version) break;
+      stale.push_back(view->second.node);
+      view = views_.find(stale.back()->args.front().tensor().id());
+    }
+    for (size_t i = stale.size(); i-- > 0;) {
+      const Node& leaf = *stale[i];
+      const Value made = leaf.op == &prims::copy_ ? Translate(leaf.args.front())
+                                                  : CallAgain(leaf, TranslateAll(leaf.args));
+      Bind(leaf.result.tensor(), made.tensor());
     }
     return Replayer::Lookup(old);
   }

@@ -247,7 +247,7 @@ class Printer {
         Line("# " + CommentText(module.empty() ? trace_.boundary().name : module));
       }
       Line(Statement(*node, names_));
-      if (!SymbolsMade(*node).empty()) DefineSizes(node->result);
+      DefineSymbols(*node);
     }
     Line(trace_.outputs().empty() ? "return" : "return " + Expressions(trace_.outputs(), names_));
   }
@@ -286,6 +286,20 @@ class Printer {
         }
       }
     });
+  }
+
+  void DefineSymbols(const Node& node) {
+    const std::vector<const Symbol*> made = SymbolsMade(node);
+    if (made.empty()) return;
+    DefineSizes(node.result);
+    for (const Value& result : Flatten(node.result)) {
+      if (result.is_number()) defined_.insert(Text(result));
+    }
+    Strings hidden;
+    for (const Symbol* symbol : made) {
+      if (defined_.insert(symbol->name).second) hidden.push_back(symbol->name);
+    }
+    if (!hidden.empty()) Line(Text("# That call computes ", Commas(hidden), ": lower to see how."));
   }
 
   void PrintGuard(const std::string& condition, const Site* site) {

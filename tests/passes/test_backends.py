@@ -85,6 +85,11 @@ def test_weights_and_what_is_made_of_them_are_constant():
     trace = tm.trace(fn, T((3,)), tm.Dim("n"))
     expected = [False, True, True, False, False, False, True, False]
     assert [tm.is_constant(value) for value in trace.outputs] == expected
+    assert tm.is_constant(weight)
+    assert tm.infer(lambda x: (tm.is_constant(x), tm.is_constant(weight)), weight + 1) == (
+        False,
+        True,
+    )
     assert tm.is_constant((1, 2.5, None, "mean", tm.float32))
     assert not tm.is_constant((1, tm.Dim("n")))
 

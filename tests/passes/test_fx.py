@@ -96,3 +96,17 @@ def test_each_node_keeps_its_own_value():
     graph = torch.fx.symbolic_trace(lambda x: x.sin().unsqueeze_(0))
     values = tm.propagate(graph, T((3,)))
     assert (values["sin"].shape, values["unsqueeze_"].shape) == ((3,), (1, 3))
+
+
+def test_propagate_learns_from_exports_assertions():
+    class Model(torch.nn.Module):
+        def forward(self, x, count):
+            n = count.item()
+            torch._check(n >= 0)
+            torch._check(n <= x.shape[0])
+            return x[:n] * torch.tensor([1.0, 2.0]), torch.where(x > 0)
+
+    program = torch.export.export(Model(), (torch.ones(5, 2), torch.tensor(3)))
+    for form in (program, program.run_decompositions()):
+        head, rows, _ = tm.propagate(form)["output"]
+        assert (str(head.shape), rows.ndim) == ("(u0, 2)", 1)

@@ -164,6 +164,17 @@ def test_new_cannot_outlive_its_rule():
         kept[0](trace.inputs[0])
 
 
+def test_a_long_chain_of_views_is_functionalized():
+    def fn(x):
+        view = x
+        for _ in range(20_000):
+            view = tm.prims.transpose(view, (1, 0))
+        x.add_(1)
+        return view
+
+    assert tm.trace(fn, T((2, 3))).functionalize().outputs.shape == (2, 3)
+
+
 def test_aliased_inputs_cannot_be_functionalized():
     x = torch.zeros(4)
     with pytest.raises(tm.UnsupportedError, match="share"):

@@ -92,6 +92,26 @@ def test_gradients_flow_except_where_they_did_not():
     assert_close(got, torch.autograd.grad(fn(x), wrt))
 
 
+def test_gradients_flow_through_writes():
+    def fn(x):
+        y = (x * 2).sin_()
+        y.mul_(x)
+        y[0] = x[1].sqrt()
+        return torch.softmax(y, 0).clone().add_(y).sum()
+
+    x = torch.rand(3, requires_grad=True)
+    trace = tm.trace(fn, x)
+    for form in (trace, trace.functionalize()):
+        assert_close(torch.autograd.grad(form.run(x), x), torch.autograd.grad(fn(x), x))
+
+
+def test_a_run_updates_buffers():
+    ours, theirs, x = torch.nn.BatchNorm1d(2), torch.nn.BatchNorm1d(2), torch.randn(4, 2)
+    trace = tm.trace(ours, x)
+    for run in (trace.run, trace.functionalize().run, trace.to_fx()):
+        assert_close((run(x), ours.state_dict()), (theirs(x), theirs.state_dict()))
+
+
 def test_a_run_ignores_the_callers_autocast():
     x = torch.randn(3, 3)
     trace, want = tm.trace(lambda x: x @ x, x), x @ x

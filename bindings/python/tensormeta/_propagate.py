@@ -51,38 +51,28 @@ def _while_loop(_condition: Any, body: Any, carried: Any, others: Any) -> Any:
     return pytree.tree_map_only(torch.Tensor, torch.empty_like, result)
 
 
-def _constrain(size: Any, **bounds: int | None) -> None:
-    for name, compare in (("min", operator.ge), ("max", operator.le)):
-        if bounds.get(name) is not None:
-            tm.check(compare(size, bounds[name]))
-
-
 def _nothing(*_args: Any, **_kwargs: Any) -> None:
     return None
 
 
-# Control flow, and the bookkeeping that export adds. Neither is a tensor op.
+def _to(a: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    """ATen takes the memory format by position too."""
+    if args and isinstance(args[-1], torch.memory_format):
+        args, kwargs = args[:-1], {**kwargs, "memory_format": args[-1]}
+    return torch.ops.aten.to(a, *args, **kwargs)
+
+
+# Control flow, the bookkeeping that export adds, and its other spellings of public calls.
 _STRUCTURAL: dict[str, Callable[..., Any]] = {
     "wrap_with_set_grad_enabled": _with_grad_mode,
     "wrap_with_autocast": _with_autocast,
     "cond": _cond,
     "while_loop": _while_loop,
-    "aten::_assert_scalar": lambda condition, _message: tm.check(condition),
     "aten::_assert_tensor_metadata": _nothing,
-    "aten::_assert_async": _nothing,
-    "aten::sym_constrain_range": _constrain,
-    "aten::sym_constrain_range_for_size": lambda size, **bounds: _constrain(
-        size, **{"min": 0, **bounds}
-    ),
-    "aten::sym_size": torch.Tensor.size,
-    "aten::sym_stride": torch.Tensor.stride,
-    "aten::sym_numel": torch.Tensor.numel,
-    "aten::sym_storage_offset": torch.Tensor.storage_offset,
-    "aten::sym_is_contiguous": lambda a, format=torch.contiguous_format: a.is_contiguous(
-        memory_format=format
-    ),
-    "aten::item": torch.Tensor.item,
-    "aten::_local_scalar_dense": torch.Tensor.item,
+    "aten::_linalg_check_errors": _nothing,
+    "aten::lift_fresh_copy": torch.clone,
+    "aten::nonzero_numpy": functools.partial(torch.nonzero, as_tuple=True),
+    "aten::to": _to,
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -42,6 +42,15 @@ _OPERATORS: dict[Any, Callable[..., Any]] = {
     ast.GtE: operator.ge,
     "min": torch.sym_min,
     "max": torch.sym_max,
+}
+
+# torch does not take these ops' arguments in the form that a node holds them.
+_SPELLED_OTHERWISE = {
+    "aten.tensor",
+    "torch.nn.functional.fold",
+    "torch.nn.functional.unfold",
+    "torch.rsub",
+    "torch.unique_consecutive",
 }
 
 
@@ -110,13 +119,20 @@ class _Expressions:
         return self._graph.call_function(evaluate, tuple(self.known[str(s)] for s in symbols))
 
 
+def _count_tensors(values: Iterable[Any]) -> int:
+    return sum(type(value) is TensorProxy for value in values)
+
+
 def _runs_by_name(node: Node) -> bool:
     """Whether torch's function of the same name gives what the node recorded."""
     op = node.op
     if op.layer != "torch" or node._made_symbols() or torch_function(op) is None:
         return False
-    # This one stands for torch.tensor, and takes other arguments than ATen's op of its name.
-    return op.path != "aten.tensor" and _core.is_reproducible(node)
+    # A nested tensor is one argument to torch, and several tensors to the graph.
+    for whole, parts in ((node.args, node.operands), (node.result, node.outputs)):
+        if _count_tensors(leaves(whole)) != _count_tensors(parts):
+            return False
+    return op.path not in _SPELLED_OTHERWISE and _core.is_reproducible(node)
 
 
 class _Builder:
@@ -229,6 +245,9 @@ class _Builder:
         args, kwargs = map_leaves(argument, (args, kwargs))
         if node.op.path.startswith("Tensor.") and not node.is_leaf:
             method = node.op.path.removeprefix("Tensor.")
+            if method == "__setitem__" and len(args[1]) == 1:
+                # x[True] = y converts y, and x[True,] = y does not.
+                args = (args[0], *args[1], args[2])
             call = self._graph.call_method(method, args, kwargs)
         else:
             call = self._graph.create_node("call_function", function, args, kwargs, node.op.name)

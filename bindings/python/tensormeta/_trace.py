@@ -222,10 +222,13 @@ def is_constant(operand: Any) -> bool:
 
 
 def _is_constant_leaf(value: Any) -> bool:
-    if type(value).__module__.partition(".")[0] in ("torch", "tensormeta"):
+    package = type(value).__module__.partition(".")[0]
+    if package != "tensormeta" and _core.is_tensor(value):
+        return True  # A real tensor, which a trace would hold as a weight.
+    if package in ("torch", "tensormeta"):
         value = _core.as_ours(value)
     if not isinstance(value, _core.TensorProxy):
-        return not is_symbolic(value)
+        return not is_symbolic(value) and not getattr(value, "is_nested", False)
     for trace in reversed(list(_LIVE_TRACES.values())):
         answer = trace._dataflow.is_constant(value)
         if answer is not None:
