@@ -12,8 +12,10 @@ import itertools
 import multiprocessing
 import os
 import pathlib
+import random
 import warnings
 
+import numpy
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 
@@ -84,12 +86,16 @@ def fault(op, sample, expected):
 
 def score(name):
     op, result = ENTRIES[name], Score(name)
+    # The generators are called directly: the methods around them spend far longer on the stack.
+    for seed in (torch.default_generator.manual_seed, random.seed, numpy.random.seed):
+        seed(0)
     for dtype in (dtype for dtype in DTYPES if dtype in op.supported_dtypes("cpu")):
-        for sample in itertools.islice(op.sample_inputs("cpu", dtype), SAMPLES_FOR_A_DTYPE):
+        samples = op.sample_inputs_func(op, "cpu", dtype, False)
+        for sample in itertools.islice(samples, SAMPLES_FOR_A_DTYPE):
             if (expected := eager(op, sample)) and expected.results:
                 result.samples += 1
                 result.sample_faults += filter(None, [fault(op, sample, expected)])
-    for error in op.error_inputs("cpu") if op.error_inputs_func and result.samples else ():
+    for error in op.error_inputs_func(op, "cpu") if op.error_inputs_func and result.samples else ():
         if (expected := eager(op, error.sample_input)) and expected.error:
             result.errors += 1
             result.error_faults += filter(None, [fault(op, error.sample_input, expected)])
