@@ -11,11 +11,13 @@ import tensormeta as tm
 
 
 def layout(t):
-    return tuple(t.shape), [stride for stride, size in zip(t.stride(), t.shape) if size > 1]
+    return tuple(t.shape), [
+        stride for stride, size in zip(t.stride(), t.shape, strict=True) if size > 1
+    ]
 
 
 def random_einsum(rng):
-    sizes = dict(zip("abcdE", rng.choices([1, 2, 3, 4], k=5)))
+    sizes = {letter: rng.randint(1, 4) for letter in "abcdE"}
     batch = rng.choices([1, 2, 3], k=2)
     terms, operands = [], []
     for _ in range(rng.randint(1, 4)):

@@ -77,6 +77,12 @@ TM_OPINFOS(matmul) {
       .Waive("rare raised", "eager takes float8 in this batched product alone")
       .Waive("near-miss error-type", "eager reads sizes before it checks ranks")
       .Waive("in-place raised", "eager resizes the input of this in-place op alone");
+
+  for (const char* name : {"addmm", "baddbmm"}) {
+    Info(name).Waive("empty accepted",
+                     "eager rejects a fractional beta for integers only when a factor is empty");
+  }
+  Info("baddbmm").Waive("near-miss error-type", "eager reads sizes before it checks ranks");
 }
 
 }  // namespace tensormeta::opinfo

@@ -66,6 +66,9 @@ TM_OPINFOS(reductions) {
         .Error(kRuntime, "[3,4], 1, out=[3]", "bool or uint8");
   Info("logsumexp").Error(kRuntime, "[3,4], ()", "must name");
   Info("sum").Error(kRuntime, "[3,4], 1, dtype=float64, out=[3]", "that of out");
+
+  Info("nansum").Waive("out-narrower accepted",
+                       "eager takes an integer dtype=, but no integer out=");
 }
 
 }  // namespace tensormeta::opinfo

@@ -16,6 +16,9 @@ TM_OPINFOS(scans) {
   for (const char* name : {"prims.cumprod", "prims.cummax", "prims.cummin"}) {
     Info(name).Samples({"[3,4,5]{-2..2}, 1|2"}).Error(kIndex, "[2,3], -1", "at least 0");
   }
+
+  Info("logcumsumexp")
+      .Waive("edge error-type", "with both a wrong dim and a wrong dtype, eager reports the dim");
 }
 
 }  // namespace tensormeta::opinfo
