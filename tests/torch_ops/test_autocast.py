@@ -1,4 +1,4 @@
-"""Autocast: on the CPU against eager, and for CUDA against the dispatcher's tables."""
+"""Autocast: on the CPU against eager, and for CUDA by the rules that PyTorch documents."""
 
 import itertools
 
@@ -23,7 +23,10 @@ def dtypes(tree):
 
 
 def mismatches(op):
-    for sample in itertools.islice(op.sample_inputs("cpu", torch.float32), SAMPLES_FOR_A_DTYPE):
+    samples = op.sample_inputs_func(op, "cpu", torch.float32, False)
+    for sample in itertools.islice(samples, SAMPLES_FOR_A_DTYPE):
+        if isinstance(sample.input, torch.Tensor) and not sample.input.numel():
+            continue  # Some kernels then skip their check of the dtype.
         for dtype in (torch.float32, torch.bfloat16):
             args, kwargs = pytree.tree_map_only(
                 torch.Tensor,
@@ -47,7 +50,8 @@ def mismatches(op):
 
 
 def test_every_op_has_eagers_dtypes_under_cpu_autocast():
-    assert [found for op in op_db if (found := next(mismatches(op), None))] == []
+    faults = [found for op in op_db if (found := next(mismatches(op), None))]
+    assert not faults, "\n".join(faults)
 
 
 @pytest.mark.parametrize("cls", [nn.RNN, nn.GRU, nn.LSTM, nn.RNNCell, nn.GRUCell, nn.LSTMCell])

@@ -26,12 +26,14 @@ def on_random(arguments, *shapes):
     return lambda: (arguments, tuple(map(torch.randn, shapes)))
 
 
-# What PyTorch's own database leaves out: the constructor's arguments, and those of forward.
+# What PyTorch's own database leaves out, or has only in float64:
+# the constructor's arguments, and those of forward.
 FURTHER = {
     nn.AdaptiveLogSoftmaxWithLoss: lambda: ((16, 5, [2]), (torch.randn(3, 16), INDICES[0])),
     nn.AlphaDropout: on_random((), (2, 3)),
     nn.ChannelShuffle: on_random((2,), (2, 4, 3)),
     nn.CosineSimilarity: on_random((), (2, 3), (2, 3)),
+    nn.CrossMapLRN2d: on_random((3,), (2, 4, 3, 3)),
     nn.Dropout: on_random((0.5, True), (2, 3)),
     nn.Dropout1d: on_random((), (2, 3)),
     nn.Dropout2d: on_random((), (2, 3, 4, 5)),
@@ -40,6 +42,8 @@ FURTHER = {
     nn.FeatureAlphaDropout: on_random((), (2, 3, 4)),
     nn.Flatten: on_random((), (2, 3, 4)),
     nn.Fold: on_random(((4, 5), 2), (2, 12, 12)),
+    nn.FractionalMaxPool2d: on_random((2, 3), (2, 3, 7, 7)),
+    nn.FractionalMaxPool3d: on_random((2, None, 0.5), (2, 3, 7, 7, 7)),
     nn.Hardsigmoid: on_random((), (2, 3)),
     nn.Identity: on_random((), (2, 3)),
     nn.MaxUnpool1d: unpooling(1),
@@ -64,8 +68,18 @@ FURTHER = {
 IN_DATABASE = {info.module_cls: info for info in module_db if info.name.startswith("nn.")}
 # Containers and base classes, and modules that need a process group.
 NOT_CALLED = {
-    *"Container DataParallel Module ModuleDict ModuleList NLLLoss2d ParameterDict".split(),
-    *"ParameterList RNNBase RNNCellBase Sequential SyncBatchNorm".split(),
+    "Container",
+    "DataParallel",
+    "Module",
+    "ModuleDict",
+    "ModuleList",
+    "NLLLoss2d",
+    "ParameterDict",
+    "ParameterList",
+    "RNNBase",
+    "RNNCellBase",
+    "Sequential",
+    "SyncBatchNorm",
 }
 MODULES = sorted({*IN_DATABASE, *FURTHER}, key=lambda cls: cls.__name__)
 
@@ -92,7 +106,11 @@ def layouts(tree):
         (
             tuple(t.shape),
             str(t.dtype).rpartition(".")[2],
-            [stride for stride, size in zip(t.stride(), t.shape) if size > 1 and t.numel()],
+            [
+                stride
+                for stride, size in zip(t.stride(), t.shape, strict=True)
+                if size > 1 and t.numel()
+            ],
             t.requires_grad,
         )
         for t in pytree.tree_leaves(tree)

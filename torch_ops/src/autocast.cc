@@ -84,6 +84,10 @@ std::optional<DType> TargetType(Cast cast, const Region& region, const OpBase& o
     case Cast::kUnsafe:
       TM_FAIL(kRuntime,
               "this loss is not safe under autocast: use binary_cross_entropy_with_logits");
+    case Cast::kUnsupported:
+      TM_FAIL(
+          kUnsupported,
+          "it is not supported under autocast: call it inside torch.autocast(..., enabled=False)");
     case Cast::kNever:
       break;
   }

@@ -29,7 +29,7 @@ Table Parse(std::initializer_list<std::pair<Cast, std::string_view>> groups) {
 
 constexpr std::string_view kProducts =
     "conv1d conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d conv_transpose3d "
-    "addbmm addmm baddbmm bmm linalg_vecdot nn::linear linear matmul mm prelu "
+    "addbmm addmm baddbmm bmm linalg_vecdot nn::linear linear matmul __rmatmul__ mm prelu "
     "nn::scaled_dot_product_attention rnn_tanh rnn_relu ";
 
 constexpr std::string_view kLossesAndDistances =
@@ -60,6 +60,7 @@ Table CpuTable() {
        "linalg_svdvals linalg_tensorinv linalg_tensorsolve "},
       {Cast::kWidest, "cat stack index_copy "},
       {Cast::kGated, "gru lstm "},
+      {Cast::kUnsupported, "linalg_pinv "},
   });
 }
 
@@ -72,7 +73,8 @@ Table AcceleratorTable() {
       {Cast::kFloat32, kLossesAndDistances},
       {Cast::kFloat32,
        "acos asin cosh erfinv exp expm1 log log10 log1p log2 pow reciprocal rsqrt sinh tan "
-       "softplus nn::softplus logsumexp layer_norm native_layer_norm rms_norm group_norm "
+       "__rpow__ __rtruediv__ softplus nn::softplus logsumexp layer_norm native_layer_norm "
+       "rms_norm group_norm "
        "nn::group_norm cosine_similarity dist pdist frobenius_norm nuclear_norm renorm "
        "upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d "
        "_upsample_nearest_exact2d _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d "

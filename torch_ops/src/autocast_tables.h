@@ -19,6 +19,8 @@ enum class Cast : uint8_t {
   kGated,
   // An error.
   kUnsafe,
+  // Eager lowers some steps of what is a leaf here.
+  kUnsupported,
   // Neither the op nor what it calls.
   kNever,
 };

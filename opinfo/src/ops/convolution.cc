@@ -98,6 +98,9 @@ TM_OPINFOS(convolution) {
   Info("conv_tbc")
       .Waive("accepted", "eager fails to view an operand that is not contiguous")
       .Waive("rare", "eager's matrix products take a few more dtypes");
+  Info("conv_tbc").Waive("raised", "eager gives no steps for a kernel one longer than the input");
+  Info("prims.convolution")
+      .Waive("empty shape", "torch gives no output channels for no input ones");
 }
 
 }  // namespace tensormeta::opinfo

@@ -79,6 +79,7 @@ TM_OPINFOS(losses) {
   for (const char* name : {"aten.soft_margin_loss", "nn.functional.soft_margin_loss"}) {
     Info(name).Waive("complex grad", "eager has no gradient for complex numbers");
   }
+  Info("nn.functional.l1_loss").Waive("error-type", "eager's Python asks a number for its size");
 }
 
 }  // namespace tensormeta::opinfo

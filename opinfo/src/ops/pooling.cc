@@ -10,6 +10,9 @@ TM_OPINFOS(pooling) {
   constexpr std::array kSingle = {"[5,9]", "[5,9,8]", "[5,7,6,8]"};
   constexpr std::array kPooled = {"4", "4,5", "4,5,3"};
 
+  constexpr const char* kNarrowIndex =
+      "one of eager's kernels counts positions in the input's width";
+
   for (int i = 0; i < 3; ++i) {
     const int count = i + 1;
     const char* const input = kBatched[i];
@@ -23,7 +26,9 @@ TM_OPINFOS(pooling) {
           .Error(kRuntime, Text(input, ", (2,2,2,2)"), "one integer");
     };
     const auto max_pool = [&](const std::string& name) {
-      return windowed(name).Samples({Text(input, "{special}, 3, 1, 1, 2")});
+      return windowed(name)
+          .Samples({Text(input, "{special}, 3, 1, 1, 2")})
+          .Waive("channels-last accepted", kNarrowIndex);
     };
     max_pool(Text("max_pool", count, "d"));
     max_pool(Text(i == 0 ? "" : "aten.", "max_pool", count, "d_with_indices"));
@@ -39,7 +44,8 @@ TM_OPINFOS(pooling) {
     }
     Info(Text("nn.functional.lp_pool", count, "d"))
         .Samples({Text(input, ", 2|inf|-inf, 2"), Text(input, "{positive}, 1.5, 3, 2, True")})
-        .Error(kZeroDivision, Text(input, ", 0, 2"), "must not be 0");
+        .Error(kZeroDivision, Text(input, ", 0, 2"), "must not be 0")
+        .Waive("channels-last accepted", kNarrowIndex);
 
     // Equal indices would leave the result unspecified, so the values are equal too.
     const std::string pooled = Text("[2,6,", kPooled[i], "]=2, int64[2,6,", kPooled[i], "]{0..5}");

@@ -42,6 +42,9 @@ TM_OPINFOS(upsampling) {
   for (const char* filter : {"bilinear", "bicubic", "lanczos"}) {
     Resizing(Text("_upsample_", filter, "2d_aa"), 2, ", False");
   }
+  Info("aten._upsample_bytes2d")
+      .Samples({"[2,3,5,6], (8,4), False, False"})
+      .Waive("", "torch has no name for it: the uint8 samples above run it");
 }
 
 }  // namespace tensormeta::opinfo

@@ -283,9 +283,9 @@ TM_OP(nn::avg_pool3d, AvgPool<3>, "nn::avg_pool3d" TM_AVG ", divisor_override=No
       kOwnLayout | kOut | kExactOut, kAveraged);
 
 #define TM_LP "(input, norm_type, kernel_size, stride=None, ceil_mode=False)"
-TM_OP(nn::lp_pool1d, LpPool<1>, "nn::lp_pool1d" TM_LP, kOwnLayout, kReals | kBool);
-TM_OP(nn::lp_pool2d, LpPool<2>, "nn::lp_pool2d" TM_LP, kOwnLayout, kReals | kBool);
-TM_OP(nn::lp_pool3d, LpPool<3>, "nn::lp_pool3d" TM_LP, kOwnLayout, kReals | kBool);
+TM_OP(nn::lp_pool1d, LpPool<1>, "nn::lp_pool1d" TM_LP, kOwnLayout, kCommonDTypes);
+TM_OP(nn::lp_pool2d, LpPool<2>, "nn::lp_pool2d" TM_LP, kOwnLayout, kCommonDTypes);
+TM_OP(nn::lp_pool3d, LpPool<3>, "nn::lp_pool3d" TM_LP, kOwnLayout, kCommonDTypes);
 
 TM_OP(max_unpool2d, MaxUnpool2d, "aten::max_unpool2d(self, indices, output_size)", kOwnLayout,
       kFloats);

@@ -109,6 +109,11 @@ Tensor ResizedImage(const Tensor& self, SymInts given) {
                          self.device());
 }
 
+Tensor ResizeBytes(const Tensor& self, SymInts output_size, bool /*align_corners*/, bool /*cubic*/,
+                   MaybeScale /*scales_h*/, MaybeScale /*scales_w*/) {
+  return ResizedImage(self, output_size);
+}
+
 Tensor Resize(Filter filter, const Tensor& self, SymInts given, bool align_corners,
               absl::Span<const std::optional<Scalar>> scales) {
   if (filter == kAntialiased) {
@@ -121,8 +126,10 @@ Tensor Resize(Filter filter, const Tensor& self, SymInts given, bool align_corne
   CheckResize(self, output_size, count);
   const bool nearest = filter == kNearest || filter == kNearestExact;
   CheckDType(self.dtype(), nearest || count == 2 ? kFloats | kUInt8 : kFloats);
-  // Eager filters bytes in fixed point, which is a library call: this node stays a leaf.
-  if (!nearest && self.dtype() == kUInt8) return ResizedImage(self, output_size);
+  if (!nearest && self.dtype() == kUInt8) {
+    return upsample_bytes2d(self, output_size, align_corners, filter == kCubic, scales[0],
+                            scales[1]);
+  }
   Tensor result = nearest ? self : clang::Widen(self);
   for (int64_t i = count - 1; i >= 0; --i) {
     const Resampler along(result, i + 2, output_size[i], scales[i], align_corners);
@@ -215,5 +222,8 @@ TM_SMOOTH(upsample_bicubic2d, "upsample_bicubic2d", kCubic, 2, kKeepsFormat);
 TM_SMOOTH(upsample_bilinear2d_aa, "_upsample_bilinear2d_aa", kAntialiased, 2, kLeaf);
 TM_SMOOTH(upsample_bicubic2d_aa, "_upsample_bicubic2d_aa", kAntialiased, 2, kLeaf);
 TM_SMOOTH(upsample_lanczos2d_aa, "_upsample_lanczos2d_aa", kAntialiased, 2, kLeaf);
+TM_OP(upsample_bytes2d, ResizeBytes,
+      "aten::_upsample_bytes2d(self, output_size, align_corners, cubic, " TM_SCALES_2, kLeaf,
+      kUInt8);
 
 }  // namespace tensormeta::torch

@@ -23,6 +23,8 @@ extern const UpsampleOp<bool, MaybeScale> upsample_linear1d;
 extern const UpsampleOp<bool, MaybeScale, MaybeScale> upsample_bilinear2d, upsample_bicubic2d,
     upsample_bilinear2d_aa, upsample_bicubic2d_aa, upsample_lanczos2d_aa;
 extern const UpsampleOp<bool, MaybeScale, MaybeScale, MaybeScale> upsample_trilinear3d;
+// Bilinear or bicubic resizing of uint8 images, which eager does in fixed point.
+extern const UpsampleOp<bool, bool, MaybeScale, MaybeScale> upsample_bytes2d;
 
 // The same, given either the sizes or the scales.
 using NearestVecOp =
