@@ -9,7 +9,20 @@ import torch.nn.functional as F
 
 import tensormeta as tm
 
-OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()
+OPERATORS = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+]
 
 
 def lowered(fn, *args):

@@ -20,7 +20,16 @@ Tensor ApplyUnary(const UnaryOp& prim, const Tensor& a) {
   return dtype == a.dtype() ? prim(a) : prim(convert(a, dtype));
 }
 
+// Whether the prim takes the operands as they are, as it does in most calls.
+bool AlreadyAgree(const BinaryOp& prim, const Operand& a, const Operand& b) {
+  if (!a.is_tensor() || !prim.dtypes().Has(a.tensor().dtype())) return false;
+  if (!b.is_tensor()) return b.kind() <= a.kind();
+  return a.tensor().dtype() == b.tensor().dtype() && a.tensor().device() == b.tensor().device() &&
+         Identical(a.shape(), b.shape());
+}
+
 Tensor ApplyBinary(const BinaryOp& prim, const Operand& a, const Operand& b) {
+  if (AlreadyAgree(prim, a, b)) return prim(a, b);
   const DType dtype = OperandType(prim, ResultType({&a, &b}));
   const Common common = CommonOf({&a, &b});
   if (!a.is_tensor() && !b.is_tensor()) {

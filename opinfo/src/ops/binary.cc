@@ -7,7 +7,7 @@ TM_OPINFOS(binary) {
        {"atan2", "hypot", "nextafter", "ldexp", "logaddexp", "logaddexp2", "heaviside"}) {
     Binary(name).Numbers({});
   }
-  Info("ldexp").Samples({"[4,5], int32[4,5]"});
+  Info("ldexp").Samples({"[4,5], int32[4,5]", "[3,1,5]{order(2,1,0)}, [4,5]{order(1,0)}"});
   Info("heaviside")
       .Samples({"[6]=(0,1,-1), [6]"})
       .Error(kRuntime, "complex64[2], complex64[2]", "must be real")

@@ -34,7 +34,7 @@ TM_OPINFOS(conversions) {
         .Samples({"[4,5], [4,5]|[5]|float64[]{0..4}"})
         .Error(kRuntime, "[2], [3]", "broadcast");
   }
-  Info("aten.copy").Numbers({1});
+  Info("aten.copy").Waive("number-0", "eager takes a number as the target, by accident");
   Unary("detach").Samples({"float32[3]{grad}"});
   Info("Tensor.detach_").Samples({"[4,5]{fixed}", "float32[3]{grad, fixed}"});
   Info("aten.tensor")

@@ -23,8 +23,14 @@ Tensor Ldexp(const Tensor& self, const Tensor& other) {
       return halfway * clang::exp2(n - half);
     };
     CheckDType(other.dtype(), kInts, "other");
-    return Fuse(Checked(self.dtype(), kFloats), formula, self, other);
+    const Tensor result = Fuse(Checked(self.dtype(), kFloats), formula, self, other);
+    const bool grew = !Identical(result.shape(), self.shape());
+    return grew ? result : WithStrides(result, PreservedStrides(self));
   }
+  if (IsInexact(self.dtype()) && self.dtype() != kFloat32) {
+    return self * clang::pow(clang::Full({}, 2, self), other);
+  }
+  // For these dtypes eager raises a number to the power, which gives a contiguous result.
   return self * WithFormat(clang::pow(2.0, other), MemoryFormat::kContiguous);
 }
 

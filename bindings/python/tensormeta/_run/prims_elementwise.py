@@ -12,9 +12,9 @@ from torch import Tensor
 from ._table import prim, prims
 from .prims_copies import number_tensor
 
-_UNARY = """abs neg bitwise_not ceil floor round trunc sign acos acosh asin asinh atan atanh cos cosh
-exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh erf erfc erfinv
-lgamma digamma signbit"""
+_UNARY = """abs neg bitwise_not ceil floor round trunc sign acos acosh asin asinh atan atanh cos
+cosh exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh erf erfc
+erfinv lgamma digamma signbit"""
 _OF_TENSORS = """fmod remainder maximum minimum atan2 hypot nextafter gcd bitwise_and bitwise_or
 bitwise_xor complex"""
 
