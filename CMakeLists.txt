@@ -26,8 +26,8 @@ tensormeta_layer(torch_ops LINKS tensormeta::clang_ops)
 tensormeta_layer(passes LINKS tensormeta::torch_ops
                  PRIVATE_LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
 tensormeta_layer(opinfo LINKS tensormeta::passes)
-# Its tables are long, and run once.
-target_compile_options(tensormeta_opinfo PRIVATE $<$<CONFIG:Release>:-O1>)
+# Its tables are long, and run once. At -O1, g++ 12 takes an empty InlinedVector for uninitialised.
+target_compile_options(tensormeta_opinfo PRIVATE $<$<CONFIG:Release>:-O1 -Wno-uninitialized>)
 include(cmake/Install.cmake)
 
 if(TENSORMETA_PYTHON)

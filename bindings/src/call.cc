@@ -17,10 +17,7 @@ namespace tensormeta::python {
 namespace {
 
 struct Converted {
-  // Completed in place, where that is all that binding takes.
   Arguments positional;
-  // Tensor::id() or null, for each. A trace takes the values themselves.
-  absl::InlinedVector<const void*, 8> ids;
   absl::InlinedVector<Keyword, 6> keywords;
 };
 
@@ -44,8 +41,6 @@ void Convert(const Callee& callee, const PythonCall& call, Converted& out) {
   for (size_t i = 0; i < call.positional_count; ++i) {
     const bool is_key = i == 1 && callee.takes_indices;
     out.positional.push_back(is_key ? ToIndices(call.args[i]) : ToValue(call.args[i]));
-    const Value& value = out.positional.back();
-    out.ids.push_back(value.is_tensor() ? value.tensor().id() : nullptr);
   }
   if (call.keyword_names == nullptr) return;
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(call.keyword_names); ++i) {
@@ -59,34 +54,6 @@ void Convert(const Callee& callee, const PythonCall& call, Converted& out) {
       out.keywords.push_back({name, ToValue(value)});
     }
   }
-}
-
-// The short way for the usual call, whose arguments have exactly their parameters' types and names.
-// If it is one, adds the keywords and defaults to the positional arguments.
-bool BindInPlace(const Schema& schema, Converted& given) {
-  const size_t count = given.positional.size();
-  if (count > schema.positional_count) return false;
-  for (size_t i = 0; i < count; ++i) {
-    if (!HasType(given.positional[i], schema.params[i].type)) return false;
-  }
-  size_t keywords_used = 0;
-  for (size_t i = count; i < schema.params.size(); ++i) {
-    const Param& param = schema.params[i];
-    const auto keyword = std::ranges::find(given.keywords, param.name, &Keyword::name);
-    if (keyword != given.keywords.end() && HasType(keyword->value, param.type)) {
-      given.positional.push_back(keyword->value);
-      ++keywords_used;
-    } else if (param.default_value) {
-      given.positional.push_back(*param.default_value);
-    } else {
-      break;
-    }
-  }
-  if (given.positional.size() == schema.params.size() && keywords_used == given.keywords.size()) {
-    return true;
-  }
-  given.positional.resize(count);
-  return false;
 }
 
 py::handle KeywordArgument(const PythonCall& call, std::string_view name) {
@@ -159,7 +126,7 @@ py::object ResultToPython(const OpBase& op, const Value& result, const PythonCal
     return Session::Current() != nullptr || !IsRealTensor(object);
   };
   for (size_t i = 0; i < call.positional_count; ++i) {
-    if (given.ids[i] == result.tensor().id() && stands_for_itself(call.args[i]))
+    if (is_result(given.positional[i]) && stands_for_itself(call.args[i]))
       return Borrowed(call.args[i]);
   }
   for (const Keyword& keyword : given.keywords) {
@@ -220,46 +187,32 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
   if (dialect == Dialect::kTorch && callee.takes_options) ReadTorchDevice();
 
   const OverloadSet& set = *callee.overloads;
-  const OpBase* op = nullptr;
-  bool is_bound = false;
-  for (const OpBase* overload : set.overloads) {
-    is_bound = BindInPlace(overload->schema(), given);
-    if (is_bound || Fits(overload->schema(), given.positional, given.keywords)) {
-      op = overload;
-      break;
+  Arguments args;
+  for (const OpBase* op : set.overloads) {
+    Value result;
+    try {
+      if (!TryBind(op->schema(), given.positional, given.keywords, args)) continue;
+      result = op->Call(absl::MakeSpan(args));
+    } catch (Error& error) {
+      error.Blame(*op, DescribeCall(set.path, given));
+      throw;
     }
-  }
-  if (op == nullptr && FindTensorLike(given.positional, given.keywords) != nullptr) {
-    const Value result = set.Call(given.positional, given.keywords);
     attempt.Keep();
-    if (call.positional_count > 0 && Identical(result, given.positional[0])) {
-      return Borrowed(call.args[0]);
-    }
-    const auto named = std::ranges::find_if(
-        set.overloads, [](const OpBase* overload) { return !overload->schema().fields.empty(); });
-    py::object items = ToPython(result, dialect);
-    return named != set.overloads.end() ? AsRecord(**named, std::move(items), dialect) : items;
-  }
-  if (op == nullptr) {
-    if (on_misfit == OnMisfit::kReturnNull && !set.overloads.empty()) return {};
-    op = &set.Resolve(given.positional, given.keywords);
+    return ResultToPython(*op, result, call, given, dialect);
   }
 
-  Value result;
-  try {
-    if (is_bound) {
-      result = op->Call(absl::MakeSpan(given.positional));
-    } else {
-      Arguments args = Bind(op->schema(), given.positional, given.keywords);
-      result = op->Call(absl::MakeSpan(args));
-    }
-  } catch (Error& error) {
-    given.positional.resize(call.positional_count);
-    error.Blame(*op, DescribeCall(set.path, given));
-    throw;
-  }
+  const bool is_dense = FindTensorLike(given.positional, given.keywords) == nullptr;
+  if (is_dense && on_misfit == OnMisfit::kReturnNull && !set.overloads.empty()) return {};
+  // This says why nothing fits, unless a nested tensor takes the call.
+  const Value result = set.Call(given.positional, given.keywords);
   attempt.Keep();
-  return ResultToPython(*op, result, call, given, dialect);
+  if (call.positional_count > 0 && Identical(result, given.positional[0])) {
+    return Borrowed(call.args[0]);
+  }
+  const auto named = std::ranges::find_if(
+      set.overloads, [](const OpBase* overload) { return !overload->schema().fields.empty(); });
+  py::object items = ToPython(result, dialect);
+  return named != set.overloads.end() ? AsRecord(**named, std::move(items), dialect) : items;
 }
 
 }  // namespace tensormeta::python

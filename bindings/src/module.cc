@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "capi.h"
+#include "tensormeta/meta/memory.h"
 #include "tensormeta/torch_ops/register.h"
 
 namespace tensormeta::python {
@@ -31,6 +32,10 @@ PyTypeObject* AddType(py::module_& module, const char* name, size_t size, unsign
 
 PYBIND11_MODULE(_core, module) {
   module.attr("__version__") = TENSORMETA_VERSION;
+#ifndef Py_GIL_DISABLED
+  // This module has a copy of the library to itself, and never runs it without the GIL.
+  AssumeExternalLock();
+#endif
   torch::RegisterOps();
   for (const auto add : AllBindings()) add(module);
 }

@@ -15,11 +15,8 @@ bool Repeats(SymInt size, SymInt other) {
 
 }  // namespace
 
-int64_t CanonicalDim(int64_t dim, int64_t rank) {
-  const int64_t count = std::max<int64_t>(rank, 1);
-  TM_CHECK_INDEX(dim >= -count && dim < count, "dim ", dim, " is out of range: it must be from ",
-                 -count, " to ", count - 1);
-  return dim < 0 ? dim + count : dim;
+void FailDim(int64_t dim, int64_t count) {
+  TM_FAIL(kIndex, "dim ", dim, " is out of range: it must be from ", -count, " to ", count - 1);
 }
 
 Dims CanonicalDims(Ints dims, int64_t rank) {
@@ -35,7 +32,7 @@ Dims CanonicalDims(Ints dims, int64_t rank) {
 Dims SortedDims(Ints dims, int64_t rank) {
   Dims sorted = CanonicalDims(dims, rank);
   if (rank == 0) sorted.clear();
-  std::sort(sorted.begin(), sorted.end());
+  if (sorted.size() > 1) std::sort(sorted.begin(), sorted.end());
   return sorted;
 }
 

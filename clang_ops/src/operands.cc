@@ -1,5 +1,8 @@
 #include "tensormeta/clang_ops/operands.h"
 
+#include <array>
+#include <numeric>
+
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/dims.h"
 #include "tensormeta/prims/views.h"
@@ -50,9 +53,16 @@ Operand Conform(const Operand& operand, DType dtype, const Common& common) {
   Tensor a = operand.tensor();
   if (a.dtype() != dtype) a = clang::convert(a, dtype);
   if (a.device() != common.device) a = clang::to_device(a, common.device);
-  if (Identical(a.shape(), common.shape)) return a;
-  const int64_t rank = std::ssize(common.shape);
-  return prims::broadcast_in_dim(a, common.shape, DimRange(rank - a.rank(), rank));
+  return Identical(a.shape(), common.shape) ? a : BroadcastTo(a, common.shape);
+}
+
+Tensor BroadcastTo(const Tensor& a, SymInts shape) {
+  static constexpr auto kDims = [] {
+    std::array<int64_t, kMaxRank> dims{};
+    std::iota(dims.begin(), dims.end(), 0);
+    return dims;
+  }();
+  return prims::broadcast_in_dim(a, shape, Ints(kDims).first(shape.size()).last(a.rank()));
 }
 
 Scalar CastNumber(const Scalar& number, DType dtype) {

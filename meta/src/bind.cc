@@ -95,6 +95,8 @@ bool IsExactly(const Value& value, Base base) {
 }
 
 bool Converts(const Value& value, Base base) {
+  if (value.is_constant_int() && (base == ParamType::kSymInts || base == ParamType::kInts))
+    return true;
   if (IsExactly(value, base)) return true;
   const Tensor* tensor = value.is_tensor() ? &value.tensor() : nullptr;
   switch (base) {
@@ -129,6 +131,8 @@ Scalar NumberOf(const Value& value) {
 Value Convert(const Value& value, Base base);
 
 Value ConvertItems(Values items, Base list) {
+  const auto is_plain = [](const Value& item) { return item.is_constant_int(); };
+  if (std::all_of(items.begin(), items.end(), is_plain)) return Value::List(items);
   Arguments converted;
   for (const Value& item : items) converted.push_back(Convert(item, ItemType(list)));
   return Value::List(converted);
@@ -153,11 +157,38 @@ Value Convert(const Value& value, Base base) {
   }
 }
 
+// The commonest cases of IsExactly, as one lookup by the value's kind.
+bool IsPlainly(const Value& value, ParamType type) {
+  using enum Value::Kind;
+  constexpr auto kBit = [](auto kind) { return uint32_t{1} << static_cast<int>(kind); };
+  // Plain numbers count as three further kinds.
+  constexpr int kNumbers = static_cast<int>(kObject) + 1;
+  static constexpr auto kAccepted = [&] {
+    std::array<uint32_t, ParamType::kAny + 1> accepted{};
+    const uint32_t boolean = kBit(kNumbers);
+    const uint32_t integer = kBit(kNumbers + 1);
+    const uint32_t number = boolean | integer | kBit(kNumbers + 2);
+    accepted[ParamType::kTensor] = kBit(kTensor);
+    accepted[ParamType::kTensors] = kBit(kTensors);
+    accepted[ParamType::kOperand] = kBit(kTensor) | number;
+    accepted[ParamType::kScalar] = accepted[ParamType::kDouble] = number;
+    accepted[ParamType::kSymInt] = accepted[ParamType::kInt] = integer;
+    accepted[ParamType::kSymInts] = kBit(kInts);
+    accepted[ParamType::kBool] = boolean;
+    accepted[ParamType::kIndices] = kBit(kIndices);
+    return accepted;
+  }();
+  if (value.is_none()) return type.optional;
+  const int kind = value.is_plain_number() ? kNumbers + static_cast<int>(value.number_kind())
+                                           : static_cast<int>(value.kind());
+  return (kAccepted[type.base] & kBit(kind)) != 0;
+}
+
 // Which argument each parameter gets.
 class Matching {
  public:
   Matching(const Schema& schema, std::string* why)
-      : schema_(schema), why_(why), given_(schema.params.size(), nullptr) {}
+      : schema_(schema), why_(why), given_(slots_.data(), schema.params.size()) {}
 
   bool Match(Values positional, Keywords keywords) {
     const size_t count = schema_.positional_count;
@@ -171,7 +202,8 @@ class Matching {
     if (positional.size() > count) {
       return Reject({"it takes up to ", count, " positional arguments, not ", positional.size()});
     }
-    for (size_t i = 0; i < positional.size(); ++i) given_[i] = &positional[i];
+    for (size_t i = 0; i < given_.size(); ++i)
+      given_[i] = i < positional.size() ? &positional[i] : nullptr;
     return std::all_of(keywords.begin(), keywords.end(),
                        [&](const Keyword& keyword) { return Place(keyword); });
   }
@@ -186,8 +218,7 @@ class Matching {
         }
       } else if (given_[i] == nullptr) {
         if (!param.default_value) return Reject({param.name, " is missing"});
-      } else if (!(param.type.optional && given_[i]->is_none()) &&
-                 !Converts(*given_[i], param.type.base)) {
+      } else if (!IsPlainly(*given_[i], param.type) && !Converts(*given_[i], param.type.base)) {
         return RejectType(param.name, param.type, *given_[i]);
       }
     }
@@ -199,6 +230,8 @@ class Matching {
       const Param& param = schema_.params[i];
       if (IsSpread(i)) {
         args.push_back(ConvertItems(spread_, param.type.base));
+      } else if (given_[i] != nullptr && IsPlainly(*given_[i], param.type)) {
+        args.push_back(*given_[i]);
       } else if (given_[i] != nullptr) {
         args.push_back(Convert(*given_[i], param.type.base));
       } else if (param.type.base == ParamType::kOptions) {
@@ -228,8 +261,8 @@ class Matching {
 
   bool Place(const Keyword& keyword) {
     size_t i = Find(keyword.name);
-    for (const auto& [synonym, name] : kSynonyms) {
-      if (i == given_.size() && keyword.name == synonym) i = Find(name);
+    for (size_t k = 0; i == given_.size() && k < kSynonyms.size(); ++k) {
+      if (keyword.name == kSynonyms[k].first) i = Find(kSynonyms[k].second);
     }
     if (i < given_.size()) {
       if (given_[i] != nullptr || IsSpread(i)) return Reject({keyword.name, " is given twice"});
@@ -269,7 +302,8 @@ class Matching {
 
   const Schema& schema_;
   std::string* why_;
-  absl::InlinedVector<const Value*, 16> given_;
+  std::array<const Value*, kMaxParams> slots_;
+  absl::Span<const Value*> given_;
   // The arguments that a starred parameter gathers.
   Values spread_;
   std::array<const Value*, kOptionKeywords.size()> options_{};
@@ -284,6 +318,13 @@ bool HasType(const Value& value, ParamType type) {
 bool Fits(const Schema& schema, Values positional, Keywords keywords, std::string* why) {
   Matching matching(schema, why);
   return matching.Match(positional, keywords) && matching.TypesFit();
+}
+
+bool TryBind(const Schema& schema, Values positional, Keywords keywords, Arguments& args) {
+  Matching matching(schema, nullptr);
+  if (!matching.Match(positional, keywords) || !matching.TypesFit()) return false;
+  matching.ConvertInto(args);
+  return true;
 }
 
 Arguments Bind(const Schema& schema, Values positional, Keywords keywords) {

@@ -172,8 +172,8 @@ DType Promotion::Result() const {
   return Combine(dimensioned_, Combine(zero_dim_, number_)).value_or(context.default_dtype);
 }
 
-void CheckDType(DType dtype, DTypeSet allowed, std::string_view operand) {
-  TM_CHECK_AS(kNotImplemented, allowed.Has(dtype), operand, " must be ", allowed, ", not ", dtype);
+void FailDType(DType dtype, DTypeSet allowed, std::string_view operand) {
+  TM_FAIL(kNotImplemented, operand, " must be ", allowed, ", not ", dtype);
 }
 
 void CheckFits(const Scalar& value, DType dtype, std::string_view operand) {

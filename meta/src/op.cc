@@ -77,7 +77,11 @@ OpBase::OpBase(OpFamily& family, std::string_view schema, absl::Span<const Param
 }
 
 OpBase::OpBase(const OpFamily& family, Schema schema, Trait traits)
-    : family_(&family), traits_(traits), schema_(new Schema(std::move(schema))) {}
+    : family_(&family), traits_(traits), schema_(nullptr) {
+  TM_CHECK_VALUE(schema.params.size() <= kMaxParams, "an op may have up to ", kMaxParams,
+                 " parameters");
+  schema_ = new Schema(std::move(schema));
+}
 
 OpBase::~OpBase() { delete schema_.load(); }
 
@@ -99,10 +103,8 @@ std::string OpBase::path() const {
   return Text(scoped ? own.scope : Name(layer()), ".", own.name);
 }
 
-const Value& OpBase::DefaultFor(size_t position) const {
-  const Param& param = schema().params[position];
-  TM_CHECK_TYPE(param.default_value.has_value(), path(), "() is missing its argument ", param.name);
-  return *param.default_value;
+void OpBase::FailMissing(size_t position) const {
+  TM_FAIL(kType, path(), "() is missing its argument ", schema().params[position].name);
 }
 
 void OpBase::CheckDTypeOf(Values args) const {
@@ -142,12 +144,13 @@ Value OpBase::Call(absl::Span<Value> args) const {
   Recorder* const recorder = context.recorder;
   const Recorder::Checkpoint start =
       recorder != nullptr ? recorder->BeginCall() : Recorder::Checkpoint();
-  Value result;
   try {
-    result = Run(args);
+    Value result = Run(args);
     if (layer() == Layer::kPrims && result.is_tensor() && HasKnownValues(args)) {
       value_folder(*this, args, result.tensor());
     }
+    if (recorder != nullptr) recorder->EndCall(start, *this, args, result);
+    return result;
   } catch (Error& error) {
     if (recorder != nullptr) recorder->AbandonCall(start);
     error.Blame(*this, Describe(args));
@@ -156,8 +159,6 @@ Value OpBase::Call(absl::Span<Value> args) const {
     if (recorder != nullptr) recorder->AbandonCall(start);
     throw;
   }
-  if (recorder != nullptr) recorder->EndCall(start, *this, args, result);
-  return result;
 }
 
 std::string OpBase::Describe(Values args) const {

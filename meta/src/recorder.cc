@@ -5,7 +5,6 @@
 #include <new>
 
 #include "tensormeta/meta/runtime.h"
-#include "tensormeta/meta/tensor_like.h"
 
 namespace tensormeta {
 namespace {
@@ -100,13 +99,14 @@ Recorder::Checkpoint Recorder::BeginCall() {
 
 void Recorder::EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Value> args,
                        const Value& result) {
-  --depth_;
   const Nodes children = Nodes(pending_).subspan(start.nodes);
-  if (op.Has(kInlined)) return;
-  // Requiring the condition has recorded the assertion, if one is needed.
-  if (&op == &prims::check) return;
-  if (op.layer() == Layer::kClang && children.empty() && ReturnsAnOperand(args, result)) return;
-
+  const bool did_nothing =
+      op.layer() == Layer::kClang && children.empty() && ReturnsAnOperand(args, result);
+  // For prims.check, requiring the condition has recorded the assertion, if one is needed.
+  if (did_nothing || op.Has(kInlined) || &op == &prims::check) {
+    --depth_;
+    return;
+  }
   has_writes_ = has_writes_ || (op.Has(kLeaf) && op.Has(kMutates | kWritesOut));
   Node* node = arena_->NewNode(args, children);
   node->op = &op;
@@ -115,6 +115,7 @@ void Recorder::EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Val
   node->grad_enabled = context.grad_enabled;
   pending_.resize(start.nodes);
   pending_.push_back(node);
+  --depth_;
 }
 
 void Recorder::AbandonCall(const Checkpoint& start) {

@@ -20,6 +20,7 @@ class Parser {
     schema.name = Identifier();
     if (Take("::")) schema.scope = std::exchange(schema.name, Identifier());
     if (Take(".")) schema.overload = Identifier();
+    Check(types.size() <= kMaxParams, "fewer parameters");
     Expect("(");
     schema.params.reserve(types.size());
     ReadList(")", [&] { ReadParam(schema, types); });

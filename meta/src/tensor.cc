@@ -1,11 +1,11 @@
 #include "tensormeta/meta/tensor.h"
 
 #include <algorithm>
-#include <memory>
 #include <new>
 
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/error.h"
+#include "tensormeta/meta/layout.h"
 
 namespace tensormeta {
 namespace {
@@ -24,8 +24,6 @@ void CheckSizes(SymInts shape, int64_t item_size) {
 }
 
 void CheckLayout(SymInts shape, SymInts strides, SymInt offset, DType dtype) {
-  TM_CHECK(shape.size() == strides.size(), "shape ", shape, " and strides ", strides,
-           " must have the same length");
   bool overflows = false;
   int64_t last = offset.is_constant() ? offset.word() : 0;
   TM_CHECK(last >= 0, "the storage offset (", offset, ") must not be negative");
@@ -42,70 +40,90 @@ void CheckLayout(SymInts shape, SymInts strides, SymInt offset, DType dtype) {
            offset, " overflows 64 bits");
 }
 
-// Whether the strides are the constants that ContiguousStrides gives.
+// Whether the strides are those that ContiguousStrides gives.
 bool IsRowMajor(SymInts shape, SymInts strides) {
-  int64_t expected = 1;
+  SymInt expected = 1;
   for (size_t i = shape.size(); i-- > 0;) {
-    if (!strides[i].Is(expected)) return false;
-    if (i > 0 && shape[i].word() <= 0) return false;
-    if (i > 0 && __builtin_mul_overflow(expected, shape[i].word(), &expected)) return false;
+    if (strides[i].word() != expected.word()) return false;
+    if (i > 0 && !shape[i].Is(0)) expected *= shape[i];
   }
   return true;
 }
 
+// Sizes, strides and offsets below this, in a tensor with fewer elements, cannot overflow.
+constexpr uint64_t kSmall = uint64_t{1} << 52;
+
+size_t BytesFor(size_t header, size_t rank) { return header + 2 * rank * sizeof(SymInt); }
+
 }  // namespace
 
-Tensor::Data* Tensor::Allocate(SymInts shape, DType dtype, Device device) {
-  auto* data = new (::operator new(sizeof(Data) + 2 * shape.size() * sizeof(SymInt))) Data;
+inline Tensor::Data* Tensor::Allocate(SymInts shape, DType dtype, Device device) {
+  auto* data = new (internal::Allocate(BytesFor(sizeof(Data), shape.size()))) Data;
   data->dtype = dtype;
   data->device = device;
   data->rank = shape.size();
   data->owner = data;
-  for (size_t i = 0; i < shape.size(); ++i) data->sizes()[i] = shape[i];
   return data;
 }
 
-void Tensor::Release(Data* data) noexcept {
-  // The last handle needs no atomic write: no other thread can reach the value.
-  if (data->references.load(std::memory_order_acquire) != 1 &&
-      data->references.fetch_sub(1, std::memory_order_acq_rel) != 1) {
-    return;
-  }
-  if (data->owner != data) Release(data->owner);
+void Tensor::Destroy(Data* data) noexcept {
+  if (data->owner != data && data->owner->references.Drop()) Destroy(data->owner);
   delete data->storage.known_values;
-  ::operator delete(data);
+  internal::Free(data, BytesFor(sizeof(Data), data->rank));
 }
 
-Tensor::Tensor(SymInts shape, DType dtype, Device device) : Tensor() {
-  CheckSizes(shape, ItemSize(dtype));
-  data_ = Allocate(shape, dtype, device);
+// Both constructors copy and survey in one pass. Only a tensor that is symbolic, empty, huge or
+// invalid then needs the full checks. As unsigned numbers, symbols and negative sizes are huge.
+Tensor::Tensor(SymInts shape, DType dtype, Device device) : Tensor(Allocate(shape, dtype, device)) {
   data_->flags = kRowMajor;
-  SymInt* strides = data_->sizes() + shape.size();
-  SymInt stride = 1;
+  SymInt* const sizes = data_->sizes();
+  SymInt* const strides = sizes + shape.size();
+  uint64_t count = 1;
+  bool ordinary = shape.size() <= kMaxRank;
   for (size_t i = shape.size(); i-- > 0;) {
-    strides[i] = stride;
-    if (i > 0 && !shape[i].Is(0)) stride *= shape[i];
+    sizes[i] = shape[i];
+    strides[i] = count % kSmall;
+    ordinary &= !__builtin_mul_overflow(count, static_cast<uint64_t>(shape[i].word()), &count);
   }
+  if (ordinary && count > 0 && count < kSmall) return;
+  CheckSizes(shape, ItemSize(dtype));
+  std::ranges::copy(ContiguousStrides(shape), strides);
 }
 
 Tensor Tensor::Strided(SymInts shape, SymInts strides, DType dtype, Device device, SymInt offset) {
-  CheckSizes(shape, 1);
-  CheckLayout(shape, strides, offset, dtype);
-  Data* data = Allocate(shape, dtype, device);
-  std::copy(strides.begin(), strides.end(), data->sizes() + shape.size());
-  data->offset = offset;
-  data->flags = IsRowMajor(shape, strides) ? kRowMajor : 0;
-  return Tensor(data);
-}
-
-Tensor Tensor::View(SymInts shape, SymInts strides, SymInt offset) const {
-  return View(shape, strides, offset, dtype());
+  TM_CHECK(shape.size() == strides.size(), "shape ", shape, " and strides ", strides,
+           " must have the same length");
+  Tensor tensor(Allocate(shape, dtype, device));
+  SymInt* const own = tensor.data_->sizes();
+  uint64_t count = 1;
+  auto spans = static_cast<uint64_t>(offset.word());
+  bool ordinary = shape.size() <= kMaxRank;
+  bool row_major = true;
+  for (size_t i = shape.size(); i-- > 0;) {
+    own[i] = shape[i];
+    own[shape.size() + i] = strides[i];
+    const auto size = static_cast<uint64_t>(shape[i].word());
+    const auto stride = static_cast<uint64_t>(strides[i].word());
+    row_major &= stride == count;
+    uint64_t span = 0;
+    ordinary &= !__builtin_mul_overflow(size, stride, &span);
+    ordinary &= !__builtin_mul_overflow(count, size, &count);
+    spans |= span;
+  }
+  if (!ordinary || count == 0 || (count | spans) >= kSmall) {
+    CheckSizes(shape, 1);
+    CheckLayout(shape, strides, offset, dtype);
+    row_major = IsRowMajor(shape, strides);
+  }
+  tensor.data_->offset = offset;
+  tensor.data_->flags = row_major ? kRowMajor : 0;
+  return tensor;
 }
 
 Tensor Tensor::View(SymInts shape, SymInts strides, SymInt offset, DType dtype) const {
   Tensor view = Strided(shape, strides, dtype, device(), offset);
   view.data_->owner = data_->owner;
-  data_->owner->references.fetch_add(1, std::memory_order_relaxed);
+  data_->owner->references.Add();
 
   uint8_t flags = kIsView | (data_->flags & (kConj | kNeg | kDetached));
   // A view requires grad if its base does, even when grad mode is off.
@@ -128,8 +146,6 @@ const Tensor& Tensor::SetFlag(Flag flag, bool on) const {
   data_->flags = on ? data_->flags | flag : data_->flags & ~flag;
   return *this;
 }
-
-SymInt Tensor::numel() const { return Product(shape()); }
 
 SymInt Tensor::storage_bytes() const {
   Data& owner = *data_->owner;

@@ -10,24 +10,10 @@
 namespace tensormeta {
 namespace {
 
-// A payload that does not fit in a word.
-template <class T>
-class Box final : public Object {
- public:
-  template <class... A>
-  explicit Box(A&&... args) : content(std::forward<A>(args)...) {}
-  void Describe(std::string& out) const override { AppendTo(out, content); }
-
-  T content;
-};
-
+using internal::Box;
 using IndexList = absl::InlinedVector<Index, 4>;
+using TensorBox = absl::InlinedVector<Tensor, 4>;
 using ValueList = std::vector<Value>;
-
-template <class T>
-const T& Unbox(const Object* object) {
-  return static_cast<const Box<T>*>(object)->content;
-}
 
 template <class T>
 int64_t Pack(const T& small) {
@@ -106,8 +92,6 @@ Value::Value(const Scalar& number) : kind_(Kind::kNumber), number_kind_(number.k
   }
 }
 
-Value::Value(const Operand& operand)
-    : Value(operand.is_tensor() ? Value(operand.tensor()) : Value(operand.number())) {}
 Value::Value(DType dtype) : kind_(Kind::kDType), word_(Pack(dtype)) {}
 Value::Value(Device device) : kind_(Kind::kDevice), word_(Pack(device)) {}
 Value::Value(MemoryFormat format) : kind_(Kind::kMemoryFormat), word_(Pack(format)) {}
@@ -117,8 +101,9 @@ Value::Value(SymInts integers)
     : Value(Kind::kInts, new Box<Shape>(integers.begin(), integers.end())) {}
 Value::Value(Ints integers)
     : Value(Kind::kInts, new Box<Shape>(integers.begin(), integers.end())) {}
-Value::Value(Tensors tensors) : Value(TensorList(tensors.begin(), tensors.end())) {}
-Value::Value(TensorList tensors) : Value(Kind::kTensors, new Box<TensorList>(std::move(tensors))) {}
+Value::Value(Tensors tensors)
+    : Value(Kind::kTensors, new Box<TensorBox>(tensors.begin(), tensors.end())) {}
+Value::Value(const TensorList& tensors) : Value(Tensors(tensors)) {}
 Value::Value(Indices indices)
     : Value(Kind::kIndices, new Box<IndexList>(indices.begin(), indices.end())) {}
 Value::Value(const std::vector<double>& numbers) : Value(ListOf(numbers)) {}
@@ -130,73 +115,37 @@ Value Value::List(Values items) {
     return item.is_number() && item.number_kind_ == NumberKind::kInt && item.form_ != Form::kShared;
   };
   if (std::all_of(items.begin(), items.end(), is_int)) {
-    Shape integers;
+    auto* box = new Box<Shape>;
+    Value list(Kind::kInts, box);
     for (const Value& item : items) {
-      integers.push_back(item.is_constant_int() ? item.word_ : ToSymInt(item.number()));
+      box->content.push_back(item.is_constant_int() ? item.word_ : ToSymInt(item.number()));
     }
-    return {Kind::kInts, new Box<Shape>(std::move(integers))};
+    return list;
   }
   if (std::all_of(items.begin(), items.end(), [](const Value& item) { return item.is_tensor(); })) {
-    TensorList tensors;
-    tensors.reserve(items.size());
-    for (const Value& item : items) tensors.push_back(item.tensor());
-    return {std::move(tensors)};
+    auto* box = new Box<TensorBox>;
+    Value list(Kind::kTensors, box);
+    for (const Value& item : items) box->content.push_back(item.tensor());
+    return list;
   }
   return {Kind::kList, new Box<ValueList>(items.begin(), items.end())};
 }
 
-Value::Value(const Value& other)
-    : kind_(other.kind_), form_(other.form_), number_kind_(other.number_kind_) {
-  if (kind_ == Kind::kTensor) {
-    new (&tensor_) Tensor(other.tensor_);
-  } else if (form_ == Form::kShared) {
-    object_ = other.object_;
-    object_->references_.fetch_add(1, std::memory_order_relaxed);
-  } else {
-    word_ = other.word_;
-  }
-}
-
-void Value::Release() noexcept {
-  if (kind_ == Kind::kTensor) {
-    tensor_.~Tensor();
-  } else if (object_->references_.load(std::memory_order_acquire) == 1 ||
-             object_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    delete object_;
-  }
-}
-
-Scalar Value::number() const {
-  if (form_ == Form::kShared) return Unbox<Scalar>(object_);
-  if (form_ == Form::kSymbolic) return Scalar::Of(number_kind_, Unpack<const Expr*>(word_));
-  if (number_kind_ == NumberKind::kFloat) return std::bit_cast<double>(word_);
-  return number_kind_ == NumberKind::kBool ? Scalar(word_ != 0) : Scalar(word_);
+Scalar Value::RareNumber() const {
+  if (form_ == Form::kShared) return Unbox<Scalar>();
+  return Scalar::Of(number_kind_, Unpack<const Expr*>(word_));
 }
 
 DType Value::dtype() const { return Unpack<DType>(word_); }
 Device Value::device() const { return Unpack<Device>(word_); }
 MemoryFormat Value::memory_format() const { return Unpack<MemoryFormat>(word_); }
 Options Value::options() const { return Unpack<Options>(word_); }
-std::string_view Value::string() const { return Unbox<std::string>(object_); }
-Indices Value::indices() const { return Unbox<IndexList>(object_); }
+std::string_view Value::string() const { return Unbox<std::string>(); }
+Indices Value::indices() const { return Unbox<IndexList>(); }
 
-SymInts Value::sym_ints() const {
-  return kind_ == Kind::kInts ? SymInts(Unbox<Shape>(object_)) : SymInts();
-}
+Tensors Value::BoxedTensors() const { return Unbox<TensorBox>(); }
 
-Ints Value::ints() const {
-  // A constant SymInt is its integer.
-  const SymInts integers = sym_ints();
-  return {reinterpret_cast<const int64_t*>(integers.data()), integers.size()};
-}
-
-Tensors Value::tensors() const {
-  return kind_ == Kind::kTensors ? Tensors(Unbox<TensorList>(object_)) : Tensors();
-}
-
-Values Value::list() const {
-  return kind_ == Kind::kList ? Values(Unbox<ValueList>(object_)) : Values();
-}
+Values Value::list() const { return kind_ == Kind::kList ? Values(Unbox<ValueList>()) : Values(); }
 
 std::vector<Value> Value::Items() const {
   if (kind_ == Kind::kInts) return {sym_ints().begin(), sym_ints().end()};

@@ -1,7 +1,5 @@
 #include "tensormeta/prims/shapes.h"
 
-#include <algorithm>
-
 namespace tensormeta {
 
 Shape WithSize(SymInts shape, int64_t dim, SymInt size) {
@@ -48,10 +46,6 @@ Dims OtherDims(int64_t rank, Ints dims) {
     if (!Contains(dims, dim)) others.push_back(dim);
   }
   return others;
-}
-
-bool Contains(Ints dims, int64_t dim) {
-  return std::find(dims.begin(), dims.end(), dim) != dims.end();
 }
 
 }  // namespace tensormeta

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <algorithm>
-
 #include "tensormeta/meta/op.h"
 
 namespace tensormeta::torch {
 
 inline bool AutocastIsOn() {
-  return std::any_of(context.autocast.begin(), context.autocast.end(),
-                     [](const std::optional<DType>& dtype) { return dtype.has_value(); });
+  bool on = false;
+#pragma GCC unroll 16
+  for (const std::optional<DType>& dtype : context.autocast) on |= dtype.has_value();
+  return on;
 }
 
 // Casts the operands as autocast would, and calls `run`. An op that autocast does not list runs as

@@ -5,9 +5,6 @@
 
 namespace tensormeta::torch {
 
-// With kOut: a result that cannot be cast to `out` is a TypeError, as it is for cat.
-inline constexpr Trait kOutTypeError = static_cast<Trait>(1U << 29);
-
 // The in-place and out= forms that the ops of `families` declare. They live for ever.
 const OpFamily& DeriveForms(absl::Span<const OpFamily* const> families);
 

@@ -9,6 +9,10 @@
 namespace tensormeta::torch {
 namespace {
 
+bool IsPlain(const Tensor& a) {
+  return a.offset().Is(0) && !a.Has(Tensor::kConj) && !a.Has(Tensor::kNeg);
+}
+
 const Tensor* FirstTensor(Values args) {
   for (const Value& arg : args) {
     if (arg.is_tensor()) return &arg.tensor();
@@ -66,12 +70,20 @@ bool WantsGrad(Values args) {
   });
 }
 
+// The commonest case, in which Settle would change nothing.
+bool IsSettled(const OpBase& op, Values args, const Tensor& result) {
+  const bool laid_out = op.Has(kOwnLayout) || (!op.Has(kElementwise | kLikeInput | kKeepsFormat) &&
+                                               result.Has(Tensor::kRowMajor) && IsPlain(result));
+  return laid_out && !SharesStorageWith(args, result) && !WantsGrad(args);
+}
+
 Value RunAndSettle(const OpBase& op, Values args) {
   op.CheckDTypeOf(args);
   Value result = op.RunBody(args);
   // A leaf has no children, so it sets its layout itself.
   if (op.Has(kView | kMutates | kWritesOut | kLeaf)) return result;
   if (result.is_tensor()) {
+    if (IsSettled(op, args, result.tensor())) return result;
     Tensor settled = Settle(op, args, {}, result.tensor());
     if (!WantsGrad(args)) return settled;
     CheckCanRequireGrad(settled.dtype());
@@ -85,10 +97,6 @@ Value RunAndSettle(const OpBase& op, Values args) {
     if (items[i].is_tensor()) items[i] = Settle(op, args, earlier, items[i].tensor());
   }
   return Value::List(items);
-}
-
-bool IsPlain(const Tensor& a) {
-  return a.offset().Is(0) && !a.Has(Tensor::kConj) && !a.Has(Tensor::kNeg);
 }
 
 }  // namespace

@@ -2,13 +2,8 @@
 
 #include "tensormeta/meta/error.h"
 #include "tensormeta/meta/layout.h"
-#include "tensormeta/meta/op.h"
 
 namespace tensormeta::torch {
-
-// With kOut or kInPlace: the target may not even coincide with an operand, except with the one that
-// a kInPlace op updates.
-inline constexpr Trait kNoOverlap = static_cast<Trait>(1U << 30);
 
 // For ops that write elements in another order than they read them, so that even an operand that
 // lies exactly on the target is unsafe.

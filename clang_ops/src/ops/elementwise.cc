@@ -1,5 +1,7 @@
 #include "tensormeta/clang_ops/elementwise.h"
 
+#include <algorithm>
+
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/creation.h"
 #include "tensormeta/clang_ops/operands.h"
@@ -20,16 +22,26 @@ Tensor ApplyUnary(const UnaryOp& prim, const Tensor& a) {
   return dtype == a.dtype() ? prim(a) : prim(convert(a, dtype));
 }
 
-// Whether the prim takes the operands as they are, as it does in most calls.
-bool AlreadyAgree(const BinaryOp& prim, const Operand& a, const Operand& b) {
-  if (!a.is_tensor() || !prim.dtypes().Has(a.tensor().dtype())) return false;
-  if (!b.is_tensor()) return b.kind() <= a.kind();
-  return a.tensor().dtype() == b.tensor().dtype() && a.tensor().device() == b.tensor().device() &&
-         Identical(a.shape(), b.shape());
+// Whether `b` needs no conversion or move to go with `a`.
+bool Suits(const Operand& b, const Tensor& a) {
+  if (!b.is_tensor()) return b.kind() <= KindOf(a.dtype());
+  return b.tensor().dtype() == a.dtype() && b.tensor().device() == a.device();
+}
+
+// Whether `shape` is evidently the result of broadcasting `smaller` with it.
+bool Covers(SymInts shape, SymInts smaller) {
+  return smaller.size() <= shape.size() &&
+         std::equal(smaller.rbegin(), smaller.rend(), shape.rbegin(),
+                    [](SymInt own, SymInt size) { return own.word() == size.word() || own.Is(1); });
 }
 
 Tensor ApplyBinary(const BinaryOp& prim, const Operand& a, const Operand& b) {
-  if (AlreadyAgree(prim, a, b)) return prim(a, b);
+  // Most calls have nothing to promote, and a first operand of the result's shape.
+  if (a.is_tensor() && prim.dtypes().Has(a.tensor().dtype()) && Suits(b, a.tensor())) {
+    const SymInts shape = a.shape();
+    if (!b.is_tensor() || Identical(shape, b.shape())) return prim(a, b);
+    if (Covers(shape, b.shape())) return prim(a, BroadcastTo(b.tensor(), shape));
+  }
   const DType dtype = OperandType(prim, ResultType({&a, &b}));
   const Common common = CommonOf({&a, &b});
   if (!a.is_tensor() && !b.is_tensor()) {

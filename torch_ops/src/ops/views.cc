@@ -17,15 +17,11 @@ Tensor Reshape(const Tensor& self, SymInts shape) {
 }
 Tensor ReshapeAs(const Tensor& self, const Tensor& other) { return Reshape(self, other.shape()); }
 
-Tensor BroadcastTo(const Tensor& self, SymInts size) {
+Tensor Expanded(const Tensor& self, SymInts size) {
   return ViewOf(self, clang::expand(self, size));
 }
-Tensor Expand(const Tensor& self, SymInts size, bool /*implicit*/) {
-  return BroadcastTo(self, size);
-}
-Tensor ExpandAs(const Tensor& self, const Tensor& other) {
-  return BroadcastTo(self, other.shape());
-}
+Tensor Expand(const Tensor& self, SymInts size, bool /*implicit*/) { return Expanded(self, size); }
+Tensor ExpandAs(const Tensor& self, const Tensor& other) { return Expanded(self, other.shape()); }
 
 TensorList BroadcastTensors(Tensors tensors) {
   Shape shape;
@@ -153,7 +149,7 @@ TM_OP(reshape, Reshape, "reshape(self, *shape)", kViewMethod);
 TM_OP(reshape_as, ReshapeAs, "Tensor::reshape_as(self, other)", kView);
 TM_OP(expand, Expand, "Tensor::expand(self, *size, implicit=False)", kView);
 TM_OP(expand_as, ExpandAs, "Tensor::expand_as(self, other)", kView);
-TM_OP(broadcast_to, BroadcastTo, "broadcast_to(self, *size)", kViewMethod);
+TM_OP(broadcast_to, Expanded, "broadcast_to(self, *size)", kViewMethod);
 TM_OP(broadcast_tensors, BroadcastTensors, "broadcast_tensors(*tensors)", kView);
 
 TM_OP(flatten, Flatten, "flatten(self, start_dim=0, end_dim=-1)", kViewMethod);

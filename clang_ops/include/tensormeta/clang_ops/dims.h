@@ -9,8 +9,13 @@
 
 namespace tensormeta {
 
+[[noreturn]] void FailDim(int64_t dim, int64_t count);
 // `dim` counted from the start. As in PyTorch, a 0-d tensor takes 0 and -1, which give 0.
-int64_t CanonicalDim(int64_t dim, int64_t rank);
+inline int64_t CanonicalDim(int64_t dim, int64_t rank) {
+  const int64_t count = rank > 0 ? rank : 1;
+  if (dim < -count || dim >= count) FailDim(dim, count);
+  return dim < 0 ? dim + count : dim;
+}
 // Each of them, in the order given. None may repeat.
 Dims CanonicalDims(Ints dims, int64_t rank);
 // The same in increasing order, and none for a 0-d tensor: what a prim takes.

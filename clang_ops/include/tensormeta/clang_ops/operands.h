@@ -22,6 +22,9 @@ struct Common {
 // Raises unless the operands broadcast and are on one device. A 0-d CPU tensor goes with any.
 Common CommonOf(OperandRefs operands);
 
+// `a` must be known to broadcast to `shape`.
+Tensor BroadcastTo(const Tensor& a, SymInts shape);
+
 // A tensor converted, moved and broadcast. A number stays a number, of a kind that suits `dtype`.
 Operand Conform(const Operand& operand, DType dtype, const Common& common);
 

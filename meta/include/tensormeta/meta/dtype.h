@@ -128,8 +128,11 @@ class Promotion {
   std::optional<DType> number_;
 };
 
+[[noreturn]] void FailDType(DType dtype, DTypeSet allowed, std::string_view operand);
 // Raises, as eager does when it has no kernel, unless `dtype` is in `allowed`.
-void CheckDType(DType dtype, DTypeSet allowed, std::string_view operand = "input");
+inline void CheckDType(DType dtype, DTypeSet allowed, std::string_view operand = "input") {
+  if (!allowed.Has(dtype)) FailDType(dtype, allowed, operand);
+}
 // Raises unless `value` converts to `dtype` without overflow, as fill values must.
 void CheckFits(const Scalar& value, DType dtype, std::string_view operand = "value");
 

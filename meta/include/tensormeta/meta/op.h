@@ -40,24 +40,31 @@ enum Trait : uint32_t {
   kEffect = 1U << 5,
   // The result never requires grad on account of an operand.
   kNoGrad = 1U << 6,
+  // Leaves no node of its own: the calls that it makes take its place.
+  kInlined = 1U << 7,
 
   // Further forms of a torch op: Tensor.op, Tensor.op as an attribute, nn.functional.op, op_ and
   // op(out=).
-  kMethod = 1U << 7,
-  kProperty = 1U << 8,
-  kFunctional = 1U << 9,
-  kInPlace = 1U << 10,
-  kOut = 1U << 11,
+  kMethod = 1U << 8,
+  kProperty = 1U << 9,
+  kFunctional = 1U << 10,
+  kInPlace = 1U << 11,
+  kOut = 1U << 12,
   // With kOut or kInPlace: the target must have the result's dtype, not just one it casts to.
-  kExactOut = 1U << 12,
+  kExactOut = 1U << 13,
+  // With kOut or kInPlace: the target may not even coincide with an operand, except with the one
+  // that a kInPlace op updates.
+  kNoOverlap = 1U << 14,
+  // With kOut: a result that cannot be cast to `out` is a TypeError, as it is for cat.
+  kOutTypeError = 1U << 15,
 
   // The layout of a torch op's results, which are contiguous unless it is a view or says otherwise:
   // by the elementwise rule, as empty_like(first operand), in that operand's SuggestedFormat, or
   // as the body leaves them.
-  kElementwise = 1U << 13,
-  kLikeInput = 1U << 14,
-  kKeepsFormat = 1U << 15,
-  kOwnLayout = 1U << 16,
+  kElementwise = 1U << 16,
+  kLikeInput = 1U << 17,
+  kKeepsFormat = 1U << 18,
+  kOwnLayout = 1U << 19,
 };
 constexpr Trait operator|(Trait a, Trait b) {
   return static_cast<Trait>(static_cast<uint32_t>(a) | static_cast<uint32_t>(b));
@@ -143,9 +150,14 @@ class OpBase {
       return kBase > ParamType::kOperands && kBase < ParamType::kIndices;
     }
   }
-  const Value& DefaultFor(size_t position) const;
+  const Value& DefaultFor(size_t position) const {
+    const std::optional<Value>& value = schema().params[position].default_value;
+    if (!value) FailMissing(position);
+    return *value;
+  }
 
  private:
+  [[noreturn]] void FailMissing(size_t position) const;
   const Schema& ParseSchema() const;
   Value Run(Values args) const;
 
@@ -213,14 +225,11 @@ class Op<R(A...)> final
   using Op::ShortCalls::operator();
 
   R operator()(A... args) const {
-    if (!CanCallDirectly() || !(IsOrdinary(args) && ...)) {
-      std::array<Value, sizeof...(A)> boxed{Value(args)...};
-      return ReadResult<R>(Call({boxed.data(), boxed.size()}));
-    }
+    if (!CanCallDirectly() || !(IsOrdinary(args) && ...)) return CallBoxed(args...);
     try {
       return body_(args...);
     } catch (Error& error) {
-      error.Blame(*this, Describe({Value(args)...}));
+      Blame(error, args...);
       throw;
     }
   }
@@ -232,6 +241,14 @@ class Op<R(A...)> final
   }
 
  private:
+  [[gnu::noinline]] R CallBoxed(A... args) const {
+    std::array<Value, sizeof...(A)> boxed{Value(args)...};
+    return ReadResult<R>(Call({boxed.data(), boxed.size()}));
+  }
+  [[gnu::noinline, gnu::cold]] void Blame(Error& error, A... args) const {
+    error.Blame(*this, Describe({Value(args)...}));
+  }
+
   static constexpr std::array<ParamType, sizeof...(A)> kTypes{BoxingOf<A>::kType...};
 
   R (*body_)(A...);

@@ -49,6 +49,8 @@ struct Param {
   bool keyword_only = false;
 };
 
+inline constexpr size_t kMaxParams = 64;
+
 struct Keyword {
   std::string_view name;
   Value value;
@@ -88,6 +90,10 @@ bool Fits(const Schema& schema, Values positional, absl::Span<const Keyword> key
 // One value of the declared type for each parameter, from arguments that fit. This may record:
 // it reads tensors that stand for numbers, and guards symbols that stand for plain integers.
 Arguments Bind(const Schema& schema, Values positional, absl::Span<const Keyword> keywords);
+
+// Both at once. If the arguments fit, fills `args`, which must be empty.
+bool TryBind(const Schema& schema, Values positional, absl::Span<const Keyword> keywords,
+             Arguments& args);
 
 // Whether `value` has the declared type as it is, so that binding would not change it.
 bool HasType(const Value& value, ParamType type);

@@ -11,6 +11,7 @@
 #include "absl/types/span.h"
 #include "tensormeta/meta/device.h"
 #include "tensormeta/meta/dtype.h"
+#include "tensormeta/meta/memory.h"
 #include "tensormeta/meta/scalar.h"
 #include "tensormeta/meta/sym_int.h"
 
@@ -59,7 +60,9 @@ class Tensor {
 
   // Another view of the same storage. These record nothing: they are for the meta functions of
   // prims, and for declaring inputs.
-  Tensor View(SymInts shape, SymInts strides, SymInt offset) const;
+  Tensor View(SymInts shape, SymInts strides, SymInt offset) const {
+    return View(shape, strides, offset, dtype());
+  }
   Tensor View(SymInts shape, SymInts strides, SymInt offset, DType dtype) const;
   // A new value that is the same in all but identity.
   Tensor Alias() const;
@@ -67,7 +70,7 @@ class Tensor {
   const Tensor& SetFlag(Flag flag, bool on) const;
 
   Tensor(const Tensor& other) : data_(other.data_) {
-    if (data_ != nullptr) data_->references.fetch_add(1, std::memory_order_relaxed);
+    if (data_ != nullptr) data_->references.Add();
   }
   Tensor(Tensor&& other) noexcept : data_(std::exchange(other.data_, nullptr)) {}
   Tensor& operator=(Tensor other) noexcept {
@@ -75,7 +78,7 @@ class Tensor {
     return *this;
   }
   ~Tensor() {
-    if (data_ != nullptr) Release(data_);
+    if (data_ != nullptr && data_->references.Drop()) Destroy(data_);
   }
 
   bool defined() const { return data_ != nullptr; }
@@ -88,7 +91,7 @@ class Tensor {
   // `dim` may count from the end.
   SymInt size(int64_t dim) const { return data_->sizes()[Position(dim)]; }
   SymInt stride(int64_t dim) const { return data_->sizes()[data_->rank + Position(dim)]; }
-  SymInt numel() const;
+  SymInt numel() const { return Product(shape()); }
 
   bool Has(Flag flag) const { return (data_->flags & flag) != 0; }
   bool requires_grad() const {
@@ -107,7 +110,7 @@ class Tensor {
  private:
   // Sizes and strides follow it in the same allocation.
   struct Data {
-    std::atomic<uint32_t> references = 1;
+    internal::ReferenceCount references;
     DType dtype = kFloat32;
     uint8_t flags = 0;
     Device device;
@@ -122,7 +125,7 @@ class Tensor {
 
   explicit Tensor(Data* data) : data_(data) {}
   static Data* Allocate(SymInts shape, DType dtype, Device device);
-  static void Release(Data* data) noexcept;
+  static void Destroy(Data* data) noexcept;
   [[noreturn]] void FailPosition(int64_t dim) const;
   size_t Position(int64_t dim) const {
     const auto position = static_cast<size_t>(dim < 0 ? dim + rank() : dim);

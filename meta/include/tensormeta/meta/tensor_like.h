@@ -5,12 +5,9 @@
 
 namespace tensormeta {
 
-// The op leaves no node of its own: the calls that it makes take its place. So a trace holds only
-// tensors and numbers, and no pass or backend need know of these objects.
-inline constexpr Trait kInlined = static_cast<Trait>(1U << 17);
-
 // No op's signature admits one, so none can mishandle it by accident. A call that fits no overload
-// goes to the first of them among its arguments.
+// goes to the first of them among its arguments. Ops that make or take one are kInlined, so that a
+// trace holds only tensors and numbers.
 class TensorLike : public Object {
  public:
   virtual Value Call(const OverloadSet& callee, Values positional,

@@ -1,7 +1,7 @@
 // Any argument or result of an op, in two words.
 #pragma once
 
-#include <atomic>
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
@@ -17,6 +17,7 @@
 #include "tensormeta/meta/index.h"
 #include "tensormeta/meta/layout.h"
 #include "tensormeta/meta/tensor.h"
+#include "tensormeta/meta/text.h"
 
 namespace tensormeta {
 
@@ -39,14 +40,32 @@ class Object {
   Object& operator=(const Object&) = delete;
   virtual ~Object() = default;
 
+  static void* operator new(size_t bytes) { return internal::Allocate(bytes); }
+  static void operator delete(void* memory, size_t bytes) { internal::Free(memory, bytes); }
+
   virtual void Describe(std::string& out) const = 0;
   // The tensors and numbers that it is made of.
   virtual Values parts() const;
 
  private:
   friend class Value;
-  mutable std::atomic<uint32_t> references_ = 1;
+  mutable internal::ReferenceCount references_;
 };
+
+namespace internal {
+
+// A payload that does not fit in a word.
+template <class T>
+class Box final : public Object {
+ public:
+  template <class... A>
+  explicit Box(A&&... args) : content(std::forward<A>(args)...) {}
+  void Describe(std::string& out) const override { AppendTo(out, content); }
+
+  T content;
+};
+
+}  // namespace internal
 
 class Value {
  public:
@@ -78,11 +97,15 @@ class Value {
       : kind_(Kind::kNumber),
         number_kind_(std::same_as<T, bool> ? NumberKind::kBool : NumberKind::kInt),
         word_(static_cast<int64_t>(number)) {}
-  Value(double number) : Value(Scalar(number)) {}
+  Value(double number)
+      : kind_(Kind::kNumber),
+        number_kind_(NumberKind::kFloat),
+        word_(std::bit_cast<int64_t>(number)) {}
   Value(SymInt number) : Value(Scalar(number)) {}
   Value(SymBool number) : Value(Scalar(number)) {}
   Value(const Scalar& number);
-  Value(const Operand& operand);
+  Value(const Operand& operand)
+      : Value(operand.is_tensor() ? Value(operand.tensor()) : Value(operand.number())) {}
   Value(DType dtype);
   Value(Device device);
   Value(MemoryFormat format);
@@ -95,7 +118,7 @@ class Value {
   Value(const Shape& integers) : Value(SymInts(integers)) {}
   Value(const Dims& integers) : Value(Ints(integers)) {}
   Value(Tensors tensors);
-  Value(TensorList tensors);
+  Value(const TensorList& tensors);
   Value(Indices indices);
   Value(const std::vector<double>& numbers);
   Value(const std::vector<Scalar>& numbers);
@@ -113,16 +136,22 @@ class Value {
     return {Kind::kObject, new T(std::forward<A>(args)...)};
   }
 
-  Value(const Value& other);
+  Value(const Value& other)
+      : kind_(other.kind_), form_(other.form_), number_kind_(other.number_kind_) {
+    if (kind_ == Kind::kTensor) {
+      new (&tensor_) Tensor(other.tensor_);
+      return;
+    }
+    __builtin_memcpy(&word_, &other.word_, sizeof(word_));
+    if (form_ == Form::kShared) object_->references_.Add();
+  }
   Value(Value&& other) noexcept { Take(other); }
   Value& operator=(Value other) noexcept {
-    if (counted()) Release();
+    Release();
     Take(other);
     return *this;
   }
-  ~Value() {
-    if (counted()) Release();
-  }
+  ~Value() { Release(); }
 
   Kind kind() const { return kind_; }
   bool is_none() const { return kind_ == Kind::kNone; }
@@ -133,22 +162,29 @@ class Value {
   // Each accessor is for its own kind alone.
   const Tensor& tensor() const { return tensor_; }
   NumberKind number_kind() const { return number_kind_; }
-  Scalar number() const;
+  Scalar number() const {
+    if (form_ != Form::kInline) return RareNumber();
+    if (number_kind_ == NumberKind::kFloat) return std::bit_cast<double>(word_);
+    return number_kind_ == NumberKind::kBool ? Scalar(word_ != 0) : Scalar(word_);
+  }
   // Of a constant bool or int.
   int64_t integer() const { return word_; }
-  bool is_constant_int() const {
-    return is_number() && number_kind_ == NumberKind::kInt && form_ == Form::kInline;
-  }
+  // A constant bool, int64 or float.
+  bool is_plain_number() const { return is_number() && form_ == Form::kInline; }
+  bool is_constant_int() const { return is_plain_number() && number_kind_ == NumberKind::kInt; }
   Operand operand() const { return is_tensor() ? Operand(tensor_) : Operand(number()); }
   DType dtype() const;
   Device device() const;
   MemoryFormat memory_format() const;
   Options options() const;
   std::string_view string() const;
-  SymInts sym_ints() const;
-  // Of a list of constants.
-  Ints ints() const;
-  Tensors tensors() const;
+  SymInts sym_ints() const { return kind_ == Kind::kInts ? SymInts(Unbox<Shape>()) : SymInts(); }
+  // Of a list of constants, each of which is its word.
+  Ints ints() const {
+    const SymInts integers = sym_ints();
+    return {reinterpret_cast<const int64_t*>(integers.data()), integers.size()};
+  }
+  Tensors tensors() const { return kind_ == Kind::kTensors ? BoxedTensors() : Tensors(); }
   Values list() const;
   Indices indices() const;
   // The payload if it is a T, and otherwise null.
@@ -163,8 +199,19 @@ class Value {
   enum class Form : uint8_t { kInline, kSymbolic, kShared };
 
   Value(Kind kind, const Object* adopted) : kind_(kind), form_(Form::kShared), object_(adopted) {}
-  bool counted() const { return kind_ == Kind::kTensor || form_ == Form::kShared; }
-  void Release() noexcept;
+  template <class T>
+  const T& Unbox() const {
+    return static_cast<const internal::Box<T>*>(object_)->content;
+  }
+  Scalar RareNumber() const;
+  Tensors BoxedTensors() const;
+  void Release() noexcept {
+    if (kind_ == Kind::kTensor) {
+      tensor_.~Tensor();
+    } else if (form_ == Form::kShared && object_->references_.Drop()) {
+      delete object_;
+    }
+  }
   void Take(Value& other) noexcept {
     kind_ = std::exchange(other.kind_, Kind::kNone);
     form_ = std::exchange(other.form_, Form::kInline);

@@ -20,6 +20,11 @@ Shape Joined(SymInts first, SymInts second);
 Dims DimRange(int64_t begin, int64_t end);
 // The dimensions below `rank` that are not in `dims`.
 Dims OtherDims(int64_t rank, Ints dims);
-bool Contains(Ints dims, int64_t dim);
+inline bool Contains(Ints dims, int64_t dim) {
+  for (const int64_t own : dims) {
+    if (own == dim) return true;
+  }
+  return false;
+}
 
 }  // namespace tensormeta
