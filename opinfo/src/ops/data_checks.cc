@@ -5,7 +5,9 @@ namespace tensormeta::opinfo {
 TM_OPINFOS(data_checks) {
   Info("aten.item").Samples({"[]", "[1,1]"}).Error(kRuntime, "[2]", "one element");
   Info("aten.is_nonzero").Samples({"[]", "[1]=0"}).Error(kRuntime, "[2]", "any() or all()");
-  Info("equal").Samples({"[4,5], [4,5]", "[4,5], @0", "[4,5], [3]"}).Error(kRuntime, "[4], [4]{meta}", "device");
+  Info("equal")
+      .Samples({"[4,5], [4,5]", "[4,5], @0", "[4,5], [3]"})
+      .Error(kRuntime, "[4], [4]{meta}", "device");
   Info("allclose").Samples({"[4,5], [5]", "[4,5], @0, equal_nan=_|True", "[4], [4], 0.5, 8.0"});
 
   Info("_assert")

@@ -16,7 +16,8 @@ TM_OPINFOS(data_selection) {
                 "[], size=2"})
       .Error(kRuntime, "[4], size=-1", "must not be negative");
   Info("masked_select")
-      .Samples({"[4,5], bool[4,5]", "[4,5], bool[5]", "[5], bool[4,1]", "[], bool[]", "[4], bool[4], out=[0]"})
+      .Samples({"[4,5], bool[4,5]", "[4,5], bool[5]", "[5], bool[4,1]", "[], bool[]",
+                "[4], bool[4], out=[0]"})
       .Error(kRuntime, "[4], bool[4], out=@0", "overlaps")
       .Error(kRuntime, "[4], uint8[4]", "mask must be bool")
       .Error(kRuntime, "[4], bool[3]", "do not broadcast");

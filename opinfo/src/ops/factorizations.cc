@@ -24,7 +24,8 @@ TM_OPINFOS(factorizations) {
     OfAnyMatrix(name).Error(kRuntime, "[3,3], pivot=False", "always pivots");
   }
   Info("lu").Samples({"[2,3,3]{invertible}, get_infos=True"});
-  Info("lu_unpack").Samples({"[2,3,5]|[2,5,3], int32[2,3]=3, unpack_data=_|False, unpack_pivots=_|False"})
+  Info("lu_unpack")
+      .Samples({"[2,3,5]|[2,5,3], int32[2,3]=3, unpack_data=_|False, unpack_pivots=_|False"})
       .Error(kRuntime, "[3,3], int64[3]=3", "must be int32");
   for (const char* name : {"linalg.ldl_factor", "linalg.ldl_factor_ex"}) {
     Info(name)

@@ -27,7 +27,11 @@ TM_OPINFOS(fused_matmul) {
         .Error(kRuntime, "[2,3,8], [2,8,8], bias=[8]", "bias must be None")
         .Error(kRuntime, "[2,3,8], [2,8,8], out_dtype=float64", "out_dtype");
   }
-  Info("_addmm_activation").DTypes(kFloats | kInts).Tolerance(10).Samples({"[5], [3,4], [4,5], alpha=2, use_gelu=_|True"}).Error(kRuntime, "[4], [3,4], [4,5]", "does not broadcast");
+  Info("_addmm_activation")
+      .DTypes(kFloats | kInts)
+      .Tolerance(10)
+      .Samples({"[5], [3,4], [4,5], alpha=2, use_gelu=_|True"})
+      .Error(kRuntime, "[4], [3,4], [4,5]", "does not broadcast");
   Info("_int_mm").Samples({"[3,4], int8[4,5]"}).Error(kRuntime, "[3,4], [4,5]", "int8");
   Info("_weight_int8pack_mm")
       .Tolerance(10)

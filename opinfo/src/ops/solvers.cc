@@ -74,7 +74,10 @@ TM_OPINFOS(solvers) {
     Info(name).Waive("empty conj", "eager returns before it marks an empty solution");
   }
 
-  Info("_linalg_check_errors").DTypes(kInt32).Samples({"int32[2]{fixed}=0, 'inv', is_matrix=False"}).Error(kRuntime, "int64[2]=0, 'inv', is_matrix=False", "must be int32");
+  Info("_linalg_check_errors")
+      .DTypes(kInt32)
+      .Samples({"int32[2]{fixed}=0, 'inv', is_matrix=False"})
+      .Error(kRuntime, "int64[2]=0, 'inv', is_matrix=False", "must be int32");
 }
 
 }  // namespace tensormeta::opinfo

@@ -29,7 +29,8 @@ SymBool AreEqual(const Tensor& self, const Tensor& other) {
   return AllTrue(clang::eq(self, other));
 }
 
-SymBool AllClose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {
+SymBool AllClose(const Tensor& self, const Tensor& other, double rtol, double atol,
+                 bool equal_nan) {
   return AllTrue(isclose(self, other, rtol, atol, equal_nan));
 }
 
@@ -84,7 +85,8 @@ TM_OP(item, ReadScalar, "aten::item(self)");
 TM_ALIAS("aten._local_scalar_dense", "aten.item");
 TM_OP(is_nonzero, IsNonzero, "aten::is_nonzero(self)");
 TM_OP(equal, AreEqual, "equal(self, other)", kMethod, kAllDTypes - kFloat4E2M1FNX2 - kComplex32);
-TM_OP(allclose, AllClose, "allclose(self, other, rtol=1e-05, atol=1e-08, equal_nan=False)", kMethod);
+TM_OP(allclose, AllClose, "allclose(self, other, rtol=1e-05, atol=1e-08, equal_nan=False)",
+      kMethod);
 
 TM_OP(assert_true, AssertTrue, "_assert(condition, message)", kEffect);
 TM_OP(assert_async, AssertAsync, "_assert_async(self, assert_msg='the tensor must not be zero')",

@@ -60,7 +60,8 @@ Tensor GroupedMm(const Tensor& self, const Tensor& mat2, const MaybeTensor& offs
                      ContiguousStrides(WithSize(product.shape(), product.rank() - 1, padded)));
 }
 
-Tensor AddMmActivation(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta, const Scalar& alpha, bool use_gelu) {
+Tensor AddMmActivation(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
+                       const Scalar& beta, const Scalar& alpha, bool use_gelu) {
   const Tensor total = addmm(self, mat1, mat2, beta, alpha);
   return use_gelu ? gelu(total) : relu(total);
 }
@@ -128,7 +129,8 @@ TM_OP(grouped_mm, GroupedMm, "_grouped_mm(self, mat2, offs=None, bias=None, out_
       kOwnLayout);
 TM_OP(nn_grouped_mm, GroupedMm,
       "nn::grouped_mm(mat_a, mat_b, *, offs=None, bias=None, out_dtype=None)", kOwnLayout);
-TM_OP(addmm_activation, AddMmActivation, "_addmm_activation(self, mat1, mat2, *, beta=1, alpha=1, use_gelu=False)", kMethod);
+TM_OP(addmm_activation, AddMmActivation,
+      "_addmm_activation(self, mat1, mat2, *, beta=1, alpha=1, use_gelu=False)", kMethod);
 TM_OP(int_mm, IntMm, "_int_mm(self, mat2)");
 TM_OP(weight_int8pack_mm, WeightInt8PackMm, "_weight_int8pack_mm(self, mat2, scales)");
 TM_OP(scaled_mm, ScaledMm,

@@ -12,7 +12,8 @@ extern const Op<Scalar(const Tensor& self)> item;
 extern const Op<SymBool(const Tensor& self)> is_nonzero;
 extern const Op<SymBool(const Tensor& self, const Tensor& other)> equal;
 extern const Op<SymBool(const Tensor& self, const Tensor& other, double rtol, double atol,
- bool equal_nan)> allclose;
+                        bool equal_nan)>
+    allclose;
 
 extern const Op<Value(const Operand& condition, std::string_view message)> assert_true;
 extern const Op<Value(const Tensor& self, std::string_view assert_msg)> assert_async;

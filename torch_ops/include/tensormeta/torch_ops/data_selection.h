@@ -14,7 +14,8 @@ extern const UnaryOp argwhere;
 extern const Op<TensorList(const Tensor& condition)> where_condition;
 extern const Op<Tensor(const Tensor& self, SymInt size, SymInt fill_value)> nonzero_static;
 extern const Op<Tensor(const Tensor& self, const Tensor& mask)> masked_select;
-extern const Op<Tensor(const Tensor& self, const Tensor& mask, const Tensor& out)> masked_select_out;
+extern const Op<Tensor(const Tensor& self, const Tensor& mask, const Tensor& out)>
+    masked_select_out;
 extern const Op<Tensor(const Tensor& self, int64_t r, bool with_replacement)> combinations;
 
 // These give the values alone, or a tuple of them and what else was asked for.

@@ -13,7 +13,9 @@ extern const Op<Tensor(const Tensor& self, const Tensor& mat2, const MaybeTensor
     grouped_mm, nn_grouped_mm;
 
 // addmm, and then relu or gelu.
-extern const Op<Tensor(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta, const Scalar& alpha, bool use_gelu)> addmm_activation;
+extern const Op<Tensor(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
+                       const Scalar& beta, const Scalar& alpha, bool use_gelu)>
+    addmm_activation;
 
 extern const Op<Tensor(const Tensor& self, const Tensor& mat2)> int_mm;
 extern const Op<Tensor(const Tensor& self, const Tensor& mat2, const Tensor& scales)>

@@ -15,7 +15,8 @@ using TensorQuad = std::tuple<Tensor, Tensor, Tensor, Tensor>;
 extern const UnaryOp linalg_inv, inverse;
 extern const Op<TensorPair(const Tensor& a, bool check_errors)> linalg_inv_ex;
 // Asserts at run time that the `info` of an _ex op reports no failure. Returns None.
-extern const Op<Value(const Tensor& info, std::string_view api_name, bool is_matrix)> linalg_check_errors;
+extern const Op<Value(const Tensor& info, std::string_view api_name, bool is_matrix)>
+    linalg_check_errors;
 extern const Op<Tensor(const Tensor& self, bool upper)> cholesky_inverse;
 extern const Op<Tensor(const Tensor& self, int64_t ind)> linalg_tensorinv;
 extern const Op<Tensor(const Tensor& self, int64_t ind, const Tensor& out)> linalg_tensorinv_out;
