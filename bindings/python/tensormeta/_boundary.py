@@ -103,7 +103,7 @@ class Boundary(NamedTuple):
         return result
 
     def _in_order(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
-        given: dict[int | str, Any] = {**dict(enumerate(args)), **kwargs}
+        given: dict[int | str, Any] = dict([*enumerate(args), *kwargs.items()])
         traced = [argument.key for argument in self.arguments]
         if given.keys() != set(traced):
             raise GuardError(

@@ -102,7 +102,8 @@ class NestedProxy:
         return int(self.size(0))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.unbind())
+        components: tuple[Any, ...] = self.unbind()
+        return iter(components)
 
     def __bool__(self) -> NoReturn:
         raise MetaRuntimeError("a nested tensor has no truth value: reduce it with any() or all()")

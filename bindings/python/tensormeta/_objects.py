@@ -82,7 +82,7 @@ def is_mutable(value: Any) -> bool:
 
 def take_apart(value: Any) -> tuple[Keys, list[Any]] | None:
     """The keys and the parts, or None if the value is opaque."""
-    kind = type(value)
+    kind: type = type(value)
     if kind is tuple or kind is list:
         return tuple(range(len(value))), list(value)
     if kind is dict:
@@ -140,7 +140,8 @@ def put_together(kind: type, keys: Keys, parts: list[Any]) -> Any:
 
 def refill(value: Any, keys: Keys, parts: list[Any]) -> None:
     """Makes an object hold these parts and no others."""
-    recipe = _recipe(type(value))
+    kind: type = type(value)
+    recipe = _recipe(kind)
     assert recipe is not None
     items = _items(keys, parts) if recipe.base is not object else {}
     attributes = {

@@ -129,7 +129,7 @@ def _declared_size(size: Any, program: ExportedProgram) -> Any:
             return tm.Dim(
                 expression.name,
                 min=int(low),
-                max=int(high) if getattr(high, "is_Integer", False) else None,
+                max=int(high) if high is not None and getattr(high, "is_Integer", False) else None,
                 example=None if example is None else int(example),
             )
         if expression.is_Add or expression.is_Mul:

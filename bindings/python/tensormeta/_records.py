@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import namedtuple
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 
 @cache
@@ -19,7 +19,7 @@ def record_maker(
         theirs = getattr(return_types, name, None)
         if theirs is not None and theirs.n_fields == len(fields):
             return theirs  # type: ignore[no-any-return]
-    record: Any = namedtuple(name, fields)  # type: ignore[misc]
+    record = cast(Any, namedtuple(name, fields))
     record.__reduce__ = lambda self: (_make, (name, fields, tuple(self)))
     return record._make  # type: ignore[no-any-return]
 

@@ -100,7 +100,8 @@ class _Methods:
     def __iter__(self: Any) -> Iterator[Any]:
         if self.ndim == 0:
             raise MetaTypeError("a tensor with no dimensions cannot be iterated over")
-        return iter(call("torch.unbind", self, 0))
+        rows: tuple[Any, ...] = call("torch.unbind", self, 0)
+        return iter(rows)
 
     def __reversed__(self: Any) -> Any:
         return self if self.ndim == 0 else call("torch.flip", self, (0,))

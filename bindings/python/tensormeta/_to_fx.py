@@ -234,7 +234,9 @@ class _Builder:
         if node.is_leaf:
             function, args, kwargs = call_for(node)
         else:
-            function, (args, kwargs) = torch_function(node.op), node._call_arguments()
+            named = torch_function(node.op)
+            assert named is not None
+            function, (args, kwargs) = named, node._call_arguments()
 
         def argument(value: Any) -> Any:
             untracked = isinstance(value, TensorProxy) and value.requires_grad

@@ -106,10 +106,8 @@ def _from_config(path: Path) -> Any:
         if not config.architectures:
             return transformers.AutoModel.from_config(config, trust_remote_code=False)
         name = str(config.architectures[0]).strip()
-        model_class = getattr(transformers, name, None)
-        if not (
-            inspect.isclass(model_class) and issubclass(model_class, transformers.PreTrainedModel)
-        ):
+        model_class: Any = getattr(transformers, name, None)
+        if transformers.PreTrainedModel not in getattr(model_class, "__mro__", ()):
             raise UsageError(f"{path}: transformers has no architecture named {name!r}")
         return model_class(config)
 

@@ -8,6 +8,7 @@ import difflib
 import inspect
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +132,7 @@ def run(options: argparse.Namespace) -> None:
         trace = _record(options)
     if options.layer:
         trace = trace.lower(options.layer)
-    formats = {
+    formats: dict[str, Callable[[], object]] = {
         "summary": lambda: trace.summary(options.depth or 3),
         "python": lambda: trace,
         "json": trace.to_json,

@@ -138,14 +138,14 @@ class TracedInt(_core.SymInt, torch.SymInt):  # type: ignore[misc]
     node = property(Node)
 
 
-class TracedFloat(_core.SymFloat, torch.SymFloat):  # type: ignore[misc]
+class TracedFloat(_core.SymFloat, torch.SymFloat):
     node = property(Node)
 
     def is_integer(self) -> Any:
         return self == math.floor(self)
 
 
-class TracedBool(_core.SymBool, torch.SymBool):  # type: ignore[misc]
+class TracedBool(_core.SymBool, torch.SymBool):
     node = property(Node)
 
     def __sym_ite__(self, if_true: Any, if_false: Any) -> Any:

@@ -20,7 +20,7 @@ class TracedTensor(torch.Tensor):
     """
 
     __slots__ = ("_proxy",)
-    __torch_function__ = classmethod(_core.torch_function)  # type: ignore[assignment]
+    __torch_function__ = classmethod(_core.torch_function)
     layout = torch.strided
 
     @classmethod
