@@ -9,6 +9,7 @@
 #include "number.h"
 #include "proxy.h"
 #include "session.h"
+#include "tensormeta/clang_ops/dims.h"
 #include "tensormeta/meta/runtime.h"
 #include "torch_api.h"
 
@@ -212,6 +213,21 @@ py::object ResultType(const py::args& operands) {
   return ToPython(promotion.Result(), CurrentDialect());
 }
 
+py::object BroadcastAll(const py::list& shapes) {
+  Shape result;
+  for (const py::handle given : shapes) {
+    Shape shape;
+    for (const py::handle size : given) {
+      shape.push_back(ToSize(size));
+      TM_CHECK_VALUE(shape.back() >= 0, "a size must not be negative, and one is ", shape.back());
+    }
+    result = BroadcastShapes(result, shape);
+  }
+  const Dialect dialect = CurrentDialect();
+  return SizesToPython(result, dialect == Dialect::kOurs ? &PyTuple_Type : Torch().size_type,
+                       dialect);
+}
+
 }  // namespace
 
 TM_BINDINGS(module) {
@@ -232,6 +248,7 @@ TM_BINDINGS(module) {
   });
   module.def("describe", [](const Value& value) { return Text(value); });
   module.def("as_current", [](const Tensor& a) { return ToPython(a, CurrentDialect()); });
+  module.def("broadcast_shapes", &BroadcastAll);
   module.def("result_type", &ResultType);
   module.def("promote_types",
              [](DType a, DType b) { return ToPython(PromoteTypes(a, b), CurrentDialect()); });

@@ -33,9 +33,14 @@ def can_cast(from_: Any, to: Any) -> bool:
     return _core.can_cast(from_, to)
 
 
+def broadcast_shapes(*shapes: Any) -> Any:
+    """The shape that tensors of these shapes broadcast to. An integer is a shape of one size."""
+    return _core.broadcast_shapes([s if isinstance(s, (tuple, list)) else (s,) for s in shapes])
+
+
 _OWN: tuple[Callable[..., Any], ...] = (
     *(_data.tensor, _data.as_tensor, _data.asarray, _data.from_numpy),
-    *(result_type, promote_types, can_cast),
+    *(result_type, promote_types, can_cast, broadcast_shapes),
     *map(_method, ("numel", "get_device", "is_same_size", "is_nonzero", "is_signed")),
     *map(_method, ("is_floating_point", "is_complex", "is_conj", "is_neg", "is_inference")),
     *map(_method, ("detach_", "is_distributed")),

@@ -1,0 +1,45 @@
+#include "tensormeta/torch_ops/segment_reductions.h"
+
+#include "family.h"
+
+namespace tensormeta::torch {
+namespace {
+
+Tensor SegmentReduce(const Tensor& data, std::string_view reduce, const MaybeTensor& lengths,
+                     const MaybeTensor& indices, const MaybeTensor& offsets, int64_t axis,
+                     bool unsafe, std::optional<Scalar> initial) {
+  axis = CanonicalDim(axis, data.rank());
+  TM_CHECK(!indices, "PyTorch does not take indices yet: pass lengths or offsets");
+  TM_CHECK(lengths || offsets, "either lengths or offsets must be given");
+  TM_CHECK(reduce == "sum" || reduce == "prod" || reduce == "mean" || reduce == "max" ||
+               reduce == "amax" || reduce == "min" || reduce == "amin",
+           "reduce must be 'sum', 'prod', 'mean', 'max' or 'min', not ", Quoted(reduce));
+  const Tensor& runs = offsets ? *offsets : *lengths;
+  const char* const name = offsets ? "offsets" : "lengths";
+  CheckSameDevice(data, runs, "the operands");
+  TM_CHECK(axis == runs.rank() - 1 && axis < data.rank(), "axis (", axis,
+           ") must be a dimension of data, and the last of ", name);
+  // Eager does not check this, and reads out of bounds.
+  TM_CHECK_AS(kUnsupported, Equal(runs.shape().first(axis), data.shape().first(axis)), name,
+              " must have the sizes of data before axis");
+  TM_CHECK(!offsets || Require(runs.size(-1) > 0),
+           "offsets must have at least one entry along axis");
+  TM_CHECK(offsets || unsafe || Require(runs.numel() > 0),
+           "lengths must not be empty, unless unsafe=True");
+  CheckDType(runs.dtype(), kInt32 | kInt64, name);
+  if (initial) CheckFits(*initial, data.dtype(), "initial");
+  const SymInt count = offsets ? runs.size(-1) - 1 : runs.size(-1);
+  return Tensor(WithSize(data.shape(), axis, count), data.dtype(), data.device());
+}
+
+}  // namespace
+
+TM_TORCH_FAMILY(segment_reductions);
+
+TM_OP(segment_reduce, SegmentReduce,
+      "segment_reduce(data, reduce, *, lengths=None, indices=None, offsets=None, axis=0, "
+      "unsafe=False, initial=None)",
+      kLeaf, kFloats);
+TM_ALIAS("_segment_reduce", "segment_reduce");
+
+}  // namespace tensormeta::torch
