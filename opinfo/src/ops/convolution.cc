@@ -95,6 +95,9 @@ TM_OPINFOS(convolution) {
          {"mixed raised", "near-miss raised", "empty raised", "empty error-type"})
       Info(name).Waive(tags, reason);
   }
+  for (const char* name : {"conv3d", "conv_transpose3d"}) {
+    Info(name).Waive("strides", "whether eager keeps channels-last depends on the processor");
+  }
   Info("conv_tbc")
       .Waive("accepted", "eager fails to view an operand that is not contiguous")
       .Waive("rare", "eager's matrix products take a few more dtypes");
