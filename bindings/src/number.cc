@@ -15,6 +15,8 @@ namespace {
 
 struct NumberObject {
   PyObject_HEAD Scalar value;
+  // The serial number of the session that made it.
+  uint64_t session;
 };
 
 PyTypeObject* base_type = nullptr;
@@ -22,11 +24,18 @@ PyTypeObject* dim_type = nullptr;
 // By NumberKind.
 std::array<PyTypeObject*, 4> kind_types;
 
-const Scalar& ValueOf(PyObject* self) { return reinterpret_cast<NumberObject*>(self)->value; }
+NumberObject& AsNumber(PyObject* self) { return *reinterpret_cast<NumberObject*>(self); }
+
+const Scalar& ValueOf(PyObject* self) {
+  const NumberObject& number = AsNumber(self);
+  if (const Session* other = RunningOtherThan(number.session)) other->CheckNotForeign(number.value);
+  return number.value;
+}
 
 py::object NewNumber(PyTypeObject* type, const Scalar& value) {
   py::object object = Checked(type->tp_alloc(type, 0));
-  new (&reinterpret_cast<NumberObject*>(object.ptr())->value) Scalar(value);
+  new (&AsNumber(object.ptr()).value) Scalar(value);
+  AsNumber(object.ptr()).session = Session::CurrentSerial();
   return object;
 }
 
@@ -170,7 +179,10 @@ py::object AsFloat(const Scalar& a) { return Result(ToFloat(a)); }
 py::object Root(const Scalar& a) { return Result(SquareRoot(a)); }
 py::object FixedInt(const Scalar& a) { return py::int_(GuardInt(ToSymInt(a))); }
 py::object FixedFloat(const Scalar& a) { return Checked(PyNumber_Float(Fixed(a).ptr())); }
-py::object Repr(const Scalar& a) { return py::str(Text(a)); }
+
+PyObject* Repr(PyObject* self) {
+  return Guarded([&] { return py::str(Text(AsNumber(self).value)); });
+}
 
 py::object Invert(const Scalar& a) {
   TM_CHECK_TYPE(a.is_integral(), "~ needs an int or a bool, and ", a, " is neither");
@@ -198,7 +210,7 @@ Py_hash_t Hash(PyObject* self) {
 PyObject* Evaluate(PyObject* self, PyObject* args, PyObject* values) {
   return Guarded([&] {
     TM_CHECK_TYPE(PyTuple_GET_SIZE(args) == 0, "evaluate() takes values by name, as in n=4");
-    const Scalar result = Substitute(ValueOf(self), [&](const Symbol& symbol) {
+    const Scalar result = Substitute(AsNumber(self).value, [&](const Symbol& symbol) {
       PyObject* given = values ? PyDict_GetItemString(values, symbol.name.c_str()) : nullptr;
       TM_CHECK_VALUE(given != nullptr, "evaluate() needs a value for ", symbol.name);
       const Scalar value = ToScalar(given);
@@ -313,7 +325,7 @@ void AddTypes(py::module_& module) {
            "examples and record a guard."),
        Slot(Py_tp_new, NewNumberProxy),
        Slot(Py_tp_dealloc, FreeInstance),
-       Slot(Py_tp_repr, Unary<Repr>),
+       Slot(Py_tp_repr, Repr),
        Slot(Py_tp_hash, Hash),
        Slot(Py_tp_richcompare, Compare),
        Slot(Py_tp_methods, methods.data()),

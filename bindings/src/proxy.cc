@@ -14,7 +14,7 @@ namespace {
 
 struct ProxyObject {
   PyObject_HEAD Tensor tensor;
-  // Behind a traced tensor: the serial number of the session that made it.
+  // The serial number of the session that made it.
   uint64_t session;
   PyObject* weak_references;
 };
@@ -26,7 +26,15 @@ ProxyObject& AsProxy(py::handle object) { return *reinterpret_cast<ProxyObject*>
 py::object NewProxy(Tensor tensor, PyTypeObject* type = proxy_type) {
   py::object object = Checked(type->tp_alloc(type, 0));
   new (&AsProxy(object).tensor) Tensor(std::move(tensor));
+  AsProxy(object).session = Session::CurrentSerial();
   return object;
+}
+
+const Tensor& ValueOf(const ProxyObject& proxy) {
+  if (const Session* other = RunningOtherThan(proxy.session)) {
+    ForEachSymbolic(proxy.tensor, [&](SymInt number) { other->CheckNotForeign(number); });
+  }
+  return proxy.tensor;
 }
 
 void DeallocProxy(PyObject* self) {
@@ -163,14 +171,14 @@ Tensor FindTensor(py::handle object) {
               "recording. The traced code kept it, perhaps in a global or an lru_cache: clear "
               "that, or return the tensor from the traced function");
     }
-    return proxy.tensor;
+    return ValueOf(proxy);
   }
-  if (PyObject_TypeCheck(object.ptr(), proxy_type)) return AsProxy(object).tensor;
+  if (PyObject_TypeCheck(object.ptr(), proxy_type)) return ValueOf(AsProxy(object));
   return FindRealTensor(object);
 }
 
 Tensor PeekTensor(py::handle object) {
-  return IsTraced(object) ? ProxyBehind(object).tensor : ToTensor(object);
+  return IsTraced(object) ? ValueOf(ProxyBehind(object)) : ToTensor(object);
 }
 
 void Rebind(py::handle object, const Tensor& value) {
@@ -178,6 +186,7 @@ void Rebind(py::handle object, const Tensor& value) {
     ProxyBehind(object).tensor = value;
   } else if (PyObject_TypeCheck(object.ptr(), proxy_type)) {
     AsProxy(object).tensor = value;
+    AsProxy(object).session = Session::CurrentSerial();
   } else if (Session* session = Session::Current(); session && IsRealTensor(object)) {
     session->Capture(object) = value;
   }

@@ -43,6 +43,14 @@ bool Session::IsOpen(uint64_t serial) {
   return false;
 }
 
+void Session::CheckNotForeign(const Scalar& number) const {
+  for (const Symbol* symbol : FreeSymbols(number)) {
+    TM_CHECK_AS(kUnsupported, !symbol->from_data || input_symbols_.contains(symbol), symbol->name,
+                " is a value that another trace computed from its data, and means nothing in this "
+                "one. Pass it, or the tensor that has it as a size, as an argument");
+  }
+}
+
 py::tuple Session::DeclareInput(py::handle argument) {
   Value input;
   if (IsRealTensor(argument)) {
@@ -54,6 +62,11 @@ py::tuple Session::DeclareInput(py::handle argument) {
     if (input.is_tensor()) input = input.tensor().Alias();
   }
   tensormeta::DeclareInput(recorder_, input);
+  const auto note = [&](const Scalar& number) {
+    for (const Symbol* symbol : FreeSymbols(number)) input_symbols_.insert(symbol);
+  };
+  if (input.is_tensor()) ForEachSymbolic(input.tensor(), note);
+  if (input.is_number()) note(input.number());
   return py::make_tuple(ToPython(input), ToPython(input, dialect_));
 }
 

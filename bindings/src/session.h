@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "convert.h"
 #include "modules.h"
 #include "real_tensor.h"
@@ -35,6 +36,10 @@ class Session final : private Frontend {
   static uint64_t CurrentSerial() { return current_ != nullptr ? current_->serial_ : 0; }
   // Whether this thread is inside the session with that number.
   static bool IsOpen(uint64_t serial);
+
+  // Every trace names its symbols from data u0, u1.., so those in an object that another trace
+  // made would pass for this one's. Raises for any that did not come in through an input.
+  void CheckNotForeign(const Scalar& number) const;
 
   Dialect dialect() const { return dialect_; }
   Modules& modules() { return modules_; }
@@ -70,6 +75,7 @@ class Session final : private Frontend {
   RealTensors real_tensors_;
   // Inputs that have data, with their real tensors.
   std::vector<std::pair<Tensor, py::object>> examples_;
+  absl::flat_hash_set<const Symbol*> input_symbols_;
   std::deque<Captured> captured_;
   absl::flat_hash_map<PyObject*, Captured*> captured_by_object_;
   Modules modules_;
@@ -80,6 +86,22 @@ class Session final : private Frontend {
 inline Dialect CurrentDialect() {
   const Session* session = Session::Running();
   return session != nullptr ? session->dialect() : Dialect::kOurs;
+}
+
+// The running session, unless it is the one with that number. Otherwise null.
+inline const Session* RunningOtherThan(uint64_t serial) {
+  return serial != Session::CurrentSerial() ? Session::Running() : nullptr;
+}
+
+// Calls `visit` on each symbolic size, stride and offset.
+template <class Visit>
+void ForEachSymbolic(const Tensor& tensor, const Visit& visit) {
+  const SymInt offset = tensor.offset();
+  for (const SymInts numbers : {tensor.shape(), tensor.strides(), SymInts(&offset, 1)}) {
+    for (const SymInt number : numbers) {
+      if (!number.is_constant()) visit(number);
+    }
+  }
 }
 
 // Brings the Context up to date with torch, if that is what the running code uses.

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from . import _objects, _structure
-from ._errors import GuardError
+from ._errors import GuardError, UnsupportedError
 from ._structure import Structure
 
 if TYPE_CHECKING:
     from ._core import TensorProxy
+
+# Collects Boundary.lost_backwards for the trace that is being recorded.
+lost_backwards: ContextVar[list[str]] = ContextVar("lost_backwards")
 
 
 class Weight(NamedTuple):
@@ -66,6 +70,8 @@ class Boundary(NamedTuple):
     relaid: Sequence[int] = ()
     # `results` again, with the arguments' own objects in it as Shared. None without `changes`.
     shared_results: Structure | None = None
+    # The names of the autograd.Functions that gradients would have to pass through.
+    lost_backwards: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -101,6 +107,23 @@ class Boundary(NamedTuple):
             built = [_structure.build(part, leaves, shared) for part in parts]
             _objects.refill(shared[position], keys, built)
         return result
+
+    def forbid_backward(self, outputs: Iterable[Any], given: Sequence[Any]) -> None:
+        """Makes a backward pass from a run's outputs raise, if it could miss some gradients."""
+        if not self.lost_backwards:
+            return
+
+        def refuse(gradient: Any) -> NoReturn:
+            raise UnsupportedError(
+                f"the trace of {self.name} holds the forward of the autograd.Function "
+                f"{self.lost_backwards[0]} but not its backward: call {self.name} itself to get "
+                "gradients"
+            )
+
+        callers = set(map(id, given))
+        for output in outputs:
+            if getattr(output, "requires_grad", False) and id(output) not in callers:
+                output.register_hook(refuse)
 
     def _in_order(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
         given: dict[int | str, Any] = dict([*enumerate(args), *kwargs.items()])

@@ -287,6 +287,15 @@ _PROPERTIES = {
 }
 
 
+def _comparison_with_real(name: str) -> Callable[[Any, Any], Any]:
+    def compare(real: Any, traced: Any) -> Any:
+        from ._frontend import comparisons
+
+        return comparisons.compare(name, traced, real)
+
+    return compare
+
+
 def members(owner: type, *, traced: bool = False) -> dict[str, Any]:
     """All the attributes and methods, for instances of `owner`."""
     own = {name: item for name, item in vars(_Methods).items() if callable(item)}
@@ -295,6 +304,8 @@ def members(owner: type, *, traced: bool = False) -> dict[str, Any]:
     for name in ops.keys() & {*operators, *(f"__{name}__" for name in _COMPARISONS)}:
         reflects = traced and name[3:-2] in _ARITHMETIC and name[2] == "r"
         unreflected = _core.function(f"Tensor.__{name[3:]}") if reflects else None
+        if traced and name[2:-2] in _COMPARISONS:
+            unreflected = _comparison_with_real(name[2:-2])
         ops[name] = _core.make_operator(ops[name], unreflected)
     return {**_PROPERTIES, **ops, **own, **_core.accessors(owner), "__array_priority__": 1000}
 

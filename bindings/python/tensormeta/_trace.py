@@ -78,7 +78,9 @@ class Trace:
     @cached_property
     def outputs(self) -> Any:
         """What the function returned, with proxies in place of tensors."""
-        return self._boundary.rebuild(self._recording.outputs())
+        read = self._recording.outputs
+        # Proxies that are made while another trace records would count as that trace's.
+        return self._boundary.rebuild(_core.record(read, False) if _core.is_tracing() else read())
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
@@ -96,7 +98,9 @@ class Trace:
         Raises GuardError if the arguments break a declaration, a guard or an assertion.
         """
         values = [*self._boundary.flatten(args, kwargs), *self._real_weights()]
-        return self._boundary.finish_call(self._program.run(values), args, kwargs)
+        outputs = self._program.run(values)
+        self._boundary.forbid_backward(outputs, values)
+        return self._boundary.finish_call(outputs, args, kwargs)
 
     def lower(self, to: str | Callable[[Node], bool | str]) -> Trace:
         """Replaces nodes by their decompositions.

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _core, _objects, _structure, _trace
-from ._boundary import Argument, Boundary, Change, Weight, mutable_objects
+from ._boundary import Argument, Boundary, Change, Weight, lost_backwards, mutable_objects
 from ._errors import MetaTypeError
 from ._structure import Flattener, Structure
 
@@ -53,6 +53,8 @@ def _record(
     watch = _Watch(mutable_objects(arguments, values))
 
     scope: contextlib.AbstractContextManager[Any] = contextlib.nullcontext(fn)
+    functions: list[str] = []
+    token = lost_backwards.set(functions)
     try:
         if with_torch:
             from ._frontend import scope as frontend
@@ -65,6 +67,7 @@ def _record(
         outputs, results, shared_results, changes = _describe_result(result, watch)
         del result  # It may hold temporaries.
     finally:
+        lost_backwards.reset(token)
         watch.restore()
         _core.restore_state()
     relaid = {i: _core.as_proxy(now) for i, (was, now) in enumerate(declared) if _moved(was, now)}
@@ -78,6 +81,7 @@ def _record(
         outputs=[*outputs, *relaid.values()],
         relaid=list(relaid),
         shared_results=shared_results,
+        lost_backwards=functions,
     )
     return _trace.finish(boundary)
 

@@ -13,8 +13,7 @@ TM_OPINFOS(ranges) {
       .Error(kValue, "0, 1, 0.25, dtype=int64", "becomes 0");
   Info("range")
       .Samples({"2, 8, _|3, dtype=same|_", "0.5, 5, 1.5, dtype=same|_", "9, 2, -2"})
-      .Error(kRuntime, "5, 0", "away from the end")
-      .Waive("out", "torch.range does not pass through torch function modes");
+      .Error(kRuntime, "5, 0", "away from the end");
   for (const char* name : {"linspace", "logspace"}) {
     Info(name)
         .Samples({"0, 2, 3|1|0, dtype=same|_", "-1.5, 0.5, 6", "0, 1j, 4",

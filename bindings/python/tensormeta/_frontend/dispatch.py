@@ -170,7 +170,38 @@ def _for_builtin(func: Any) -> Handler:
     sources = [path] if is_public and _core.has_function(path) else [f"aten.{name}", path]
     if name == "log_sigmoid":
         sources.append("torch.nn.functional.logsigmoid")
-    return _core.combine(path, sources, None) or _missing(path)
+    handler = _core.combine(path, sources, None) or _missing(path)
+    schema = private.aten_schema(name) if namespace == "torch.nn.functional" else None
+    # The argument parser of these functions reads ATen's default, the mean, as no reduction.
+    if schema and any(p.name == "reduction" and p.has_default_value() for p in schema.arguments):
+        return _with_defaults(handler, schema, {"reduction": 0})
+    return handler
+
+
+def _with_defaults(handler: Handler, schema: Any, defaults: dict[str, Any]) -> Handler:
+    if not defaults:
+        return handler
+    positional = [param.name for param in schema.arguments if not param.kwarg_only]
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        given = positional[: len(args)]
+        missing = {name: value for name, value in defaults.items() if name not in given}
+        return handler(*args, **(missing | kwargs))
+
+    return call
+
+
+def _telling_defaults(schema: Any, overloads: tuple[_core.Op, ...]) -> dict[str, Any]:
+    """The defaults that set one of ATen's overloads apart: ours are chosen by arguments alone."""
+    return {
+        param.name: param.default_value
+        for param in schema.arguments
+        if param.default_value is not None
+        and any(param.name in op.params for op in overloads)
+        and any(op.defaults.get(param.name) != param.default_value for op in overloads)
+        and isinstance(param.default_value, (bool, int, float, str))
+        and param.name not in ("dtype", "layout", "memory_format")  # Schemas give these as numbers.
+    }
 
 
 def _for_operator(op: Any) -> Handler:
@@ -187,4 +218,7 @@ def _for_operator(op: Any) -> Handler:
     if name in ("item", "_local_scalar_dense"):
         return _core.read_scalar
     found = _core.combine(path, [f"aten.{name}"], None)
+    if found and isinstance(op, private.OpOverload):
+        schema = private.schema_of(op)
+        return _with_defaults(found, schema, _telling_defaults(schema, found.overloads))
     return found or FUNCTIONS.get(f"torch.{name}") or _missing(path)

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from .. import _core, _data
+from .._boundary import lost_backwards
 from .._errors import UnsupportedError
 from .._tensor_api import call
 from . import control_flow, private
@@ -85,6 +86,8 @@ for _path in _core.function_paths():
 patch(torch.nn.functional, "l1_loss")(_core.function("torch.nn.functional.l1_loss"))
 # torch drops its out= on the way to a mode.
 patch(torch, "chain_matmul")(_core.function("torch.chain_matmul"))
+# It never reaches a mode.
+patch(torch, "range")(_core.function("torch.range"))
 patch(*private.ASSOCIATIVE_SCAN)(control_flow.associative_scan)
 
 
@@ -118,6 +121,7 @@ def _apply_function(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     operands = [_core.as_proxy(arg) for arg in args if _core.is_tensor(arg)]
     if not any(operand.requires_grad for operand in operands):
         return result
+    lost_backwards.get([]).append(cls.__name__)
 
     def mark(value: Any) -> Any:
         if not _core.is_tensor(value) or not (value.is_floating_point() or value.is_complex()):

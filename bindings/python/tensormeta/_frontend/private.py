@@ -105,6 +105,12 @@ def schema_of(overload: Any) -> Any:
     return overload._schema
 
 
+def aten_schema(name: str) -> Any:
+    """That of the default overload of ATen's op with this name, or None."""
+    overload = getattr(getattr(torch.ops.aten, name, None), "default", None)
+    return overload and schema_of(overload)
+
+
 def choose_overload(packet: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     names = packet.overloads()
     if len(names) > 1:
