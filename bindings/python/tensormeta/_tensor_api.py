@@ -303,7 +303,7 @@ def members(owner: type, *, traced: bool = False) -> dict[str, Any]:
     operators = [f"__{form}{name}__" for name in _ARITHMETIC for form in ("", "r", "i")]
     for name in ops.keys() & {*operators, *(f"__{name}__" for name in _COMPARISONS)}:
         reflects = traced and name[3:-2] in _ARITHMETIC and name[2] == "r"
-        unreflected = _core.function(f"Tensor.__{name[3:]}") if reflects else None
+        unreflected: Any = _core.function(f"Tensor.__{name[3:]}") if reflects else None
         if traced and name[2:-2] in _COMPARISONS:
             unreflected = _comparison_with_real(name[2:-2])
         ops[name] = _core.make_operator(ops[name], unreflected)
