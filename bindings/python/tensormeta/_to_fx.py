@@ -16,7 +16,7 @@ from ._errors import GuardError, UnsupportedError
 from ._run._guards import at
 from ._run._program import is_assertion, with_strides
 from ._run._state import State
-from ._run._table import call_for, torch_function
+from ._run._table import call_for, torch_arguments, torch_function
 from ._values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ _OPERATORS: dict[Any, Callable[..., Any]] = {
 # torch does not take these ops' arguments in the form that a node holds them.
 _SPELLED_OTHERWISE = {
     "aten.tensor",
+    "torch.tensordot",
     "torch.nn.functional.fold",
     "torch.nn.functional.unfold",
     "torch.rsub",
@@ -236,7 +237,7 @@ class _Builder:
         else:
             named = torch_function(node.op)
             assert named is not None
-            function, (args, kwargs) = named, node._call_arguments()
+            function, (args, kwargs) = named, torch_arguments(node)
 
         def argument(value: Any) -> Any:
             untracked = isinstance(value, TensorProxy) and value.requires_grad

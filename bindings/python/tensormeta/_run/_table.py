@@ -60,6 +60,23 @@ def torch_function(op: Op) -> Callable[..., Any] | None:
     return found if callable(found) else None
 
 
+def torch_arguments(node: Node) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The node's arguments as torch's function of the same name takes them."""
+    args, kwargs = node._call_arguments()
+    op = node.op
+    if op.path == "torch.einsum":
+        kwargs.pop("path", None)
+    if op.scope != "nn" or "pool" not in op.name:
+        return args, kwargs
+
+    # One number for all dimensions is held as a list of one, which some pools do not take.
+    def spelled(name: str, value: Any) -> Any:
+        single = isinstance(value, tuple) and len(value) == 1
+        return value[0] if single and not (name == "output_size" and "unpool" in op.name) else value
+
+    return tuple(map(spelled, op.params, args)), {k: spelled(k, v) for k, v in kwargs.items()}
+
+
 def call_for(node: Node) -> Call:
     """How to run a leaf."""
     op = node.op
@@ -70,4 +87,4 @@ def call_for(node: Node) -> Call:
     if function is None:
         fix = ": pass one as `run` to tensormeta.define_op" if op.layer == "custom" else ""
         raise UnsupportedError(f"{op.path} has no implementation to run{fix}")
-    return Call(function, *node._call_arguments())
+    return Call(function, *torch_arguments(node))
