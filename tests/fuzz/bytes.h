@@ -8,7 +8,11 @@
 #include <initializer_list>
 #include <string>
 
+#include "tensormeta/meta/error.h"
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
+// How many seeded inputs an unoptimized build of the fuzzer tries, by default.
+extern const uint64_t kSeededInputs;
 
 namespace tensormeta {
 
@@ -38,6 +42,16 @@ class Bytes {
 [[noreturn]] inline void Found(const std::string& fault) {
   std::fprintf(stderr, "%s\n", fault.c_str());
   std::abort();
+}
+
+// Runs one input and gives libFuzzer its result. An Error is a fair answer to any input.
+inline int Fuzz(void (*attempt)(Bytes&), Bytes bytes) {
+  try {
+    attempt(bytes);
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
 }
 
 }  // namespace tensormeta

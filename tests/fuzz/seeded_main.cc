@@ -4,8 +4,14 @@
 
 #include "bytes.h"
 
+#ifdef __OPTIMIZE__
+constexpr uint64_t kSpeed = 20;
+#else
+constexpr uint64_t kSpeed = 1;
+#endif
+
 int main(int argc, char** argv) {
-  const uint64_t count = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 30'000;
+  const uint64_t count = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : kSeededInputs * kSpeed;
   std::mt19937_64 random(argc > 2 ? std::strtoull(argv[2], nullptr, 10) : 0);
   std::array<uint64_t, 32> words{};
   for (uint64_t i = 0; i < count; ++i) {

@@ -73,12 +73,8 @@ void Try(Bytes& bytes) {
 }  // namespace
 }  // namespace tensormeta
 
+const uint64_t kSeededInputs = 500;
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  tensormeta::Bytes bytes(data, size);
-  try {
-    tensormeta::Try(bytes);
-  } catch (const tensormeta::Error&) {
-    return 0;  // Overflow, or division by zero.
-  }
-  return 0;
+  return tensormeta::Fuzz(tensormeta::Try, {data, size});
 }

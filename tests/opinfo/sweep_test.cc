@@ -1,6 +1,8 @@
 // Calls every op on its own samples and error inputs, without Python. tests/sweeps compares the
 // answers with eager's.
 #include <algorithm>
+#include <cstdint>
+#include <limits>
 #include <set>
 #include <string>
 #include <vector>
@@ -80,6 +82,38 @@ TEST_P(Sweep, NoErrorOfAPrimEscapesFromANearMiss) {
         if (!IsWaived(form, miss, "escape")) ExpectNoEscape(form, miss, Judge(form, miss));
       }
       break;
+    }
+  });
+}
+
+// The sample with each of its numbers in turn at each end of its range.
+std::vector<Sample> WithExtremes(Sample sample) {
+  using Real = std::numeric_limits<double>;
+  const std::vector<Value> integers = {INT64_MIN, INT64_MAX};
+  const std::vector<Value> reals = {Real::quiet_NaN(), Real::infinity(), Real::lowest()};
+  std::vector<Sample> changed;
+  ForEachArgument(sample, [&](Argument& argument) {
+    const Value written = argument.constant;
+    if (!written.is_number() || written.number().is_bool()) return;
+    for (const Value& extreme : argument.is_int() ? integers : reals) {
+      argument.constant = extreme;
+      changed.push_back(sample);
+    }
+    argument.constant = written;
+  });
+  return changed;
+}
+
+// Random arguments seldom get past an op's first checks, and these do. Sanitizers see the overflows.
+TEST_P(Sweep, AnExtremeNumberIsAnsweredOrRefused) {
+  ForEachOp([](const Form& form) {
+    const std::vector<Sample> samples = WrittenSamples(*form.info, OrdinaryDType(*form.info));
+    if (samples.empty()) return;
+    const auto length = [](const Sample& sample) { return sample.arguments.size(); };
+    for (const Sample& extreme : WithExtremes(std::ranges::max(samples, {}, length))) {
+      ForEachTensor(Judge(form, extreme).result, [&](const Tensor& result) {
+        for (const SymInt size : result.shape()) EXPECT_FALSE(Provable(size < 0)) << Text(extreme);
+      });
     }
   });
 }
