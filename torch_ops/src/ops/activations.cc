@@ -194,8 +194,7 @@ TensorPair RreluWithNoise(const Tensor& self, const Tensor& noise, double lower,
   CheckSameShape(self, noise, "input and noise");
   if (training) CheckSameDType(self, noise, "input and noise");
   const auto [result, factors] = RandomizedRelu(self, lower, upper, training);
-  return {training ? WithFormat(result, MemoryFormat::kContiguous)
-                   : WithStrides(result, PreservedStrides(self)),
+  return {WithStrides(result, PreservedStrides(self)),
           WithStrides(training ? factors : noise, PreservedStrides(noise))};
 }
 

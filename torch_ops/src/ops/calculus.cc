@@ -41,9 +41,10 @@ Tensor Diff(const Tensor& self, int64_t n, int64_t dim, const MaybeTensor& prepe
   }
   if (n == 0) return self;
   Tensor result = parts.size() == 1 ? self : cat(parts, dim);
+  constexpr int64_t kHighestOrder = 1000;
+  TM_CHECK_AS(kUnsupported, n <= kHighestOrder || Provable(result.size(dim) <= kHighestOrder),
+              "n may be at most ", kHighestOrder);
   for (int64_t order = 0; order < n && !Provable(result.size(dim) == 0); ++order) {
-    constexpr int64_t kHighestOrder = 1000;
-    TM_CHECK_AS(kUnsupported, order < kHighestOrder, "n may be at most ", kHighestOrder);
     const Tensor later = Later(result, dim);
     result = (result.dtype() == kBool ? clang::ne : clang::sub)(later, Earlier(result, dim));
   }
