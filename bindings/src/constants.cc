@@ -33,8 +33,8 @@ Constants& All() {
 
 Table& TableOf(Dialect dialect) { return All().by_dialect[static_cast<size_t>(dialect)]; }
 
-py::handle Remember(py::object object, Value meaning) {
-  All().meanings.emplace(object.ptr(), std::move(meaning));
+py::handle Remember(py::object object, const Value& meaning) {
+  All().meanings.emplace(object.ptr(), meaning);
   return Immortal(std::move(object));
 }
 

@@ -36,7 +36,8 @@ bool Holds(py::handle container, Contents contents) {
   size_t position = 0;
   bool same = true;
   ForEachItem(container, [&](py::handle item) {
-    same = same && position < contents.size() && item.is(contents[position++]);
+    same = same && position < contents.size() && item.is(contents[position]);
+    ++position;
   });
   return same && position == contents.size();
 }

@@ -83,7 +83,7 @@ EagerScope::EagerScope() {
 
 EagerScope::~EagerScope() {
   if (!manager_) return;
-  PyObject* result = PyObject_CallMethodNoArgs(manager_.ptr(), TM_NAME("__exit__").ptr());
+  PyObject* result = PyObject_CallMethod(manager_.ptr(), "__exit__", nullptr);
   if (result == nullptr) PyErr_WriteUnraisable(manager_.ptr());
   Py_XDECREF(result);
 }

@@ -95,8 +95,6 @@ bool IsExactly(const Value& value, Base base) {
 }
 
 bool Converts(const Value& value, Base base) {
-  if (value.is_constant_int() && (base == ParamType::kSymInts || base == ParamType::kInts))
-    return true;
   if (IsExactly(value, base)) return true;
   const Tensor* tensor = value.is_tensor() ? &value.tensor() : nullptr;
   switch (base) {
@@ -182,6 +180,35 @@ bool IsPlainly(const Value& value, ParamType type) {
   const int kind = value.is_plain_number() ? kNumbers + static_cast<int>(value.number_kind())
                                            : static_cast<int>(value.kind());
   return (kAccepted[type.base] & kBit(kind)) != 0;
+}
+
+// The short way for the usual call: keywords in the schema's order, and nothing to convert but an
+// integer that stands for a list. Leaves `args` empty if this is not one.
+[[gnu::flatten]] bool BindPlainly(const Schema& schema, Values positional, Keywords keywords,
+                                  Arguments& args) {
+  if (positional.size() > schema.positional_count) return false;
+  for (const Param& param : schema.params) {
+    const Value* given = nullptr;
+    if (!positional.empty()) {
+      given = positional.data();
+      positional.remove_prefix(1);
+    } else if (!keywords.empty() && keywords[0].name == param.name) {
+      given = &keywords[0].value;
+      keywords.remove_prefix(1);
+    }
+    const Base base = param.type.base;
+    if (given == nullptr ? param.default_value.has_value() : IsPlainly(*given, param.type)) {
+      args.push_back(given != nullptr ? *given : *param.default_value);
+    } else if (given != nullptr && given->is_constant_int() &&
+               (base == ParamType::kInts || base == ParamType::kSymInts)) {
+      args.emplace_back(SymInts({given->integer()}));
+    } else {
+      break;
+    }
+  }
+  if (args.size() == schema.params.size() && keywords.empty()) return true;
+  args.clear();
+  return false;
 }
 
 // Which argument each parameter gets.
@@ -321,6 +348,7 @@ bool Fits(const Schema& schema, Values positional, Keywords keywords, std::strin
 }
 
 bool TryBind(const Schema& schema, Values positional, Keywords keywords, Arguments& args) {
+  if (BindPlainly(schema, positional, keywords, args)) return true;
   Matching matching(schema, nullptr);
   if (!matching.Match(positional, keywords) || !matching.TypesFit()) return false;
   matching.ConvertInto(args);

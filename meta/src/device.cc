@@ -23,9 +23,10 @@ Device Device::Parse(std::string_view text) {
   if (colon == std::string_view::npos) return type;
 
   const std::string_view digits = text.substr(colon + 1);
-  const char* end = digits.data() + digits.size();
+  const char* begin = digits.data();
+  const char* end = begin + digits.size();
   int8_t index = -1;
-  const bool whole = std::from_chars(digits.data(), end, index).ptr == end;
+  const bool whole = std::from_chars(begin, end, index).ptr == end;
   TM_CHECK(whole && index >= 0, Quoted(text), " is not a device: the index must be from 0 to 127");
   return {type, index};
 }

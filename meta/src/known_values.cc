@@ -51,7 +51,8 @@ void ForEachPosition(SymInts shape, absl::FunctionRef<void(Ints position)> visit
   Dims position(shape.size(), 0);
   for (int64_t left = Product(shape).word(); left > 0; --left) {
     visit(position);
-    for (size_t dim = shape.size(); dim-- > 0 && ++position[dim] == shape[dim].word();) {
+    for (size_t dim = shape.size(); dim-- > 0;) {
+      if (++position[dim] < shape[dim].word()) break;
       position[dim] = 0;
     }
   }

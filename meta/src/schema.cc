@@ -38,7 +38,7 @@ class Parser {
   void ReadParam(Schema& schema, absl::Span<const ParamType> types) {
     const bool options = Take("**");
     const bool star = !options && Take("*");
-    if (star && (rest_.starts_with(",") || rest_.starts_with(" "))) {
+    if (star && (rest_.starts_with(',') || rest_.starts_with(' '))) {
       keyword_only_ = true;
       return;
     }

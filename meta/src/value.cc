@@ -19,7 +19,7 @@ template <class T>
 int64_t Pack(const T& small) {
   static_assert(sizeof(T) <= sizeof(int64_t) && std::is_trivially_copyable_v<T>);
   int64_t word = 0;
-  std::memcpy(&word, &small, sizeof(T));
+  std::memcpy(&word, static_cast<const void*>(&small), sizeof(T));
   return word;
 }
 

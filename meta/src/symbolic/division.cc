@@ -150,7 +150,7 @@ Polynomial Congruent(Polynomial value, const Polynomial& divisor) {
 }
 
 Polynomial Modulo(const Polynomial& a, const Polynomial& b) {
-  const Polynomial remainder = Remainder(a, b);
+  Polynomial remainder = Remainder(a, b);
   if (remainder.is_constant()) return remainder;
   if (const auto constant = ConstantQuotient(a, b)) return a - b * *constant;
   const Fraction fraction = Reduce(a, b);
