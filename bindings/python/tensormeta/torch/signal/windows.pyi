@@ -12,3 +12,4 @@ from tensormeta._core import TensorProxy as _Tensor
 _Scalar: _Alias = _b.complex | _NumberProxy | _Tensor
 _Size: _Alias = _b.int | _SymInt | _Tensor
 _Sizes: _Alias = _Size | _Sequence[_Size]
+
