@@ -83,7 +83,7 @@ EagerScope::EagerScope() {
 
 EagerScope::~EagerScope() {
   if (!manager_) return;
-  PyObject* result = PyObject_CallMethod(manager_.ptr(), "__exit__", nullptr);
+  PyObject* result = PyObject_CallMethodNoArgs(manager_.ptr(), exit_name_.ptr());
   if (result == nullptr) PyErr_WriteUnraisable(manager_.ptr());
   Py_XDECREF(result);
 }

@@ -65,6 +65,7 @@ class EagerScope {
 
  private:
   py::object manager_;
+  py::handle exit_name_ = TM_NAME("__exit__");
 };
 
 }  // namespace tensormeta::python

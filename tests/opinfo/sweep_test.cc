@@ -104,7 +104,7 @@ std::vector<Sample> WithExtremes(Sample sample) {
   return changed;
 }
 
-// Random arguments seldom get past an op's first checks, and these do. Sanitizers see the overflows.
+// Unlike random arguments, these get past the first checks of an op. Sanitizers see the overflows.
 TEST_P(Sweep, AnExtremeNumberIsAnsweredOrRefused) {
   ForEachOp([](const Form& form) {
     const std::vector<Sample> samples = WrittenSamples(*form.info, OrdinaryDType(*form.info));

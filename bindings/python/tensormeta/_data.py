@@ -18,6 +18,7 @@ _MOST_ELEMENTS = 1 << 24
 _LARGEST_LITERAL = 1024
 _PLAIN_NUMBERS = frozenset((bool, int, float))
 _NUMBERS = (int, float, complex, _core.NumberProxy)
+_literal = _core.function("aten.tensor")
 
 
 def _is_array(data: Any) -> bool:
@@ -135,7 +136,7 @@ def _from_array(array: Any) -> Any:
     if array.flags.c_contiguous:
         order.sort()
     dense = array.transpose(order) if order else array
-    made = call("aten.tensor", dense.ravel().tolist(), dense.shape, dtype=dtype, device="cpu")
+    made = _literal(dense.ravel().tolist(), dense.shape, dtype=dtype, device="cpu")
     if order == sorted(order):
         return made
     return call("torch.permute", made, [order.index(dim) for dim in range(array.ndim)])
@@ -156,9 +157,9 @@ def tensor(
     """A new tensor that holds `data`, whose numbers may be symbolic."""
     options.update(dtype=dtype, device=device, requires_grad=requires_grad)
     if type(data) in _PLAIN_NUMBERS:
-        return call("aten.tensor", (data,), (), **options)
+        return _literal((data,), (), **options)
     if type(data) is list and _PLAIN_NUMBERS.issuperset(map(type, data)):
-        return call("aten.tensor", data, (len(data),), **options)
+        return _literal(data, (len(data),), **options)
     if _core.is_tensor(data):
         made = _convert(call("torch.detach", data), dtype, device, copy=True)
     elif _is_array(data):
@@ -167,7 +168,7 @@ def tensor(
     else:
         parsed = _Parser(data)
         options.update(dtype=parsed.dtype() if dtype is None else dtype)
-        return call("aten.tensor", parsed.values, parsed.shape, **options)
+        return _literal(parsed.values, parsed.shape, **options)
     return call("Tensor.requires_grad_", made, True) if requires_grad else made
 
 
@@ -217,4 +218,4 @@ def index_tensor(data: Any) -> Any:
     parsed = _Parser(data)
     is_mask = parsed.values and all(isinstance(x, (bool, _core.SymBool)) for x in parsed.values)
     dtype = "bool" if is_mask else "int64"
-    return call("aten.tensor", parsed.values, parsed.shape, dtype=dtype, device="cpu")
+    return _literal(parsed.values, parsed.shape, dtype=dtype, device="cpu")

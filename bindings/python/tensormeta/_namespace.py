@@ -13,9 +13,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 SUBMODULES = {
-    "torch": ("fft", "linalg", "masked", "nested", "nn", "signal", "special"),
+    "torch": ("fft", "linalg", "nested", "nn", "special"),
     "torch.nn": ("functional",),
-    "torch.signal": ("windows",),
 }
 _TYPES = (
     *("channels_last", "channels_last_3d", "contiguous_format", "preserve_format"),

@@ -28,6 +28,8 @@ class Mirror(NamedTuple):
 
 
 Keys = tuple[Any, ...]
+# A model's cache holds dozens of objects with the same attributes.
+_attribute = functools.lru_cache(maxsize=1024)(Attribute)
 
 _BASES = (
     *(collections.OrderedDict, collections.defaultdict, collections.deque, dict, list, tuple),
@@ -102,7 +104,7 @@ def take_apart(value: Any) -> tuple[Keys, list[Any]] | None:
             attributes[name] = object.__getattribute__(value, name)
     for name, part in attributes.items():
         is_mirror = name in items and items[name] is part
-        keys.append(Mirror(name) if is_mirror else Attribute(name))
+        keys.append(Mirror(name) if is_mirror else _attribute(name))
         parts.append(None if is_mirror else part)
     return tuple(keys), parts
 

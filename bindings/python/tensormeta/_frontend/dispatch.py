@@ -23,9 +23,6 @@ _PYTHON_NAMESPACES = {
     "torch": "torch",
     "torch.functional": "torch",
     "torch.nn.functional": "torch.nn.functional",
-    "torch.masked": "torch.masked",
-    "torch.masked._ops": "torch.masked",
-    "torch.signal.windows.windows": "torch.signal.windows",
 }
 _SIZE_QUERIES = ("size", "stride", "numel", "storage_offset", "dim", "is_contiguous")
 

@@ -15,10 +15,8 @@ _Sizes: _Alias = _Size | _Sequence[_Size]
 
 from . import fft as fft
 from . import linalg as linalg
-from . import masked as masked
 from . import nested as nested
 from . import nn as nn
-from . import signal as signal
 from . import special as special
 def _adaptive_avg_pool2d(input: _Tensor, output_size: _Sizes) -> _Tensor: ...
 def _adaptive_avg_pool3d(input: _Tensor, output_size: _Sizes) -> _Tensor: ...

@@ -62,11 +62,11 @@ using Arguments = absl::InlinedVector<Value, 10>;
 //
 //   [scope::]name[.overload](a, b=1, *, c=None, **options) [-> (field, field)]
 //
-// A scope is the Python namespace below torch: nn (for nn.functional), linalg, fft, special,
-// masked, windows (for signal.windows) or nested; Tensor for what is only a method; aten for what
-// is only in torch.ops.aten. Defaults are None, True, False, numbers, inf, 'strings', [integers],
-// dtypes and memory formats. `*sizes` is a list that may also be spread over several arguments.
-// `**options` is an Options. Fields make the result a named tuple.
+// A scope is the Python namespace below torch: nn (for nn.functional), linalg, fft, special or
+// nested; Tensor for what is only a method; aten for what is only in torch.ops.aten. Defaults are
+// None, True, False, numbers, inf, 'strings', [integers], dtypes and memory formats. `*sizes` is a
+// list that may also be spread over several arguments. `**options` is an Options. Fields make the
+// result a named tuple.
 struct Schema {
   // Raises ValueError if the text is malformed or does not have a parameter for each type.
   static Schema Parse(std::string_view text, absl::Span<const ParamType> types);

@@ -1,5 +1,0 @@
-"""torch.masked, on proxies."""
-
-from tensormeta import _namespace
-
-__getattr__, __dir__ = _namespace.namespace(__name__)
