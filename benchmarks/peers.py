@@ -1,4 +1,4 @@
-"""Times tensormeta beside the meta device, FakeTensor and, if it is installed, jax.eval_shape.
+"""Times tensormeta beside the meta device, FakeTensor and, if installed, JAX and Thunder.
 
     python benchmarks/peers.py [--chart FILE.svg]
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import importlib.util
 import itertools
 import math
@@ -17,6 +18,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 import transformers
@@ -53,6 +55,18 @@ def seconds_each(call: Callable[..., Any], operands: Callable[[], list[Iterable[
     return best
 
 
+@functools.cache
+def import_thunder() -> Any:
+    """Thunder 0.2.6 lists the methods of named tensors, which torch 2.13 has removed."""
+    removed = ("align_as", "align_to", "has_names", "refine_names", "rename")
+    stand_ins = {name: mock.Mock(__name__=name) for name in removed}
+    with mock.patch.multiple(torch.Tensor, create=True, **stand_ins):
+        import thunder
+
+    thunder.torch.concatenate = thunder.torch.cat
+    return thunder
+
+
 def time_call(name: str) -> Times:
     shapes, call = CALLS[name]
 
@@ -76,6 +90,16 @@ def time_call(name: str) -> Times:
             lambda s: jax.ShapeDtypeStruct(s, "float32"),
             20,
         )
+    if importlib.util.find_spec("thunder"):
+        thunder = import_thunder()
+        cpu, float32 = thunder.devices.cpu, thunder.dtypes.float32
+        with thunder.core.trace.detached_trace():
+            times["Thunder"] = timed(
+                call,
+                thunder.torch,
+                lambda s: thunder.TensorProxy(shape=s, device=cpu, dtype=float32),
+                100,
+            )
     return times
 
 

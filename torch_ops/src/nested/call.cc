@@ -230,6 +230,7 @@ std::vector<Value> NestedCall::EachComponent(std::optional<Share> share) const {
   }
   TM_CHECK_AS(kUnsupported, count > 0, "this op needs a nested tensor with a component");
   std::vector<Value> results;
+  results.reserve(count);
   for (size_t k = 0; k < count; ++k) {
     results.push_back(InComponent(*self_, k, [&] {
       Arguments dense = args_;

@@ -87,6 +87,7 @@ bool Grouping::Matches(const Grouping& other) const {
 
 void AppendTo(std::string& out, const Grouping& grouping) {
   std::vector<std::string> sizes;
+  sizes.reserve(grouping.depth());
   for (int64_t level = 0; level < grouping.depth(); ++level) {
     sizes.push_back(grouping.size(level) ? Text(*grouping.size(level)) : "*");
   }

@@ -40,7 +40,7 @@ NestedTensor::NestedTensor(Parts parts) : parts_(std::move(parts)) {
            " dimensions, its levels included");
   TensorList tensors = is_packed() ? TensorList{parts_.values} : *parts_.listed;
   if (parts_.offsets.defined()) tensors.push_back(parts_.offsets);
-  tensors_ = std::move(tensors);
+  tensors_ = tensors;
 }
 
 Value NestedTensor::Pack(const Grouping& grouping, Tensors components, NestedLayout layout) {

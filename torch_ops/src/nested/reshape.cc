@@ -53,7 +53,7 @@ std::optional<Tensor> ReshapeValues(const Reshaper& op, const NestedTensor& self
 
 Value WithShapes(const Reshaper& op, const NestedTensor& self, const Grouping& grouping,
                  const std::vector<Shape>& shapes) {
-  const Value regrouped = self.Regrouped(grouping);
+  Value regrouped = self.Regrouped(grouping);
   const std::vector<Shape> old = self.ComponentShapes();
   if (std::ranges::equal(shapes, old, [](SymInts a, SymInts b) { return Identical(a, b); }))
     return regrouped;

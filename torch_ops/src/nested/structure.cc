@@ -55,8 +55,8 @@ int64_t NamedDim(const NestedCall& call, int64_t rank) {
 Value PickMembers(const NestedTensor& self, int64_t level, int64_t start, int64_t count,
                   int64_t step) {
   return EditGroups(self, level, self.depth(), [&](GroupTree& group) {
-    std::vector<GroupTree> kept;
-    for (int64_t i = 0; i < count; ++i) kept.push_back(std::move(group.children[start + i * step]));
+    std::vector<GroupTree> kept(count);
+    for (int64_t i = 0; i < count; ++i) kept[i] = std::move(group.children[start + i * step]);
     group.children = std::move(kept);
   });
 }
@@ -190,9 +190,10 @@ Value SelectRange(NestedCall& call) {
   if (dim >= self.depth()) return WithinComponents(call, 0, self.rank());
   return EditGroups(self, dim, self.depth(), [&](GroupTree& group) {
     const Tensor range = OnProbe(call, group.children.size()).tensor();
-    std::vector<GroupTree> kept;
-    for (int64_t i = 0; i < GuardInt(range.size(0)); ++i) {
-      kept.push_back(std::move(group.children[GuardInt(range.offset() + i * range.stride(0))]));
+    const int64_t count = GuardInt(range.size(0));
+    std::vector<GroupTree> kept(count);
+    for (int64_t i = 0; i < count; ++i) {
+      kept[i] = std::move(group.children[GuardInt(range.offset() + i * range.stride(0))]);
     }
     group.children = std::move(kept);
   });

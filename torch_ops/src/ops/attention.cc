@@ -123,7 +123,7 @@ Tensor ScaledDotProductAttention(const Tensor& query, const Tensor& key, const T
   if (IsEmpty(query) || IsEmpty(key) || IsEmpty(value)) {
     return clang::Full(WithSize(query.shape(), query.rank() - 1, value.size(-1)), 0, query);
   }
-  const Tensor output = Mix(call, Weights(call, Scores(call)));
+  Tensor output = Mix(call, Weights(call, Scores(call)));
   if (IsFused(call)) return WithStrides(output, PreservedStrides(query));
   CheckOneMask(call);
   return output;

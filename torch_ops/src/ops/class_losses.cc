@@ -123,7 +123,7 @@ Tensor AgainstProbabilities(const Tensor& log_p, const Tensor& target, const May
       smoothing > 0 ? target * (1 - smoothing) + Scalar(smoothing) / classes : target;
   const Tensor terms = WeightedByClass(log_p * smoothed, weight);
   if (reduction == kNoReduction) return -clang::sum(terms, {dim});
-  const Tensor total = -clang::sum(terms, AllDims(terms));
+  Tensor total = -clang::sum(terms, AllDims(terms));
   if (reduction == kSumReduction) return total;
   return total / Select(classes == 0, 0, Product(WithoutDims(log_p.shape(), {dim})));
 }

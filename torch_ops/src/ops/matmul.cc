@@ -111,7 +111,7 @@ Tensor ScaledSum(const Tensor& self, const Tensor& product, const Scalar& beta,
                  const Scalar& alpha) {
   Tensor scaled = Scaled(product, alpha, "alpha");
   if (beta.Is(0) && !self.requires_grad()) return scaled;
-  const Tensor total = Scaled(self, beta, "beta") + scaled;
+  Tensor total = Scaled(self, beta, "beta") + scaled;
   if (Provable(beta != 0)) return total;
   return clang::where(clang::full({}, beta == 0, kBool, total.device()), scaled, total);
 }

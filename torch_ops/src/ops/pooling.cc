@@ -88,7 +88,7 @@ Tensor MaxPool(const Tensor& self, SymInts kernel_size, SymInts stride, SymInts 
                SymInts dilation, bool ceil_mode) {
   const Axes axes = AxesOf(self, kCount, kernel_size, stride, padding, dilation, ceil_mode);
   const Tensor windows = WindowsForMax(self, axes);
-  const Tensor result = clang::amax(windows, SpatialDims(windows, kCount));
+  Tensor result = clang::amax(windows, SpatialDims(windows, kCount));
   // Where it needs no indices for a gradient, eager has a simpler kernel for sequences.
   if (kCount == 1 && self.device().is_cpu() && !result.requires_grad()) {
     CheckDType(self.dtype(), kFloats);
