@@ -90,6 +90,19 @@ Tensor::Tensor(SymInts shape, DType dtype, Device device) : Tensor(Allocate(shap
   std::ranges::copy(ContiguousStrides(shape), strides);
 }
 
+Tensor Tensor::Contiguous(const Tensor& like, DType dtype) {
+  // Wider elements could overflow.
+  if (!like.Has(kRowMajor) || dtype != like.dtype())
+    return Tensor(like.shape(), dtype, like.device());
+  Tensor tensor(Allocate(like.shape(), dtype, like.device()));
+  tensor.data_->flags = kRowMajor;
+  SymInt* const own = tensor.data_->sizes();
+  const SymInt* const theirs = like.data_->sizes();
+  // In pairs, which are one instruction each, and faster than a call of memcpy.
+  for (size_t i = 0; i < 2 * like.data_->rank; i += 2) std::copy_n(theirs + i, 2, own + i);
+  return tensor;
+}
+
 Tensor Tensor::Strided(SymInts shape, SymInts strides, DType dtype, Device device, SymInt offset) {
   TM_CHECK(shape.size() == strides.size(), "shape ", shape, " and strides ", strides,
            " must have the same length");

@@ -4,13 +4,6 @@
 
 namespace tensormeta::torch {
 
-inline bool AutocastIsOn() {
-  bool on = false;
-#pragma GCC unroll 16
-  for (const std::optional<DType>& dtype : context.autocast) on |= dtype.has_value();
-  return on;
-}
-
 // Casts the operands as autocast would, and calls `run`. An op that autocast does not list runs as
 // it is, and so do the torch ops that it calls, each by its own rule.
 Value RunUnderAutocast(const OpBase& op, Values args, OpFamily::Wrapper run);

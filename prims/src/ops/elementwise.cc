@@ -13,7 +13,7 @@ Tensor Result(const Tensor& like, DType dtype, std::initializer_list<const Tenso
   // The first tensor decides the order wherever its strides differ, as these do.
   const Tensor* first = *operands.begin();
   if (row_major(first) || (first == nullptr && row_major(&like))) {
-    return Tensor(like.shape(), dtype, like.device());
+    return Tensor::Contiguous(like, dtype);
   }
   return Tensor::Strided(like.shape(), ElementwiseStrides(like.shape(), operands), dtype,
                          like.device());
@@ -41,8 +41,14 @@ Tensor Magnitude(const Tensor& a) { return Result(a, RealType(a.dtype()), {&a});
 
 Tensor Predicate(const Tensor& a) { return Result(a, kBool, {&a}); }
 
+// Whether CheckAgree is sure to pass, which is far quicker to see.
+bool AreAlike(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.device() == b.device() && Identical(a.shape(), b.shape());
+}
+
 Tensor Binary(const Operand& a, const Operand& b) {
-  const Tensor& like = CheckAgree(a, b);
+  const bool alike = a.is_tensor() && b.is_tensor() && AreAlike(a.tensor(), b.tensor());
+  const Tensor& like = alike ? a.tensor() : CheckAgree(a, b);
   return Result(like, like.dtype(), {TensorOrNull(a), TensorOrNull(b)});
 }
 

@@ -29,6 +29,13 @@ struct Context {
 
 extern constinit thread_local Context context;
 
+inline bool AutocastIsOn() {
+  bool on = false;
+#pragma GCC unroll 16
+  for (const std::optional<DType>& dtype : context.autocast) on |= dtype.has_value();
+  return on;
+}
+
 // Sets a variable until the end of the scope: `const Scoped no_grad(context.grad_enabled, false);`
 template <class T>
 class Scoped {

@@ -75,7 +75,8 @@ class OpBase;
 // The ops of one source file. They join it as they are constructed, and the registry takes whole
 // families, which keeps a static archive from dropping them.
 struct OpFamily {
-  // Runs in place of an op's body, to apply the rules that a whole layer shares.
+  // Runs in place of an op's body, to apply the rules that a whole layer shares. It may be skipped
+  // if the op has kOwnLayout, autocast is off, and the result is on storage of its own.
   using Wrapper = Value (*)(const OpBase& op, Values args);
 
   // Another name for an op and all its forms, or for one path such as "Tensor.add".
@@ -134,6 +135,12 @@ class OpBase {
 
   // Whether a call may skip boxing: there is nothing to record and no rule to apply.
   bool CanCallDirectly() const { return family_->wrapper == nullptr && !context.recorder; }
+  // The same for an op with a Wrapper, provided that the result is not an operand or a view of one.
+  bool CanTryDirectly() const {
+    constexpr Trait kHaveRules = kView | kMutates | kWritesOut | kRandom | kEffect;
+    return !context.recorder && (traits_ & (kOwnLayout | kHaveRules)) == kOwnLayout &&
+           !AutocastIsOn();
+  }
   // Whether an argument may skip it too: it needs no grad, and its dtype no complaint.
   template <class T>
   bool IsOrdinary(const T& argument) const {
@@ -184,6 +191,17 @@ class BoxedOp final : public OpBase {
 
 namespace internal {
 
+template <class T>
+inline constexpr bool kIsPointwiseOperand =
+    std::is_same_v<T, const Tensor&> || std::is_same_v<T, const Operand&> ||
+    std::is_same_v<T, const Scalar&>;
+
+inline bool SharesStorage(const Tensor& a, const Tensor& b) { return a.SharesStorage(b); }
+inline bool SharesStorage(const Tensor& a, const Operand& b) {
+  return b.is_tensor() && a.SharesStorage(b.tensor());
+}
+inline bool SharesStorage(const Tensor& /*a*/, const Scalar& /*b*/) { return false; }
+
 // The call operators that take the first N arguments or fewer, and default the rest.
 template <class Self, class R, class Params, class Given>
 struct ShortCall;
@@ -225,13 +243,14 @@ class Op<R(A...)> final
   using Op::ShortCalls::operator();
 
   R operator()(A... args) const {
-    if (!CanCallDirectly() || !(IsOrdinary(args) && ...)) return CallBoxed(args...);
-    try {
-      return body_(args...);
-    } catch (Error& error) {
-      Blame(error, args...);
-      throw;
+    if (CanCallDirectly() && (IsOrdinary(args) && ...)) return CallDirectly(args...);
+    if constexpr (std::is_same_v<R, Tensor> && (internal::kIsPointwiseOperand<A> && ...)) {
+      if (CanTryDirectly() && (IsOrdinary(args) && ...)) {
+        Tensor result = CallDirectly(args...);
+        if (result.defined() && !(internal::SharesStorage(result, args) || ...)) return result;
+      }
     }
+    return CallBoxed(args...);
   }
 
   Value RunBody(Values args) const override {
@@ -241,6 +260,14 @@ class Op<R(A...)> final
   }
 
  private:
+  R CallDirectly(A... args) const {
+    try {
+      return body_(args...);
+    } catch (Error& error) {
+      Blame(error, args...);
+      throw;
+    }
+  }
   [[gnu::noinline]] R CallBoxed(A... args) const {
     std::array<Value, sizeof...(A)> boxed{Value(args)...};
     return ReadResult<R>(Call({boxed.data(), boxed.size()}));

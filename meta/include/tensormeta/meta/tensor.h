@@ -57,6 +57,8 @@ class Tensor {
   // A tensor with any layout on new storage, which is just large enough.
   static Tensor Strided(SymInts shape, SymInts strides, DType dtype, Device device,
                         SymInt offset = 0);
+  // The same as Tensor(like.shape(), dtype, like.device()), and often faster.
+  static Tensor Contiguous(const Tensor& like, DType dtype);
 
   // Another view of the same storage. These record nothing: they are for the meta functions of
   // prims, and for declaring inputs.
