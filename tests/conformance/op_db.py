@@ -2,13 +2,16 @@
 
 python -m tests.conformance.op_db add linalg.norm   # prints the faults of these entries
 python -m tests.conformance.op_db --update          # rewrites known_gaps.txt, keeping its reasons
+python -m tests.conformance.op_db --fake            # scores FakeTensor by the same rules
 """
 
 import argparse
 import concurrent.futures
 import copy
 import dataclasses
+import functools
 import itertools
+import logging
 import multiprocessing
 import os
 import pathlib
@@ -17,6 +20,8 @@ import warnings
 
 import numpy
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.testing._internal.common_methods_invocations import op_db
 
 import tensormeta as tm
@@ -69,22 +74,33 @@ def eager(op, sample):
     return outcome if all(t.layout == torch.strided for t in outcome.results) else None
 
 
-def fault(op, sample, expected):
+def traced(function, args, kwargs):
+    with tm.data_dependent_shapes():
+        trace = tm.trace(function, *args, **kwargs)
+    proxies = [leaf for leaf in leaves(trace.outputs) if isinstance(leaf, tm.TensorProxy)]
+    return Outcome(list(trace.inputs), proxies)
+
+
+def faked(function, args, kwargs):
+    # A fallback kernel would answer by running the op on zeros.
+    mode = FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True, allow_fallback_kernels=False)
+    args, kwargs = torch.utils._pytree.tree_map_only(torch.Tensor, mode.from_tensor, (args, kwargs))
+    with mode:
+        return Outcome(tensors_in((args, kwargs)), tensors_in(function(*args, **kwargs)))
+
+
+def fault(engine, op, sample, expected):
     args, kwargs = arguments_of(sample)
     try:
-        with tm.data_dependent_shapes():
-            trace = tm.trace(op.op, *args, **kwargs)
+        actual = engine(op.op, args, kwargs)
     except Exception as error:
         actual = Outcome([], error=error)
-    else:
-        proxies = [leaf for leaf in leaves(trace.outputs) if isinstance(leaf, tm.TensorProxy)]
-        actual = Outcome(list(trace.inputs), proxies)
     # Values are left out, so the OpInfo that would give their tolerances makes no difference.
     mismatch = compare(tm.opinfo.get("add"), actual, expected, ("values", "mutation"))
     return mismatch and str(mismatch)
 
 
-def score(name):
+def score(engine, name):
     op, result = ENTRIES[name], Score(name)
     # The generators are called directly: the methods around them spend far longer on the stack.
     for seed in (torch.default_generator.manual_seed, random.seed, numpy.random.seed):
@@ -94,24 +110,26 @@ def score(name):
         for sample in itertools.islice(samples, SAMPLES_FOR_A_DTYPE):
             if (expected := eager(op, sample)) and expected.results:
                 result.samples += 1
-                result.sample_faults += filter(None, [fault(op, sample, expected)])
+                result.sample_faults += filter(None, [fault(engine, op, sample, expected)])
     for error in op.error_inputs_func(op, "cpu") if op.error_inputs_func and result.samples else ():
         if (expected := eager(op, error.sample_input)) and expected.error:
             result.errors += 1
-            result.error_faults += filter(None, [fault(op, error.sample_input, expected)])
+            result.error_faults += filter(None, [fault(engine, op, error.sample_input, expected)])
     return result
 
 
 def prepare():
     warnings.simplefilter("ignore")
+    logging.disable()
     torch.set_num_threads(1)
 
 
-def score_all(names=ENTRIES):
+def score_all(names=ENTRIES, engine=traced):
     """The scores of the entries that have dense samples."""
     context = multiprocessing.get_context("fork")
     with concurrent.futures.ProcessPoolExecutor(min(os.cpu_count(), 8), context, prepare) as pool:
-        return [result for result in pool.map(score, names, chunksize=4) if result.samples]
+        scores = pool.map(functools.partial(score, engine), names, chunksize=4)
+        return [result for result in scores if result.samples]
 
 
 def gaps_of(scores):
@@ -135,11 +153,13 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--update", action="store_true")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--update", action="store_true")
+    action.add_argument("--fake", action="store_true")
     options = parser.parse_args()
     if unknown := set(options.names) - set(ENTRIES):
         parser.error(f"op_db has no entry named {min(unknown)}")
-    scores = score_all(options.names or ENTRIES)
+    scores = score_all(options.names or ENTRIES, faked if options.fake else traced)
     found, known = gaps_of(scores), known_gaps()
     if options.update:
         scored = {result.name for result in scores}
