@@ -48,12 +48,16 @@ Common CommonOf(OperandRefs operands) {
   return common;
 }
 
-Operand Conform(const Operand& operand, DType dtype, const Common& common) {
+Operand ConvertOperand(const Operand& operand, DType dtype, Device device) {
   if (!operand.is_tensor()) return CastNumber(operand.number(), dtype);
   Tensor a = operand.tensor();
   if (a.dtype() != dtype) a = clang::convert(a, dtype);
-  if (a.device() != common.device) a = clang::to_device(a, common.device);
-  return Identical(a.shape(), common.shape) ? a : BroadcastTo(a, common.shape);
+  return a.device() == device ? a : clang::to_device(a, device);
+}
+
+Operand BroadcastOperand(const Operand& operand, SymInts shape) {
+  if (!operand.is_tensor() || Identical(operand.shape(), shape)) return operand;
+  return BroadcastTo(operand.tensor(), shape);
 }
 
 Tensor BroadcastTo(const Tensor& a, SymInts shape) {

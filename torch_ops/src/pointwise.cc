@@ -23,7 +23,7 @@ void CheckHasTensor(const Operand& a, const Operand& b) {
 Tensor ElementwiseResult(OperandRefs operands, DType dtype) {
   const Common common = CommonOf(operands);
   const Operand& first = *operands[0];
-  if (first.is_tensor() && first.tensor().Has(Tensor::kRowMajor) &&
+  if (first.is_tensor() && DictatesRowMajor(first.tensor()) &&
       Identical(first.shape(), common.shape)) {
     return Tensor(common.shape, dtype, common.device);
   }
@@ -39,6 +39,12 @@ Tensor ElementwiseResult(OperandRefs operands, DType dtype) {
   }
   return Tensor::Strided(common.shape, ElementwiseStrides(common.shape, tensors), dtype,
                          common.device);
+}
+
+Tensor AsUnary(const Tensor& result, const Tensor& self, DType dtype) {
+  if (self.Has(Tensor::kRowMajor) && result.Has(Tensor::kRowMajor)) return result;
+  const Operand operand = self;
+  return WithStrides(result, ElementwiseResult({&operand}, dtype).strides());
 }
 
 Tensor Widened(const Operand& operand, const Tensor& like) {

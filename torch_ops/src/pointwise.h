@@ -52,6 +52,13 @@ void CheckHasTensor(const Operand& a, const Operand& b);
 // operands to `dtype`. It records nothing, so a leaf may return it.
 Tensor ElementwiseResult(OperandRefs operands, DType dtype);
 
+// `result`, computed from `self` and numbers, laid out as by a kernel of one operand of `dtype`.
+// Only strides of dimensions of size 1 differ, and those decide whether it looks channels-last.
+Tensor AsUnary(const Tensor& result, const Tensor& self, DType dtype);
+inline Tensor AsUnary(const Tensor& result, const Tensor& self) {
+  return AsUnary(result, self, result.dtype());
+}
+
 // An operand in the dtype in which arithmetic on `like` is done. A number becomes a 0-d tensor.
 Tensor Widened(const Operand& operand, const Tensor& like);
 // A value computed from widened operands, with the precision and the strides of `like`.

@@ -5,6 +5,23 @@
 #include "regroup.h"
 
 namespace tensormeta::torch {
+namespace {
+
+// Of eager's CPU kernels for volumes, only oneDNN's keep channels-last. This is when it picks them,
+// on several threads and a processor that has bfloat16 but not float16 instructions.
+bool UsesOneDnn(const Tensor& input, const Tensor& weight, SymInts stride, SymInts output_padding,
+                SymInt groups) {
+  for (size_t i = 0; i < stride.size(); ++i) {
+    if (Typical(output_padding[i]) >= Typical(stride[i])) return false;
+  }
+  if (RealType(input.dtype()) != kFloat32) return input.dtype() == kBFloat16;
+  constexpr double kLargeInput = 20480;
+  return Typical(groups) > 1 || Typical(input.size(0)) > 1 ||
+         (Typical(weight.size(-1)) > 3 && Typical(weight.size(-2)) > 3) ||
+         Typical(Product(input.shape().first(4))) > kLargeInput;
+}
+
+}  // namespace
 
 Shape PerDim(SymInts values, int64_t count, std::string_view name) {
   if (values.size() == 1) return Shape(count, values[0]);
@@ -31,11 +48,24 @@ bool LooksChannelsLast(const Tensor& a) {
                                   WithInserted(a.strides(), 2, a.size(2) * a.stride(2)), 0));
 }
 
-Tensor WithChannelsLastIf(bool channels_last, const Tensor& a) {
-  if (!channels_last) return WithFormat(a, MemoryFormat::kContiguous);
+bool ConvolvesChannelsLast(const Tensor& input, const Tensor& weight, SymInts stride,
+                           SymInts output_padding, SymInt groups) {
+  // Eager makes a sequence contiguous first, which leaves only the strides of sizes of 1.
+  const bool from_input = LooksChannelsLast(input) && (input.rank() > 3 || IsContiguous(input));
+  if (!from_input && !LooksChannelsLast(weight)) return false;
+  return input.rank() < 5 || !input.device().is_cpu() ||
+         UsesOneDnn(input, weight, stride, output_padding, groups);
+}
+
+Shape ChannelsLastStrides(const Tensor& a) {
   Dims order = AllDims(a);
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return WithDimOrder(a, order);
+  return DenseStrides(a.shape(), order);
+}
+
+Tensor WithChannelsLastIf(bool channels_last, const Tensor& a) {
+  return channels_last ? WithStrides(a, ChannelsLastStrides(a))
+                       : WithFormat(a, MemoryFormat::kContiguous);
 }
 
 Tensor InFormatOf(const Tensor& input, int64_t count, const Tensor& result) {

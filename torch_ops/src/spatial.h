@@ -32,6 +32,11 @@ void CheckLastNotEmpty(const Tensor& a, int64_t count);
 
 // Whether eager takes a batched input for channels-last. It sees [N, C, L] as [N, C, 1, L].
 bool LooksChannelsLast(const Tensor& a);
+// Whether eager gives channels-last results for this convolution, and for its gradients.
+bool ConvolvesChannelsLast(const Tensor& input, const Tensor& weight, SymInts stride,
+                           SymInts output_padding, SymInt groups);
+// For any rank from 2.
+Shape ChannelsLastStrides(const Tensor& a);
 Tensor WithChannelsLastIf(bool channels_last, const Tensor& a);
 // `result` in the format of `input`, which has `count` spatial dimensions.
 Tensor InFormatOf(const Tensor& input, int64_t count, const Tensor& result);

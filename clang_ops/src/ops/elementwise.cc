@@ -5,6 +5,7 @@
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/creation.h"
 #include "tensormeta/clang_ops/operands.h"
+#include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/elementwise.h"
 
 namespace tensormeta::clang {
@@ -35,20 +36,45 @@ bool Covers(SymInts shape, SymInts smaller) {
                     [](SymInt own, SymInt size) { return own.word() == size.word() || own.Is(1); });
 }
 
+// Whether broadcasting to `shape` puts a new dimension of size 1 before those of `a`.
+bool GainsUnitDim(const Operand& a, SymInts shape) {
+  return a.is_tensor() && std::ranges::any_of(shape.first(shape.size() - a.shape().size()),
+                                              [](SymInt size) { return size.Is(1); });
+}
+
+// Such a dimension gets a stride, and with it a say in the order of the result, which in eager it
+// does not have. `operands` are as they were before broadcasting.
+Tensor InOrderOf(OperandRefs operands, Tensor result) {
+  const SymInts shape = result.shape();
+  if (std::ranges::none_of(operands, [&](const Operand* a) { return GainsUnitDim(*a, shape); })) {
+    return result;
+  }
+  absl::InlinedVector<const Tensor*, 3> tensors;
+  for (const Operand* a : operands) tensors.push_back(a->is_tensor() ? &a->tensor() : nullptr);
+  const Shape strides = ElementwiseStrides(shape, tensors);
+  return Identical(strides, result.strides()) ? result : prims::copy(result, strides);
+}
+
 Tensor ApplyBinary(const BinaryOp& prim, const Operand& a, const Operand& b) {
   // Most calls have nothing to promote, and a first operand of the result's shape.
   if (a.is_tensor() && prim.dtypes().Has(a.tensor().dtype()) && Suits(b, a.tensor())) {
     const SymInts shape = a.shape();
     if (!b.is_tensor() || Identical(shape, b.shape())) return prim(a, b);
-    if (Covers(shape, b.shape())) return prim(a, BroadcastTo(b.tensor(), shape));
+    if (Covers(shape, b.shape())) {
+      Tensor result = prim(a, BroadcastTo(b.tensor(), shape));
+      if (DictatesRowMajor(a.tensor())) return result;
+      return InOrderOf({&a, &b}, std::move(result));
+    }
   }
   const DType dtype = OperandType(prim, ResultType({&a, &b}));
   const Common common = CommonOf({&a, &b});
   if (!a.is_tensor() && !b.is_tensor()) {
     return prim(full({}, a.number(), dtype, common.device), b);
   }
-  const Operand left = Conform(a, dtype, common);
-  return prim(left, Conform(b, dtype, common));
+  const Operand left = ConvertOperand(a, dtype, common.device);
+  const Operand right = ConvertOperand(b, dtype, common.device);
+  const Operand wide_left = BroadcastOperand(left, common.shape);
+  return InOrderOf({&left, &right}, prim(wide_left, BroadcastOperand(right, common.shape)));
 }
 
 template <const UnaryOp& prim>
@@ -66,11 +92,15 @@ Tensor Where(const Tensor& condition, const Operand& a, const Operand& b) {
   const Operand mask = condition;
   const DType dtype = ResultType({&a, &b});
   const Common common = CommonOf({&mask, &a, &b});
-  const Tensor chooser = Conform(mask, kBool, common).tensor();
   const bool numbers = !a.is_tensor() && !b.is_tensor();
-  const Operand left =
-      Conform(numbers ? full({}, a.number(), dtype, common.device) : a, dtype, common);
-  return prims::where(chooser, left, Conform(b, dtype, common));
+  const Operand chooser = ConvertOperand(mask, kBool, common.device);
+  const Operand left = ConvertOperand(numbers ? full({}, a.number(), dtype, common.device) : a,
+                                      dtype, common.device);
+  const Operand right = ConvertOperand(b, dtype, common.device);
+  const Tensor wide_chooser = BroadcastOperand(chooser, common.shape).tensor();
+  const Operand wide_left = BroadcastOperand(left, common.shape);
+  return InOrderOf({&chooser, &left, &right},
+                   prims::where(wide_chooser, wide_left, BroadcastOperand(right, common.shape)));
 }
 
 }  // namespace

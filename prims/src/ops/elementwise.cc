@@ -9,10 +9,10 @@ namespace {
 
 // Null stands for a number.
 Tensor Result(const Tensor& like, DType dtype, std::initializer_list<const Tensor*> operands) {
-  const auto row_major = [](const Tensor* a) { return a != nullptr && a->Has(Tensor::kRowMajor); };
-  // The first tensor decides the order wherever its strides differ, as these do.
+  bool all_row_major = true;
+  for (const Tensor* a : operands) all_row_major &= a == nullptr || a->Has(Tensor::kRowMajor);
   const Tensor* first = *operands.begin();
-  if (row_major(first) || (first == nullptr && row_major(&like))) {
+  if (all_row_major || (first != nullptr && DictatesRowMajor(*first))) {
     return Tensor::Contiguous(like, dtype);
   }
   return Tensor::Strided(like.shape(), ElementwiseStrides(like.shape(), operands), dtype,

@@ -26,7 +26,7 @@ Scalar Parameter(const Scalar& value, const Tensor& self, std::string_view name)
 
 Tensor Relu(const Tensor& self) {
   TM_CHECK(self.dtype() != kBool, "input must be a number, not bool");
-  return clang::maximum(self, 0);
+  return AsUnary(clang::maximum(self, 0), self);
 }
 
 Tensor HardTanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val) {
@@ -50,12 +50,12 @@ Tensor Relu6(const Tensor& self) { return HardTanh(self, 0, 6); }
 Tensor Threshold(const Tensor& self, const Scalar& threshold, const Scalar& value) {
   const Scalar limit = Parameter(threshold, self, "threshold");
   CheckFits(value, self.dtype());
-  return clang::where(clang::le(self, limit), CastNumber(value, self.dtype()), self);
+  return AsUnary(clang::where(clang::le(self, limit), CastNumber(value, self.dtype()), self), self);
 }
 
 Tensor LeakyRelu(const Tensor& self, const Scalar& negative_slope) {
   const Tensor leaked = self * Parameter(negative_slope, self, "negative_slope");
-  return clang::where(clang::gt(self, 0), self, leaked);
+  return AsUnary(clang::where(clang::gt(self, 0), self, leaked), self);
 }
 
 Tensor Elu(const Tensor& self, const Scalar& alpha, const Scalar& scale,
@@ -110,7 +110,8 @@ Tensor HardSwish(const Tensor& self) {
 
 Tensor HardShrink(const Tensor& self, const Scalar& lambd) {
   CheckFits(lambd, self.dtype(), "lambd");
-  return clang::where(clang::le(clang::abs(self), CastNumber(lambd, self.dtype())), 0, self);
+  const Tensor is_small = clang::le(clang::abs(self), CastNumber(lambd, self.dtype()));
+  return AsUnary(clang::where(is_small, 0, self), self);
 }
 
 Tensor SoftShrink(const Tensor& self, const Scalar& lambd) {

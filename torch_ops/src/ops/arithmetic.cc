@@ -93,11 +93,11 @@ Tensor PowerOfNumber(const Scalar& base, const Tensor& exponent) {
 
 Tensor PowerToNumber(const Tensor& base, const Scalar& exponent) {
   const DType dtype = ResultType(base, exponent);
-  if (dtype == kBool) return base | !ToSymBool(exponent);
+  if (dtype == kBool) return AsUnary(base | !ToSymBool(exponent), base);
   TM_CHECK(!IsInteger(dtype) || Require(exponent >= 0), "integers have no negative powers, and ",
            "the exponent is ", exponent, ": convert the input to floating point");
   if (!kFullFloats.Has(dtype)) CheckFits(exponent, dtype, "exponent");
-  return clang::pow(base, exponent);
+  return AsUnary(clang::pow(base, exponent), base);
 }
 
 Tensor Pow(const Operand& self, const Operand& exponent) {
@@ -163,7 +163,12 @@ Tensor Lerp(const Tensor& self, const Tensor& end, const Weight& given) {
     const Tensor from_start = a + w * span;
     return clang::where(near_start, from_start, b - span * (1 - w));
   };
-  return Fuse(dtype, formula, self, end, weight);
+  if (weight.is_tensor()) return Fuse(dtype, formula, self, end, weight);
+  // A number is a parameter of eager's kernel, and has no say in the layout.
+  const auto with_number = [&](const Tensor& a, const Tensor& b) {
+    return formula(a, b, Widened(weight, a));
+  };
+  return Fuse(dtype, with_number, self, end);
 }
 
 }  // namespace

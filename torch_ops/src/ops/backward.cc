@@ -76,16 +76,18 @@ TensorTriple ConvolutionBackward(const Tensor& grad_output, const Tensor& input,
   const auto [for_input, for_weight, for_bias] = ReadMask(output_mask);
   const int64_t count = weight.rank() - 2;
   TM_CHECK(count >= 1, "weight must have at least 3 dimensions, not ", weight.rank());
-  CheckGradient(grad_output, input,
-                prims::ConvolutionShape(
-                    input, weight, std::nullopt, PerDim(stride, count, "stride"),
-                    PerDim(padding, count, "padding"), PerDim(dilation, count, "dilation"),
-                    transposed, PerDim(output_padding, count, "output_padding"), groups));
-  const bool channels_last = count == 2 && (LooksChannelsLast(input) || LooksChannelsLast(weight));
-  const MemoryFormat format =
-      channels_last ? MemoryFormat::kChannelsLast : MemoryFormat::kContiguous;
-  return {for_input ? NewLike(input, format) : Tensor(),
-          for_weight ? NewLike(weight, format) : Tensor(),
+  const Shape steps = PerDim(stride, count, "stride");
+  const Shape extra = PerDim(output_padding, count, "output_padding");
+  CheckGradient(
+      grad_output, input,
+      prims::ConvolutionShape(input, weight, std::nullopt, steps, PerDim(padding, count, "padding"),
+                              PerDim(dilation, count, "dilation"), transposed, extra, groups));
+  const bool channels_last = ConvolvesChannelsLast(input, weight, steps, extra, groups);
+  const auto gradient_of = [&](const Tensor& a) {
+    if (!channels_last) return Tensor::Contiguous(a, a.dtype());
+    return Tensor::Strided(a.shape(), ChannelsLastStrides(a), a.dtype(), a.device());
+  };
+  return {for_input ? gradient_of(input) : Tensor(), for_weight ? gradient_of(weight) : Tensor(),
           for_bias ? Tensor({grad_output.size(1)}, input.dtype(), input.device()) : Tensor()};
 }
 

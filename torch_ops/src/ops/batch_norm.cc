@@ -75,12 +75,21 @@ TensorTriple Normalize(const ChannelNorm& norm, Ints dims) {
   return {result, moments.mean, inverse_std};
 }
 
+// Eager's fast kernel needs every operand dense, and overlooks the strides of sizes of 1.
+MemoryFormat OutputFormat(const ChannelNorm& norm) {
+  for (const MaybeTensor* a : {&norm.weight, &norm.bias, &norm.running_mean, &norm.running_var}) {
+    if (a->has_value() && !IsContiguous(**a)) return SuggestedFormat(norm.input);
+  }
+  using enum MemoryFormat;
+  for (const MemoryFormat format : {kContiguous, kChannelsLast, kChannelsLast3d}) {
+    if (IsContiguous(norm.input, format)) return format;
+  }
+  return SuggestedFormat(norm.input);
+}
+
 TensorTriple NormalizeBatch(const ChannelNorm& norm) {
-  const Tensor& input = norm.input;
-  const auto [output, mean, inverse_std] = Normalize(norm, OtherDims(input.rank(), {1}));
-  return {
-      WithFormat(output, IsContiguous(input) ? MemoryFormat::kContiguous : SuggestedFormat(input)),
-      mean, inverse_std};
+  const auto [output, mean, inverse_std] = Normalize(norm, OtherDims(norm.input.rank(), {1}));
+  return {WithFormat(output, OutputFormat(norm)), mean, inverse_std};
 }
 
 TensorTriple NativeBatchNorm(const Tensor& input, const MaybeTensor& weight,

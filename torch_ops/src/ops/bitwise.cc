@@ -5,7 +5,9 @@
 namespace tensormeta::torch {
 namespace {
 
-Tensor LogicalNot(const Tensor& self) { return clang::eq(self, false); }
+Tensor LogicalNot(const Tensor& self) {
+  return AsUnary(clang::eq(self, false), self, self.dtype());
+}
 
 template <const BinaryOp& op>
 Tensor Logical(const Tensor& self, const Tensor& other) {

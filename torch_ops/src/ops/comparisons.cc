@@ -94,7 +94,7 @@ Tensor ClampToNumbers(const Tensor& self, std::optional<Scalar> min, std::option
   if (max) CheckFits(*max, dtype, "max");
   const Tensor x = clang::convert(self, dtype);
   const Tensor raised = min ? clang::maximum(x, *min) : x;
-  return max ? clang::minimum(raised, *max) : raised;
+  return AsUnary(max ? clang::minimum(raised, *max) : raised, self);
 }
 
 Tensor ClampMin(const Tensor& self, const Operand& min) {

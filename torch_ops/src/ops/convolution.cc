@@ -6,29 +6,6 @@
 namespace tensormeta::torch {
 namespace {
 
-// Of eager's CPU kernels for volumes, only oneDNN's keep channels-last. This is when it picks them,
-// on several threads and a processor that has bfloat16 but not float16 instructions.
-bool UsesOneDnn(const Tensor& input, const Tensor& weight, SymInts stride, SymInts output_padding,
-                SymInt groups) {
-  for (size_t i = 0; i < stride.size(); ++i) {
-    if (Typical(output_padding[i]) >= Typical(stride[i])) return false;
-  }
-  if (RealType(input.dtype()) != kFloat32) return input.dtype() == kBFloat16;
-  constexpr double kLargeInput = 20480;
-  return Typical(groups) > 1 || Typical(input.size(0)) > 1 ||
-         (Typical(weight.size(-1)) > 3 && Typical(weight.size(-2)) > 3) ||
-         Typical(Product(input.shape().first(4))) > kLargeInput;
-}
-
-bool GivesChannelsLast(const Tensor& input, const Tensor& weight, SymInts stride,
-                       SymInts output_padding, SymInt groups) {
-  // Eager makes a sequence contiguous first, which leaves only the strides of sizes of 1.
-  const bool from_input = LooksChannelsLast(input) && (input.rank() > 3 || IsContiguous(input));
-  if (!from_input && !LooksChannelsLast(weight)) return false;
-  return input.rank() < 5 || !input.device().is_cpu() ||
-         UsesOneDnn(input, weight, stride, output_padding, groups);
-}
-
 Tensor Convolve(const Tensor& input, const Tensor& weight, const MaybeTensor& bias,
                 SymInts given_stride, SymInts given_padding, SymInts given_dilation,
                 bool transposed, SymInts given_output_padding, SymInt groups) {
@@ -49,7 +26,7 @@ Tensor Convolve(const Tensor& input, const Tensor& weight, const MaybeTensor& bi
     const bool plain = !transposed && AllAre(dilation, 1);
     CheckDType(input.dtype(), plain ? kNumbers : kInexacts | kInt64);
   }
-  return WithChannelsLastIf(GivesChannelsLast(input, weight, stride, output_padding, groups),
+  return WithChannelsLastIf(ConvolvesChannelsLast(input, weight, stride, output_padding, groups),
                             prims::convolution(input, weight, bias, stride, padding, dilation,
                                                transposed, output_padding, groups));
 }

@@ -54,7 +54,7 @@ Tensor Direction(const Tensor& self) {
               [](const Tensor& z) { return clang::where(clang::eq(z, 0), 0, z / clang::abs(z)); });
 }
 
-Tensor Square(const Tensor& self) { return clang::pow(self, 2); }
+Tensor Square(const Tensor& self) { return AsUnary(clang::pow(self, 2), self); }
 
 template <const UnaryOp& to_whole>
 Tensor Rounded(const Tensor& self) {

@@ -9,11 +9,20 @@
 namespace tensormeta::torch {
 namespace {
 
-Tensor View(const Tensor& self, SymInts size) { return ViewOf(self, clang::view(self, size)); }
+// Even to the same shape, eager works out the strides of dimensions of size 1 anew.
+Tensor ReshapedView(const Tensor& self, const Tensor& view) {
+  const bool may_change = view.Is(self) && !self.Has(Tensor::kRowMajor) &&
+                          std::ranges::any_of(self.shape(), [](SymInt size) { return size.Is(1); });
+  return may_change ? prims::reshape(self, self.shape()) : ViewOf(self, view);
+}
+
+Tensor View(const Tensor& self, SymInts size) {
+  return ReshapedView(self, clang::view(self, size));
+}
 Tensor ViewAs(const Tensor& self, const Tensor& other) { return View(self, other.shape()); }
 
 Tensor Reshape(const Tensor& self, SymInts shape) {
-  return ViewOf(self, clang::reshape(self, shape));
+  return ReshapedView(self, clang::reshape(self, shape));
 }
 Tensor ReshapeAs(const Tensor& self, const Tensor& other) { return Reshape(self, other.shape()); }
 
@@ -39,7 +48,7 @@ Tensor Unflatten(const Tensor& self, int64_t dim, SymInts sizes) {
   TM_CHECK(!sizes.empty(), "sizes must not be empty");
   dim = CanonicalDim(dim, self.rank());
   TM_CHECK(self.rank() > 0, "a 0-d tensor has no dimension to unflatten");
-  return ViewOf(self, clang::unflatten(self, dim, sizes));
+  return ReshapedView(self, clang::unflatten(self, dim, sizes));
 }
 
 // Unlike flatten, this copies a strided vector.

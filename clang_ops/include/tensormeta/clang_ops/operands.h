@@ -24,9 +24,15 @@ Common CommonOf(OperandRefs operands);
 
 // `a` must be known to broadcast to `shape`.
 Tensor BroadcastTo(const Tensor& a, SymInts shape);
+// The same, but a number, or a tensor that has the shape, stays as it is.
+Operand BroadcastOperand(const Operand& operand, SymInts shape);
 
-// A tensor converted, moved and broadcast. A number stays a number, of a kind that suits `dtype`.
-Operand Conform(const Operand& operand, DType dtype, const Common& common);
+// A tensor converted and moved. A number stays a number, of a kind that suits `dtype`.
+Operand ConvertOperand(const Operand& operand, DType dtype, Device device);
+
+inline Operand Conform(const Operand& operand, DType dtype, const Common& common) {
+  return BroadcastOperand(ConvertOperand(operand, dtype, common.device), common.shape);
+}
 
 // `number` as an element of `dtype` would hold it: 2.5 becomes 2 for an integer, True for a bool.
 Scalar CastNumber(const Scalar& number, DType dtype);

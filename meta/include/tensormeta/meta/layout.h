@@ -23,6 +23,15 @@ Shape FormatStrides(SymInts shape, MemoryFormat format);
 Shape PreservedStrides(const Tensor& a);
 // The strides of an elementwise result of `shape`, to which the operands broadcast.
 Shape ElementwiseStrides(SymInts shape, absl::Span<const Tensor* const> operands);
+// Whether an elementwise result of this shape is contiguous, whatever operands follow `first`. An
+// inner size of 1 makes two strides equal, and leaves their order to those operands.
+inline bool DictatesRowMajor(const Tensor& first) {
+  if (!first.Has(Tensor::kRowMajor)) return false;
+  for (int64_t dim = 1; dim < first.rank(); ++dim) {
+    if (first.shape()[dim].Is(1)) return false;
+  }
+  return true;
+}
 // The dimensions from outermost to innermost.
 Dims DimOrder(const Tensor& a);
 

@@ -1,0 +1,66 @@
+"""Strides of dimensions of size 1. The sweeps ignore them, yet they order later results."""
+
+import random
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import tensormeta as tm
+
+CALLS = {
+    "add": lambda a, b, c: a + b,
+    "less": lambda a, b, c: a < b,
+    "add with alpha": lambda a, b, c: torch.add(a, b, alpha=2),
+    "addcmul": lambda a, b, c: torch.addcmul(a, b, c),
+    "where": lambda a, b, c: torch.where(a.bool(), b, c),
+    "lerp": lambda a, b, c: torch.lerp(a.float(), b.float(), 0.25),
+    "add a number": lambda a, b, c: a + 1,
+    "clamp": lambda a, b, c: a.clamp(0, 1.5),
+    "leaky_relu": lambda a, b, c: F.leaky_relu(a),
+    "logical_not": lambda a, b, c: a.logical_not(),
+    "pow": lambda a, b, c: a**3,
+    "relu": lambda a, b, c: F.relu(a),
+    "square": lambda a, b, c: a.square(),
+    "view": lambda a, b, c: a.view(a.shape),
+}
+
+
+def operand(choose, shape):
+    shape = [choose.choice((1, n, n)) for n in shape[choose.choice((0, 0, 1, 2)) :]]
+    order = choose.sample(range(len(shape)), len(shape))
+    strides = torch.empty_permuted(shape, choose.choice((order, sorted(order)))).stride()
+    storage = torch.ones(243, dtype=choose.choice((torch.float32, torch.float32, torch.float64)))
+    return storage.as_strided(shape, strides)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_every_stride_is_eagers(name):
+    choose = random.Random(0)
+    for _ in range(1500):
+        shape = choose.choices((1, 2, 3), k=choose.randint(2, 5))
+        operands = [operand(choose, shape) for _ in range(3)]
+        got, want = tm.infer(CALLS[name], *operands), CALLS[name](*operands)
+        assert got.stride() == want.stride(), [(a.shape, a.stride()) for a in operands]
+
+
+def test_a_dimension_that_broadcasting_adds_has_no_say():
+    a, b = tm.TensorProxy((2, 1)), tm.TensorProxy((1, 1, 2), strides=(1, 2, 1))
+    assert (a + b).stride() == (1, 1, 2)
+
+
+def test_relu_makes_a_pooled_image_look_contiguous():
+    def upsampled(x):
+        return F.interpolate(x.relu(), scale_factor=2)
+
+    pooled = torch.ones(2, 3, 1, 1).as_strided((2, 3, 1, 1), (3, 1, 3, 3))
+    assert tm.infer(upsampled, pooled).stride() == upsampled(pooled).stride() == (12, 4, 2, 1)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_batch_norm_overlooks_them_only_with_dense_statistics(step):
+    def normalized(x, statistics):
+        return F.batch_norm(x, statistics, statistics)
+
+    args = torch.ones(24).as_strided((4, 3, 1, 2), (6, 1, 1, 3)), torch.ones(3 * step)[::step]
+    assert tm.infer(normalized, *args).stride() == normalized(*args).stride()
