@@ -79,7 +79,12 @@ def check_other_inputs(program):
         program(*program.inputs({}))
     except RuntimeError:
         return answered  # It needs the odd layouts.
-    symbolic = tm.trace(program, *proxies).lower("prims")
+    try:
+        symbolic = tm.trace(program, *proxies).lower("prims")
+    except tm.UnsupportedError as error:
+        # What was a copy in the odd layouts is here a view of an expanded tensor, and is written to.
+        assert "share one address" in str(error)
+        return answered
     try:
         assert_same_values(symbolic, program, lambda: program.inputs({}))
     except tm.GuardError as error:

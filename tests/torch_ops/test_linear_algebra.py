@@ -123,3 +123,10 @@ def test_a_batch_of_least_squares_residuals_needs_full_rank():
     assert trace.run(a, b).shape == (4, 2)
     with pytest.raises(tm.GuardError, match="full rank"):
         trace.run(0 * a, b)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (2, 3, 0)])
+def test_empty_matrices_of_bools_have_a_product(shape):
+    x = torch.ones(shape, dtype=torch.bool)
+    trace = tm.trace(lambda x: x @ x.mT, x).lower("prims")
+    torch.testing.assert_close(trace.run(x), x @ x.mT)

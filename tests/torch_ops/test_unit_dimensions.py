@@ -64,3 +64,10 @@ def test_batch_norm_overlooks_them_only_with_dense_statistics(step):
 
     args = torch.ones(24).as_strided((4, 3, 1, 2), (6, 1, 1, 3)), torch.ones(3 * step)[::step]
     assert tm.infer(normalized, *args).stride() == normalized(*args).stride()
+
+
+@pytest.mark.parametrize("depth", [1, 4])
+def test_max_pool3d_keeps_a_volume_without_a_batch_channels_last(depth):
+    x = torch.ones(depth, 6, 8, 5).permute(3, 0, 1, 2)
+    assert tm.infer(F.max_pool3d, x, 1).stride() == F.max_pool3d(x, 1).stride()
+    assert F.max_pool3d(x, 1).stride(0) == 1

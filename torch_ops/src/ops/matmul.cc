@@ -17,6 +17,12 @@ struct Factors {
 
 // Eager multiplies float8 only in products that it can make one product of two matrices.
 Tensor CheckedMatmul(const Tensor& a, const Tensor& b) {
+  // With nothing to multiply, it does not look at the dtype.
+  if (a.dtype() == kBool && a.rank() >= 2 && b.rank() >= 2 &&
+      (a.numel().Is(0) || b.numel().Is(0))) {
+    const Tensor left = clang::convert(a, kUInt8);
+    return clang::convert(clang::matmul(left, clang::convert(b, kUInt8)), kBool);
+  }
   CheckDType(a.dtype(), a.rank() >= 2 && b.rank() == 2 ? clang::matmul.dtypes() : kNumbers);
   return clang::matmul(a, b);
 }

@@ -83,6 +83,17 @@ Tensor WindowsForMax(const Tensor& input, const Axes& axes) {
                                            : Lowest(input.dtype()));
 }
 
+// Alone among the poolings, this keeps a volume with no batch channels-last.
+Tensor InMaxPoolFormat(const Tensor& input, int64_t count, const Tensor& result) {
+  if (count == 3 && input.rank() == 4 && !IsContiguous(input)) {
+    const Tensor batch =
+        input.View(WithInserted(input.shape(), 0, 1), WithInserted(input.strides(), 0, 0), 0);
+    if (IsContiguous(batch, MemoryFormat::kChannelsLast3d))
+      return WithDimOrder(result, {1, 2, 3, 0});
+  }
+  return InFormatOf(input, count, result);
+}
+
 template <int64_t kCount>
 Tensor MaxPool(const Tensor& self, SymInts kernel_size, SymInts stride, SymInts padding,
                SymInts dilation, bool ceil_mode) {
@@ -94,7 +105,7 @@ Tensor MaxPool(const Tensor& self, SymInts kernel_size, SymInts stride, SymInts 
     CheckDType(self.dtype(), kFloats);
     return result;
   }
-  return InFormatOf(self, kCount, result);
+  return InMaxPoolFormat(self, kCount, result);
 }
 
 template <int64_t kCount>
@@ -104,7 +115,7 @@ TensorPair MaxPoolWithIndices(const Tensor& self, SymInts kernel_size, SymInts s
   const Tensor windows = WindowsForMax(self, axes);
   const auto [values, indices] = MaxWithPositions(
       windows, Windows(FlatPositions(self, kCount), axes, -1), SpatialDims(windows, kCount));
-  return {InFormatOf(self, kCount, values), InFormatOf(self, kCount, indices)};
+  return {InMaxPoolFormat(self, kCount, values), InMaxPoolFormat(self, kCount, indices)};
 }
 
 // For callers that must pass through autocast, which lists the one for volumes.
