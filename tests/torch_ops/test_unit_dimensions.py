@@ -17,6 +17,7 @@ CALLS = {
     "lerp": lambda a, b, c: torch.lerp(a.float(), b.float(), 0.25),
     "add a number": lambda a, b, c: a + 1,
     "clamp": lambda a, b, c: a.clamp(0, 1.5),
+    "dropout": lambda a, b, c: F.dropout(a.expand(2, *a.shape).movedim(0, -1)),
     "leaky_relu": lambda a, b, c: F.leaky_relu(a),
     "logical_not": lambda a, b, c: a.logical_not(),
     "pow": lambda a, b, c: a**3,

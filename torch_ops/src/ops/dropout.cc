@@ -33,11 +33,17 @@ Tensor Dropped(const Tensor& input, double p, Unit unit, Fill fill) {
     shape = Joined(input.shape().first(2), Shape(input.rank() - 2, 1));
   }
   const Tensor keep = clang::convert(KeepMask(shape, p, input.device()), input.dtype());
-  if (fill == Fill::kZero) return input * (keep / (1 - p));
+  const auto laid_out = [&](const Tensor& result) {
+    if (unit == Unit::kChannel || input.Has(Tensor::kRowMajor)) return result;
+    // Eager's mask is laid out as the input is, and orders the dimensions that are expanded.
+    const Tensor mask = Tensor::Strided(shape, PreservedStrides(input), kBool, input.device());
+    return WithStrides(result, ElementwiseStrides(shape, {&input, &mask}));
+  };
+  if (fill == Fill::kZero) return laid_out(input * (keep / (1 - p)));
   // An affine map then restores the mean and the variance.
   constexpr double kSaturation = 1.7580993408473766;
   const double scale = 1 / std::sqrt((kSaturation * kSaturation * p + 1) * (1 - p));
-  return input * (keep * scale) + (keep + (p - 1)) * (kSaturation * scale);
+  return laid_out(input * (keep * scale) + (keep + (p - 1)) * (kSaturation * scale));
 }
 
 Tensor Drop(const Tensor& input, double p, bool train, bool inplace, Unit unit, Fill fill) {
