@@ -82,7 +82,7 @@ def check_other_inputs(program):
     try:
         symbolic = tm.trace(program, *proxies).lower("prims")
     except tm.UnsupportedError as error:
-        # What was a copy in the odd layouts is here a view of an expanded tensor, and is written to.
+        # A write to a copy in the odd layouts is here a write to an expanded tensor.
         assert "share one address" in str(error)
         return answered
     try:
