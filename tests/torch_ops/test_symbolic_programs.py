@@ -81,3 +81,17 @@ def test_a_trace_is_right_or_refuses(seed):
         else:
             assert expected is not None, (steps, shape)
             assert_close(actual, expected, msg=f"{steps} at {shape}")
+
+
+def test_a_guarded_size_of_1_broadcasts_after_a_symbol_in_it_is_fixed():
+    def program(matrix, vector):
+        diagonal = matrix.diagonal(2)
+        vector.unbind()
+        return diagonal + vector
+
+    rows, columns = tm.Dim("rows", min=0, example=4), tm.Dim("columns", min=0, example=3)
+    trace = tm.trace(program, tm.TensorProxy((rows, columns)), tm.TensorProxy((rows,)))
+    args = torch.randn(4, 3), torch.randn(4)
+    assert_close(trace.run(*args), program(*args))
+    with pytest.raises(tm.GuardError):
+        trace.run(torch.randn(4, 6), torch.randn(4))

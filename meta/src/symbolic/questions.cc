@@ -116,6 +116,7 @@ Scalar Followed(const Scalar& value) {
 void RecordGuard(SymBool condition) {
   if (Provable(condition)) return;
   SymbolScope::State& scope = ScopeToRecord(condition);
+  const SymBool asked = condition;
   const SymBool rewritten = algebra::Rewrite(condition);
   // False here means that the examples break an assertion, and the guard must still be recorded.
   if (!rewritten.is_constant()) condition = rewritten;
@@ -132,6 +133,8 @@ void RecordGuard(SymBool condition) {
     if (!possible.is_constant()) condition = possible;
   }
   scope.AddGuard(condition);
+  // What was just learned may rewrite the question another way, and hide its answer.
+  if (!Provable(asked)) scope.Assume(asked);
 }
 
 // That a float is `constant`, which == alone cannot say of NaN or of the sign of zero.
