@@ -21,11 +21,17 @@ Tensor Result(const Tensor& like, DType dtype, std::initializer_list<const Tenso
 
 const Tensor* TensorOrNull(const Operand& a) { return a.is_tensor() ? &a.tensor() : nullptr; }
 
+// The usual case, which is far quicker to see than to check.
+bool AreAlike(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.device() == b.device() && Identical(a.shape(), b.shape());
+}
+
 // Checks that the operands agree, and returns one that is a tensor.
 const Tensor& CheckAgree(const Operand& a, const Operand& b) {
   TM_CHECK_TYPE(a.is_tensor() || b.is_tensor(), "a or b must be a tensor");
   const Tensor& like = a.is_tensor() ? a.tensor() : b.tensor();
   if (a.is_tensor() && b.is_tensor()) {
+    if (AreAlike(like, b.tensor())) return like;
     CheckSameShape(like, b.tensor(), "a and b");
     CheckSameDType(like, b.tensor(), "a and b");
     CheckSameDevice(like, b.tensor(), "a and b");
@@ -41,14 +47,8 @@ Tensor Magnitude(const Tensor& a) { return Result(a, RealType(a.dtype()), {&a});
 
 Tensor Predicate(const Tensor& a) { return Result(a, kBool, {&a}); }
 
-// Whether CheckAgree is sure to pass, which is far quicker to see.
-bool AreAlike(const Tensor& a, const Tensor& b) {
-  return a.dtype() == b.dtype() && a.device() == b.device() && Identical(a.shape(), b.shape());
-}
-
 Tensor Binary(const Operand& a, const Operand& b) {
-  const bool alike = a.is_tensor() && b.is_tensor() && AreAlike(a.tensor(), b.tensor());
-  const Tensor& like = alike ? a.tensor() : CheckAgree(a, b);
+  const Tensor& like = CheckAgree(a, b);
   return Result(like, like.dtype(), {TensorOrNull(a), TensorOrNull(b)});
 }
 
