@@ -72,3 +72,12 @@ def test_max_pool3d_keeps_a_volume_without_a_batch_channels_last(depth):
     x = torch.ones(depth, 6, 8, 5).permute(3, 0, 1, 2)
     assert tm.infer(F.max_pool3d, x, 1).stride() == F.max_pool3d(x, 1).stride()
     assert F.max_pool3d(x, 1).stride(0) == 1
+
+
+def test_gradients_of_a_1d_convolution_follow_a_channels_last_weight():
+    def input_gradient(*tensors):
+        options = None, (1,), (0,), (1,), True, (0,), 1, (True, True, False)
+        return torch.ops.aten.convolution_backward(*tensors, *options)[0]
+
+    args = torch.ones(2, 1, 9), torch.ones(2, 5, 7), torch.ones(15).as_strided((5, 1, 3), (3, 1, 1))
+    assert tm.infer(input_gradient, *args).stride() == input_gradient(*args).stride() == (35, 1, 5)
