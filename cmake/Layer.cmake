@@ -30,11 +30,10 @@ function(tensormeta_layer name)
   set(target tensormeta_${name})
 
   file(GLOB_RECURSE families CONFIGURE_DEPENDS ${root}/src/ops/*.cc)
-  set(listing "")
-  foreach(family IN LISTS families)
-    cmake_path(GET family STEM stem)
-    string(APPEND listing "TM_LISTED_FAMILY(${stem})\n")
-  endforeach()
+  # By stem and not by folder, since this is the order of overloads that span files.
+  list(TRANSFORM families REPLACE "^.*/([^/]+)\\.cc$" "TM_LISTED_FAMILY(\\1)\n")
+  list(SORT families)
+  string(JOIN "" listing ${families})
   file(CONFIGURE OUTPUT ${generated}/families.inc CONTENT "${listing}")
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/src/*.cc)
