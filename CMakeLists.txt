@@ -17,15 +17,15 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
-# Each layer links only to those before it.
+# The one list of layers. Each links only to those before it.
+set(hash_tables absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
 tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref
-                 PRIVATE_LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
-tensormeta_layer(prims LINKS tensormeta::meta)
-tensormeta_layer(clang_ops LINKS tensormeta::prims)
-tensormeta_layer(torch_ops LINKS tensormeta::clang_ops)
-tensormeta_layer(passes LINKS tensormeta::torch_ops
-                 PRIVATE_LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
-tensormeta_layer(opinfo LINKS tensormeta::passes)
+                 PRIVATE_LINKS ${hash_tables})
+tensormeta_layer(prims NAMESPACE prims FIRST_FAMILIES runtime)
+tensormeta_layer(clang_ops NAMESPACE clang)
+tensormeta_layer(torch_ops NAMESPACE torch DERIVE DeriveForms)
+tensormeta_layer(passes PRIVATE_LINKS ${hash_tables})
+tensormeta_layer(opinfo)
 # Its tables are long, and run once. At -O1, g++ 12 takes an empty InlinedVector for uninitialised.
 target_compile_options(tensormeta_opinfo PRIVATE $<$<CONFIG:Release>:-O1 -Wno-uninitialized>)
 include(cmake/Install.cmake)

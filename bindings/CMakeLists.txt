@@ -7,12 +7,7 @@ tensormeta_compile_options(_core <pybind11/pybind11.h>)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE TENSORMETA_VERSION="${PROJECT_VERSION}")
 
-foreach(layer IN ITEMS opinfo passes torch_ops)
-  if(TARGET tensormeta::${layer})
-    target_link_libraries(_core PRIVATE tensormeta::${layer})
-  endif()
-endforeach()
-target_link_libraries(_core PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash)
+target_link_libraries(_core PRIVATE tensormeta::tensormeta ${hash_tables})
 
 if(TENSORMETA_IN_PLACE)
   set_target_properties(_core PROPERTIES

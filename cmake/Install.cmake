@@ -2,7 +2,6 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(layers meta prims clang_ops torch_ops passes opinfo)
 set(umbrella_root ${PROJECT_BINARY_DIR}/generated/umbrella)
 set(umbrella "// All of tensormeta.\n#pragma once\n\n")
 
@@ -11,10 +10,7 @@ add_library(tensormeta::tensormeta ALIAS tensormeta)
 target_include_directories(tensormeta INTERFACE $<BUILD_INTERFACE:${umbrella_root}>)
 install(TARGETS tensormeta EXPORT tensormeta COMPONENT cpp)
 
-foreach(layer IN LISTS layers)
-  if(NOT TARGET tensormeta::${layer})
-    continue()
-  endif()
+foreach(layer IN LISTS TENSORMETA_LAYERS)
   set(root ${PROJECT_SOURCE_DIR}/${layer}/include)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*.h)
   foreach(header IN LISTS headers)

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # One program for each layer that has tests, linked to that layer alone.
-foreach(layer IN ITEMS meta prims clang_ops torch_ops passes opinfo)
+foreach(layer IN LISTS TENSORMETA_LAYERS)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(sources)
     add_executable(${layer}_test ${sources})
