@@ -54,7 +54,7 @@ std::string Abridged(const Value& value) {
 }  // namespace
 
 std::string_view Name(Layer layer) {
-  constexpr std::array<std::string_view, 4> kNames = {"custom", "torch", "clang", "prims"};
+  constexpr std::array<std::string_view, 5> kNames = {"custom", "onnx", "torch", "clang", "prims"};
   return kNames[static_cast<size_t>(layer)];
 }
 
@@ -76,8 +76,8 @@ OpBase::OpBase(OpFamily& family, std::string_view schema, absl::Span<const Param
   family.ops.push_back(this);
 }
 
-OpBase::OpBase(const OpFamily& family, Schema schema, Trait traits)
-    : family_(&family), traits_(traits), schema_(nullptr) {
+OpBase::OpBase(const OpFamily& family, Schema schema, Trait traits, const OpBase* plain)
+    : family_(&family), plain_(plain != nullptr ? plain : this), traits_(traits), schema_(nullptr) {
   TM_CHECK_VALUE(schema.params.size() <= kMaxParams, "an op may have up to ", kMaxParams,
                  " parameters");
   schema_ = new Schema(std::move(schema));

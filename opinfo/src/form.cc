@@ -77,9 +77,7 @@ bool Form::takes_subscript() const {
   });
 }
 
-bool IsDerived(const OpBase& op) {
-  return op.Has(kMutates | kWritesOut) && dynamic_cast<const BoxedOp*>(&op) != nullptr;
-}
+bool IsDerived(const OpBase& op) { return &op.plain() != &op; }
 
 Form MainForm(const OpInfo& info) {
   if (info.overloads != nullptr) return {&info, info.overloads};

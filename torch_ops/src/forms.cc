@@ -93,7 +93,7 @@ const OpBase* InPlaceForm(const OpBase& op) {
   schema.name += '_';
   schema.params[0].type = {ParamType::kTensor};
   const auto kept = static_cast<Trait>(op.traits() & (kView | kRandom | kMethod | kFunctional));
-  return new BoxedOp(op.family(), std::move(schema), kept | kMutates,
+  return new BoxedOp(op, std::move(schema), kept | kMutates,
                      [&op](Values args) { return RunInPlace(op, args); });
 }
 
@@ -103,7 +103,7 @@ const OpBase* OutForm(const OpBase& op) {
   // One tensor or several, as the results are.
   schema.params.push_back({"out", {ParamType::kAny}, {}, true});
   const auto kept = static_cast<Trait>(op.traits() & (kRandom | kFunctional));
-  return new BoxedOp(op.family(), std::move(schema), kept | kWritesOut,
+  return new BoxedOp(op, std::move(schema), kept | kWritesOut,
                      [&op](Values args) { return RunWithOut(op, args); });
 }
 

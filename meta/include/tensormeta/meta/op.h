@@ -22,7 +22,7 @@
 namespace tensormeta {
 
 // From the top down. Ops defined outside the library are kCustom.
-enum class Layer : uint8_t { kCustom, kTorch, kClang, kPrims };
+enum class Layer : uint8_t { kCustom, kOnnx, kTorch, kClang, kPrims };
 std::string_view Name(Layer layer);
 
 enum Trait : uint32_t {
@@ -112,6 +112,8 @@ class OpBase {
   std::string path() const;
   const OpFamily& family() const { return *family_; }
   Layer layer() const { return family_->layer; }
+  // The op that an in-place or out= form derives from. Otherwise this op.
+  const OpBase& plain() const { return *plain_; }
   Trait traits() const { return traits_; }
   // Whether it has any of `traits`.
   bool Has(Trait traits) const { return (traits_ & traits) != 0; }
@@ -131,7 +133,7 @@ class OpBase {
  protected:
   OpBase(OpFamily& family, std::string_view schema, absl::Span<const ParamType> types, Trait traits,
          DTypeSet dtypes);
-  OpBase(const OpFamily& family, Schema schema, Trait traits);
+  OpBase(const OpFamily& family, Schema schema, Trait traits, const OpBase* plain = nullptr);
 
   // Whether a call may skip boxing: there is nothing to record and no rule to apply.
   bool CanCallDirectly() const { return family_->wrapper == nullptr && !context.recorder; }
@@ -169,6 +171,7 @@ class OpBase {
   Value Run(Values args) const;
 
   const OpFamily* family_;
+  const OpBase* plain_ = this;
   std::string_view text_;
   absl::Span<const ParamType> types_;
   Trait traits_;
@@ -182,6 +185,9 @@ class BoxedOp final : public OpBase {
  public:
   BoxedOp(const OpFamily& family, Schema schema, Trait traits, std::function<Value(Values)> body)
       : OpBase(family, std::move(schema), traits), body_(std::move(body)) {}
+  // A form of `plain`.
+  BoxedOp(const OpBase& plain, Schema schema, Trait traits, std::function<Value(Values)> body)
+      : OpBase(plain.family(), std::move(schema), traits, &plain), body_(std::move(body)) {}
 
   Value RunBody(Values args) const override { return body_(args); }
 
