@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import tensormeta as tm
-from tensormeta import _core, _namespace
-from tensormeta._functions import FUNCTIONS
+from tensormeta import _core
+from tensormeta._proxies import namespace as _namespace
+from tensormeta._proxies.functions import FUNCTIONS
 
 PACKAGE = Path(__file__).parent / "python" / "tensormeta"
 

@@ -3,7 +3,9 @@
 Importing this imports neither torch nor numpy.
 """
 
-from . import _core, _numbers, _tensor_api, _types
+from . import _core, _types
+from ._proxies import numbers as _numbers
+from ._proxies import tensor_api as _tensor_api
 from ._core import (
     Dim,
     Function,
@@ -24,7 +26,7 @@ from ._errors import (
     UndecidableError,
     UnsupportedError,
 )
-from ._numbers import check
+from ._proxies.numbers import check
 from ._types import (
     channels_last,
     channels_last_3d,
@@ -43,23 +45,23 @@ _tensor_api.install()
 
 # Public names that are imported on first use, and their modules. "" is for a submodule.
 _LAZY = {
-    "Guard": "_guard",
-    "NestedProxy": "_nested",
-    "Refusal": "_trace",
-    "Trace": "_trace",
-    "autocast": "_switches",
+    "Guard": "_calls.guard",
+    "NestedProxy": "_proxies.nested",
+    "Refusal": "_traces.trace",
+    "Trace": "_traces.trace",
+    "autocast": "_proxies.switches",
     "clang": "",
-    "data_dependent_shapes": "_switches",
-    "define_op": "_define",
-    "infer": "_tracing",
-    "is_constant": "_trace",
-    "no_grad": "_switches",
+    "data_dependent_shapes": "_proxies.switches",
+    "define_op": "_proxies.define",
+    "infer": "_tracing.tracing",
+    "is_constant": "_traces.trace",
+    "no_grad": "_proxies.switches",
     "opinfo": "",
     "prims": "",
-    "propagate": "_propagate",
-    "ragged": "_nested",
+    "propagate": "_tracing.propagate",
+    "ragged": "_proxies.nested",
     "torch": "",
-    "trace": "_tracing",
+    "trace": "_tracing.tracing",
 }
 
 __all__ = [
@@ -111,19 +113,19 @@ if TYPE_CHECKING:
     from . import opinfo as opinfo
     from . import prims as prims
     from . import torch as torch
-    from ._define import define_op as define_op
-    from ._guard import Guard as Guard
-    from ._nested import NestedProxy as NestedProxy
-    from ._nested import ragged as ragged
-    from ._propagate import propagate as propagate
-    from ._switches import autocast as autocast
-    from ._switches import data_dependent_shapes as data_dependent_shapes
-    from ._switches import no_grad as no_grad
-    from ._trace import Refusal as Refusal
-    from ._trace import Trace as Trace
-    from ._trace import is_constant as is_constant
-    from ._tracing import infer as infer
-    from ._tracing import trace as trace
+    from ._proxies.define import define_op as define_op
+    from ._calls.guard import Guard as Guard
+    from ._proxies.nested import NestedProxy as NestedProxy
+    from ._proxies.nested import ragged as ragged
+    from ._tracing.propagate import propagate as propagate
+    from ._proxies.switches import autocast as autocast
+    from ._proxies.switches import data_dependent_shapes as data_dependent_shapes
+    from ._proxies.switches import no_grad as no_grad
+    from ._traces.trace import Refusal as Refusal
+    from ._traces.trace import Trace as Trace
+    from ._traces.trace import is_constant as is_constant
+    from ._tracing.tracing import infer as infer
+    from ._tracing.tracing import trace as trace
 
     def __getattr__(name: str) -> dtype: ...
 

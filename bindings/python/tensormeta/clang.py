@@ -1,5 +1,5 @@
 """The core language: broadcasting, promotion and indexing, on top of the primitives."""
 
-from tensormeta import _namespace
+from tensormeta._proxies.namespace import namespace as _namespace
 
-__getattr__, __dir__ = _namespace.namespace(__name__)
+__getattr__, __dir__ = _namespace(__name__)

@@ -15,7 +15,7 @@ import torch
 
 from .. import _core
 from .._errors import UnsupportedError
-from .._tensor_api import call, describe
+from .._proxies.tensor_api import call, describe
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _INEQUALITIES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}

@@ -10,9 +10,10 @@ from typing import Any, NoReturn
 
 import torch
 
-from .. import _core, _tensor_api
+from .. import _core
+from .._proxies import tensor_api
 from .._errors import UnsupportedError
-from .._functions import FUNCTIONS
+from .._proxies.functions import FUNCTIONS
 from . import control_flow, library, private
 from .tensor import MODE, TracedTensor
 
@@ -105,7 +106,7 @@ def _public_path(func: Any) -> str | None:
 
 @functools.cache
 def _tensor_members() -> dict[str, Any]:
-    return {**_tensor_api.members(object), "__deepcopy__": _tensor_api.deep_copy}
+    return {**tensor_api.members(object), "__deepcopy__": tensor_api.deep_copy}
 
 
 @functools.cache

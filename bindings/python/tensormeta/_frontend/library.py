@@ -7,8 +7,8 @@ from typing import Any
 
 from .. import _core
 from .._errors import MetaTypeError, UnsupportedError
-from .._tensor_api import call as call_op
-from .._values import leaves
+from .._proxies.tensor_api import call as call_op
+from .._proxies.values import leaves
 from . import private
 from .tensor import MODE
 

@@ -10,10 +10,11 @@ from typing import Any
 
 import torch
 
-from .. import _core, _data
-from .._boundary import lost_backwards
+from .. import _core
+from .._proxies import data
+from .._calls.boundary import lost_backwards
 from .._errors import UnsupportedError
-from .._tensor_api import call
+from .._proxies.tensor_api import call
 from . import control_flow, private
 
 _lock = threading.Lock()
@@ -78,7 +79,7 @@ def revert() -> None:
             _undo.close()
 
 
-patch(torch, "from_numpy")(_data.from_numpy)
+patch(torch, "from_numpy")(data.from_numpy)
 for _path in _core.function_paths():
     if _path.startswith("torch.nested."):
         patch(torch.nested, _path.rpartition(".")[2])(_core.function(_path))

@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 import torch
 from torch.overrides import TorchFunctionMode
 
-from .. import _core, _tensor_api
+from .. import _core
+from .._proxies import tensor_api
 from .._errors import UnsupportedError
 from . import private
 
@@ -39,16 +40,16 @@ class TracedTensor(torch.Tensor):
         return dir(type(self))
 
     def __copy__(self) -> Any:
-        return _tensor_api.call("aten.alias", self)
+        return tensor_api.call("aten.alias", self)
 
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
         raise UnsupportedError("a traced tensor has no data to pickle: return it from the trace")
 
-    __deepcopy__ = _tensor_api.deep_copy
+    __deepcopy__ = tensor_api.deep_copy
 
 
 def _install() -> None:
-    for name, member in _tensor_api.members(TracedTensor, traced=True).items():
+    for name, member in tensor_api.members(TracedTensor, traced=True).items():
         setattr(TracedTensor, name, member)
 
 

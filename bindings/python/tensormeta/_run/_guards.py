@@ -10,8 +10,8 @@ import torch
 
 from .._core import Source, TensorProxy
 from .._errors import GuardError, MetaError
-from .._guard import Guard
-from .._values import is_symbolic
+from .._calls.guard import Guard
+from .._proxies.values import is_symbolic
 from ._state import State
 
 

@@ -11,12 +11,12 @@ import torch
 
 from .._core import Dataflow, Names, Node, Recording, TensorProxy, to_torch
 from .._errors import GuardError, UnsupportedError
-from .._guard import guards_of
-from .._values import is_symbolic, type_text
+from .._calls.guard import guards_of
+from .._proxies.values import is_symbolic, type_text
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
 from ._state import State
 from ._table import Call, call_for
-from .prims_copies import copy as copy_with_strides
+from .prims.copies import copy as copy_with_strides
 
 _ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
 

@@ -11,7 +11,7 @@ import torch
 
 from .._core import SymbolTable, SymBool, SymFloat, SymInt, TensorProxy, free_symbols, to_torch
 from .._errors import GuardError, UnsupportedError
-from .._values import is_symbolic, is_torch_constant, map_leaves, type_text
+from .._proxies.values import is_symbolic, is_torch_constant, map_leaves, type_text
 
 
 def _plain_number(value: Any, declared: Any, name: str) -> bool | int | float | complex:

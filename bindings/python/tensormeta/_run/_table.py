@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 
 from .._core import Node, Op
-from .._define import implementations
+from .._proxies.define import implementations
 from .._errors import UnsupportedError
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -1,5 +1,5 @@
 """PyTorch's functions, on proxies. Importing this does not import torch."""
 
-from tensormeta import _namespace
+from tensormeta._proxies.namespace import namespace as _namespace
 
-__getattr__, __dir__ = _namespace.namespace(__name__)
+__getattr__, __dir__ = _namespace(__name__)

@@ -1,0 +1,1 @@
+"""How a call's arguments and results map to a recording's inputs and outputs."""

@@ -1,0 +1,194 @@
+"""The shape of a call's arguments or results: everything but their tensors and symbolic numbers."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from . import objects
+from .._errors import GuardError, MetaValueError
+from .nested_boundary import Nesting, is_nested, take_apart
+
+_DEEPEST = 100
+_ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
+
+
+class Leaf:
+    """The place of a tensor or a symbolic number."""
+
+
+class Constant(NamedTuple):
+    value: Any
+    # To compare with: a copy, where the value could change.
+    snapshot: Any
+
+
+class Composite(NamedTuple):
+    kind: type
+    keys: objects.Keys
+    parts: tuple[Structure, ...]
+    # If it is an object that holds no leaves, the object itself. It is used rather than rebuilt.
+    original: Any
+
+
+class Shared(NamedTuple):
+    """Stands for an object that is supplied when the structure is built."""
+
+    position: int
+
+
+Structure = Leaf | Constant | Composite | Shared | Nesting
+LEAF = Leaf()
+
+
+def _is_array(value: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.ndarray)
+
+
+def _constant(value: Any) -> Constant:
+    can_change = isinstance(value, (set, bytearray)) or _is_array(value)
+    return Constant(value, value.copy() if can_change else value)
+
+
+class Flattener:
+    """Collects the leaves of any number of values."""
+
+    def __init__(self, shared: Iterable[Any] = (), *, of_results: bool = True) -> None:
+        self._of_results = of_results
+        self.leaves: list[Any] = []
+        self.opaque: list[Any] = []
+        self._known: dict[int, Structure] = {id(x): Shared(i) for i, x in enumerate(shared)}
+        self._open: set[int] = set()
+
+    def flatten(self, value: Any) -> Structure:
+        if type(value) in _ATOMS:
+            return Constant(value, value)
+        if is_nested(value):
+            nesting, leaves = take_apart(value, self._of_results)
+            self.leaves += leaves
+            return nesting
+        if objects.is_leaf(value):
+            self.leaves.append(value)
+            return LEAF
+        if (known := self._known.get(id(value))) is not None:
+            return known
+        too_deep = len(self._open) >= _DEEPEST
+        if too_deep and objects.is_container(value):
+            raise MetaValueError(f"containers may be nested up to {_DEEPEST} deep")
+        opened = None if too_deep or id(value) in self._open else objects.take_apart(value)
+        if opened is None:
+            self.opaque.append(value)
+            return _constant(value)
+
+        keys, parts = opened
+        before = len(self.leaves)
+        self._open.add(id(value))
+        inner = tuple(map(self.flatten, parts))
+        self._open.remove(id(value))
+        if len(self.leaves) > before:
+            return Composite(type(value), keys, inner, None)
+        made = Composite(type(value), keys, inner, value)
+        self._known[id(value)] = made
+        return made
+
+
+def build(structure: Structure, leaves: Iterator[Any], shared: list[Any] | None = None) -> Any:
+    """A value with that structure and the next of `leaves`."""
+    if isinstance(structure, Constant):
+        return structure.value
+    if isinstance(structure, Leaf):
+        return next(leaves)
+    if isinstance(structure, Nesting):
+        return structure.build(leaves)
+    if isinstance(structure, Shared):
+        assert shared is not None
+        return shared[structure.position]
+    original = structure.original
+    if original is not None and type(original) not in (list, dict):
+        return original
+    parts = [build(part, leaves, shared) for part in structure.parts]
+    return objects.put_together(structure.kind, structure.keys, parts)
+
+
+def _step(path: str, key: Any) -> str:
+    if isinstance(key, (objects.Attribute, objects.Mirror)):
+        return f"{path}.{key.name}"
+    return f"{path}[{key!r}]"
+
+
+def leaf_names(structure: Structure, path: str) -> Iterator[str]:
+    if isinstance(structure, Leaf):
+        yield path
+    elif isinstance(structure, Nesting):
+        yield from (f"{path}[{i}]" for i in range(structure.leaf_count))
+    elif isinstance(structure, Composite) and structure.original is None:
+        for key, part in zip(structure.keys, structure.parts, strict=True):
+            yield from leaf_names(part, _step(path, key))
+
+
+def _same_constant(value: Any, traced: Any) -> bool:
+    if value is traced:
+        return True
+    if type(value) is not type(traced):
+        return False
+    if isinstance(value, (float, complex)):
+        return repr(value) == repr(traced)  # Tells the zeros apart, and not the NaNs.
+    if _is_array(value):
+        same_form = (value.shape, value.dtype) == (traced.shape, traced.dtype)
+        return same_form and bool(value.tobytes() == traced.tobytes())
+    equal = value == traced
+    return type(equal).__name__ in ("bool", "bool_") and bool(equal)
+
+
+def _brief(value: Any) -> str:
+    return repr(value)[:80] if type(value) in _ATOMS else f"a {type(value).__name__}"
+
+
+def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> None:
+    """Adds to `leaves` what `value` has in their places. Raises GuardError if the rest differs."""
+    if isinstance(structure, Leaf):
+        leaves.append(value)
+    elif isinstance(structure, Nesting):
+        leaves += structure.match(value, path)
+    elif isinstance(structure, Constant):
+        if not _same_constant(value, structure.snapshot):
+            raise GuardError(
+                f"{path} is {_brief(value)}, and the trace holds only for the "
+                f"{_brief(structure.value).removeprefix('a ')} that it was made with. Only "
+                "tensors, Dims and NumberProxies may change"
+            )
+    elif isinstance(structure, Composite):
+        same_kind = type(value) is structure.kind or (
+            structure.kind is tuple and type(value).__name__ == "Size"
+        )
+        opened = objects.take_apart(value) if same_kind else None
+        if opened is None:
+            raise GuardError(f"{path} is {_brief(value)}, and was a {structure.kind.__name__}")
+        keys, parts = opened
+        if keys != structure.keys:
+            now, then = ([_step("", key) for key in side] for side in (keys, structure.keys))
+            raise GuardError(f"{path} has the parts {' '.join(now)}, and had {' '.join(then)}")
+        for key, inner, part in zip(keys, structure.parts, parts, strict=True):
+            match(inner, part, _step(path, key), leaves)
+
+
+def mutable_objects(structure: Structure, value: Any) -> list[Any]:
+    """The lists, dicts and objects in a value of that structure, outermost first."""
+    found: list[Any] = []
+    seen: set[int] = set()
+
+    def visit(structure: Structure, value: Any) -> None:
+        if not isinstance(structure, Composite) or id(structure) in seen:
+            return
+        seen.add(id(structure))
+        if objects.is_mutable(value):
+            found.append(value)
+        opened = objects.take_apart(value)
+        assert opened is not None
+        for inner, part in zip(structure.parts, opened[1], strict=True):
+            visit(inner, part)
+
+    visit(structure, value)
+    return found

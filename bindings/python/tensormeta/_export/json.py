@@ -1,0 +1,97 @@
+"""A trace as JSON, for other tools to read."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+from .._core import Names, Node, Source, TensorProxy
+from .._proxies.values import is_symbolic, is_torch_constant
+
+if TYPE_CHECKING:
+    from .._traces.trace import Trace
+
+VERSION = 1
+
+
+def _size(size: Any) -> int | str:
+    return size if type(size) is int else str(size)
+
+
+def _source(source: Source | None) -> dict[str, Any] | None:
+    return None if source is None else {"file": source.file, "line": source.line}
+
+
+class _Encoder:
+    def __init__(self, trace: Trace) -> None:
+        self._names = Names(trace._recording)
+        self.tensors: dict[str, dict[str, Any]] = {}
+
+    def value(self, value: Any, related: tuple[TensorProxy, ...] = ()) -> Any:
+        if isinstance(value, TensorProxy):
+            return {"tensor": self._tensor(value, related)}
+        if isinstance(value, (tuple, list)):
+            return [self.value(item, related) for item in value]
+        if isinstance(value, dict):
+            return {key: self.value(item) for key, item in value.items()}
+        if isinstance(value, slice):
+            return {"slice": self.value((value.start, value.stop, value.step))}
+        if is_symbolic(value):
+            return {"expression": str(value)}
+        if is_torch_constant(value):
+            return {type(value).__name__: str(value).removeprefix("tensormeta.")}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if isinstance(value, complex):
+            return {"complex": self.value((value.real, value.imag))}
+        if value is None or isinstance(value, (int, float, str)):
+            return value
+        return {"object": repr(value)}
+
+    def _tensor(self, tensor: TensorProxy, related: tuple[TensorProxy, ...]) -> str:
+        name = self._names.of(tensor)
+        if name not in self.tensors:
+            aliases = (self._names.of(other) for other in related if other.shares_storage(tensor))
+            known = (self.tensors[alias]["storage"] for alias in aliases if alias in self.tensors)
+            self.tensors[name] = {
+                "dtype": tensor.dtype.name,
+                "device": str(tensor.device),
+                "shape": list(map(_size, tensor.shape)),
+                "strides": list(map(_size, tensor.stride())),
+                "offset": _size(tensor.storage_offset()),
+                "storage": next(known, name),
+                "requires_grad": tensor.requires_grad,
+            }
+        return name
+
+    def node(self, node: Node) -> dict[str, Any]:
+        results = [value for value in node.outputs if isinstance(value, TensorProxy)]
+        return {
+            "op": node.op.path,
+            "layer": node.op.layer,
+            "args": dict(zip(node.op.params, self.value(node.args), strict=True)),
+            "result": self.value(node.result, (*node.operands, *results)),
+            "module": node.module_path,
+            "source": _source(node.source),
+        }
+
+
+def to_json(trace: Trace) -> str:
+    encoder = _Encoder(trace)
+    recording = trace._recording
+    outer = (*trace.inputs, *trace.weights.values())
+    document = {
+        "version": VERSION,
+        "name": trace._boundary.name,
+        "inputs": [{"name": n, "value": encoder.value(v, outer)} for n, v in recording.inputs()],
+        "weights": [{"name": n, "value": encoder.value(v, outer)} for n, v in recording.captured()],
+        "guards": [
+            {"kind": guard.kind, "text": str(guard), "source": _source(guard.source)}
+            for guard in trace.guards
+        ],
+        "nodes": [encoder.node(node) for node in trace.nodes],
+        "outputs": encoder.value(recording.outputs()),
+        "tensors": encoder.tensors,
+    }
+    return json.dumps(document, allow_nan=False)

@@ -1,0 +1,195 @@
+"""A table of what each module of a trace makes and costs."""
+
+from __future__ import annotations
+
+import html
+import itertools
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import _core
+from .._core import TensorProxy
+from .._errors import MetaValueError
+from .._proxies.values import is_symbolic, type_text
+
+if TYPE_CHECKING:
+    from .._traces.trace import Trace
+
+_COLUMNS = ("Module", "Outputs", "Parameters", "FLOPs", "Peak memory")
+
+
+class Row(NamedTuple):
+    """One module, with all that is nested in it. The numbers are ints or symbolic.
+
+    Attributes:
+        module: Its dotted name, or "" for the whole trace.
+        outputs: The tensors that it makes and that are read outside it.
+        parameters: How many parameters of its own the trace reads.
+        flops: Two for each multiply-add in matrix products, convolutions and attention.
+        peak_bytes: The most memory that is alive while it runs, weights apart.
+    """
+
+    module: str
+    outputs: tuple[TensorProxy, ...]
+    parameters: int
+    flops: Any
+    peak_bytes: Any
+
+
+def _scaled(number: int, step: int, units: Sequence[str]) -> str:
+    power = 0
+    while number >= step ** (power + 1) and power + 1 < len(units):
+        power += 1
+    return f"{number / step**power:.{1 if power else 0}f}{units[power]}"
+
+
+def _count(number: int) -> str:
+    return _scaled(number, 1000, ("", " k", " M", " G", " T", " P", " E"))
+
+
+def _bytes(number: int) -> str:
+    return _scaled(number, 1024, (" B", " KiB", " MiB", " GiB", " TiB", " PiB"))
+
+
+def _outputs_text(outputs: Sequence[TensorProxy]) -> str:
+    types = [type_text(output, with_device=False) for output in outputs]
+    runs = [(text, len(list(same))) for text, same in itertools.groupby(types)]
+    parts = [text if count == 1 else f"{count} x {text}" for text, count in runs]
+    return ", ".join(
+        parts if len(parts) <= 2 else [parts[-1], f"and {len(outputs) - runs[-1][1]} more"]
+    )
+
+
+class Summary:
+    """Prints as a table, in a terminal or a notebook.
+
+    Attributes:
+        total: The row for the whole trace.
+        rows: A row for each module, in the order of first use, by dotted name.
+        weight_bytes: The size of the parameters, buffers and constants that the trace reads.
+    """
+
+    def __init__(self, trace: Trace, rows: dict[str, Row]) -> None:
+        self.total = rows.pop("")
+        self.rows = rows
+        self.weight_bytes: int = _core.weight_bytes(trace._recording)
+        self._name = trace._boundary.name
+        self._guards = [str(guard) for guard in trace.guards]
+        self._examples = _core.SymbolTable()
+        examples = [pair for pair in trace._recording.input_symbols() if pair[1] is not None]
+        for symbol, example in examples:
+            self._examples.solve(symbol, example)
+        self._sizes = ", ".join(f"{symbol}={example}" for symbol, example in examples)
+
+    def __repr__(self) -> str:
+        lines = [_COLUMNS, *self._lines()]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        aligned = [
+            "  ".join(map(str.__format__, line, map("{}{}".format, "<<>>>", widths))).rstrip()
+            for line in lines
+        ]
+        aligned.insert(1, "  ".join("-" * width for width in widths))
+        return "\n".join([*aligned, "", *self._notes()])
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            styles = ("white-space:pre;text-align:left",) * 2 + ("text-align:right",) * 3
+            pairs = zip(styles, map(html.escape, cells), strict=True)
+            return "<tr>" + "".join(f'<{tag} style="{s}">{c}</{tag}>' for s, c in pairs) + "</tr>"
+
+        body = "".join(row("td", line) for line in self._lines())
+        notes = "<br>".join(map(html.escape, self._notes()))
+        return f"<table>{row('th', _COLUMNS)}{body}</table><p>{notes}</p>"
+
+    def _number(self, number: Any, spell: Any) -> str:
+        """At the example sizes if it has them, and otherwise as a formula."""
+        value = self._examples.evaluate(number) if is_symbolic(number) else number
+        return str(number) if is_symbolic(value) else str(spell(value))
+
+    def _cells(self, label: str, rows: Sequence[Row]) -> tuple[str, ...]:
+        first = rows[0]
+        return (
+            "".join(c if c.isprintable() else repr(c)[1:-1] for c in label),
+            _outputs_text(first.outputs),
+            f"{first.parameters:,}",
+            self._number(first.flops, _count),
+            self._number(_core.peak([row.peak_bytes for row in rows]), _bytes),
+        )
+
+    def _lines(self) -> list[tuple[str, ...]]:
+        children = defaultdict(list)
+        for path in self.rows:
+            children[path.rpartition(".")[0]].append(path)
+
+        def likeness(path: str) -> Any:
+            row = self.rows[path]
+            return row.parameters, str(row.flops), [type_text(t) for t in row.outputs]
+
+        def walk(parents: list[str], indent: str) -> Iterator[tuple[str, ...]]:
+            """Numbered siblings that cost the same, such as a model's layers, share a line."""
+            names = [path.rpartition(".")[2] for path in children[parents[0]]]
+            prefixes = [f"{parent}." if parent else "" for parent in parents]
+            for _, alike in itertools.groupby(
+                names, lambda name: likeness(prefixes[0] + name) if name.isdigit() else name
+            ):
+                run = list(alike)
+                paths = [p + name for p in prefixes for name in run if p + name in self.rows]
+                label = run[0] if len(run) == 1 else f"{run[0]}..{run[-1]} (each of {len(run)})"
+                yield self._cells(indent + label, [self.rows[path] for path in paths])
+                yield from walk(paths, indent + "  ")
+
+        return [self._cells(self._name, [self.total]), *walk([""], "  ")]
+
+    def _notes(self) -> list[str]:
+        notes = [f"Weights: {_bytes(self.weight_bytes)}, not counted in peak memory"]
+        totals = {"FLOPs": self.total.flops, "Peak bytes": self.total.peak_bytes}
+        formulas = [f"{name}: {value}" for name, value in totals.items() if is_symbolic(value)]
+        if formulas and self._sizes:
+            notes += [f"The table is for {self._sizes}", *formulas]
+        return [*notes, *(f"Guard: {guard}" for guard in self._guards)]
+
+
+def _enclosing(path: str, depth: int) -> list[str]:
+    """ "a.b" is in "", "a" and "a.b"."""
+    names = path.split(".")[:depth] if path else []
+    return [".".join(names[:count]) for count in range(len(names) + 1)]
+
+
+def _parameter_counts(trace: Trace, depth: int) -> dict[str, int]:
+    """A weight counts for the module that owns it, and for any other that reads it."""
+    torch = sys.modules.get("torch")
+    counts: dict[str, int] = defaultdict(int)
+    for weight, proxy in zip(trace._boundary.weights, trace.weights.values(), strict=True):
+        if torch is not None and isinstance(weight.tensor, torch.nn.Parameter):
+            paths = [weight.name.rpartition(".")[0], *(n.module_path for n in trace.users(proxy))]
+            for module in {module for path in paths for module in _enclosing(path, depth)}:
+                counts[module] += math.prod(proxy.shape)
+    return counts
+
+
+def summarize(trace: Trace, depth: int) -> Summary:
+    if depth < 0:
+        raise MetaValueError(f"depth must not be negative, and is {depth}")
+    returned = [t for t in trace._recording.outputs() if isinstance(t, TensorProxy)]
+    returned_ids = {t.value_id for t in returned}
+    flops: dict[str, Any] = {"": 0}
+    live: dict[str, list[Any]] = defaultdict(list)
+    outputs: dict[str, dict[int, TensorProxy]] = defaultdict(dict)
+    for node, alive in zip(trace.nodes, _core.live_bytes(trace._recording), strict=True):
+        modules, cost = _enclosing(node.module_path, depth), _core.flops(node)
+        for module in modules:
+            flops[module] = flops.get(module, 0) + cost
+            live[module].append(alive)
+        for result in node.outputs:
+            if isinstance(result, TensorProxy):
+                readers = [_enclosing(user.module_path, depth) for user in trace.users(result)]
+                for module in modules[1:]:
+                    if result.value_id in returned_ids or any(module not in r for r in readers):
+                        outputs[module][result.value_id] = result
+    parameters = _parameter_counts(trace, depth)
+    made = {module: tuple(outputs[module].values()) for module in flops} | {"": tuple(returned)}
+    rows = {m: Row(m, made[m], parameters[m], flops[m], _core.peak(live[m])) for m in flops}
+    return Summary(trace, rows)

@@ -1,0 +1,305 @@
+"""Turns a trace into a torch.fx.GraphModule."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import fx
+
+from .. import _core
+from .._core import Node, TensorProxy
+from .._errors import GuardError, UnsupportedError
+from .._run._guards import at
+from .._run._program import is_assertion, with_strides
+from .._run._state import State
+from .._run._table import call_for, torch_arguments, torch_function
+from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text
+
+if TYPE_CHECKING:
+    from .._traces.trace import Trace
+
+_OPERATORS: dict[Any, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.Not: torch.sym_not,
+    ast.And: operator.and_,
+    ast.Or: operator.or_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    "min": torch.sym_min,
+    "max": torch.sym_max,
+}
+
+# torch does not take these ops' arguments in the form that a node holds them.
+_SPELLED_OTHERWISE = {
+    "aten.tensor",
+    "torch.tensordot",
+    "torch.nn.functional.fold",
+    "torch.nn.functional.unfold",
+    "torch.rsub",
+    "torch.unique_consecutive",
+}
+
+
+@fx.node.has_side_effect
+def require(condition: bool, message: str) -> None:
+    if not condition:
+        raise GuardError(message)
+
+
+class _Expressions:
+    """Gives each symbolic number a node, from those of its symbols."""
+
+    def __init__(self, graph: fx.Graph) -> None:
+        self._graph = graph
+        self.known: dict[str, Any] = {}
+
+    def knows(self, expression: Any) -> bool:
+        return all(str(symbol) in self.known for symbol in _core.free_symbols(expression))
+
+    def node(self, expression: Any) -> Any:
+        text = str(expression)
+        if text not in self.known:
+            if not self.knows(expression):
+                raise UnsupportedError(f"the trace's inputs do not determine {text}")
+            try:
+                self.known[text] = self._build(ast.parse(text, mode="eval").body)
+            except (KeyError, SyntaxError, RecursionError):
+                self.known[text] = self._opaque(expression)
+        return self.known[text]
+
+    def _build(self, tree: ast.expr) -> Any:
+        match tree:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name):
+                return self.known[name]
+            case ast.UnaryOp(op, operand):
+                return self._apply(type(op), operand)
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+                return self._apply(type(op), left, right)
+            case ast.BoolOp(op, operands):
+                return self._apply(type(op), *operands)
+            case ast.Call(ast.Name(name), [_, _, *_] as operands):
+                return self._apply(name, *operands)
+        raise KeyError(tree)
+
+    def _apply(self, key: Any, *operands: ast.expr) -> Any:
+        function = _OPERATORS[key]
+        result, *rest = map(self._build, operands)
+        if not rest:
+            return self._graph.call_function(function, (result,))
+        for operand in rest:
+            result = self._graph.call_function(function, (result, operand))
+        return result
+
+    def _opaque(self, expression: Any) -> fx.Node:
+        """One node for a formula that Python's operators do not spell."""
+        symbols = _core.free_symbols(expression)
+
+        def evaluate(*values: Any) -> Any:
+            table = _core.SymbolTable()
+            for symbol, value in zip(symbols, values, strict=True):
+                table.solve(symbol, value)
+            return table.evaluate(expression)
+
+        return self._graph.call_function(evaluate, tuple(self.known[str(s)] for s in symbols))
+
+
+def _count_tensors(values: Iterable[Any]) -> int:
+    return sum(type(value) is TensorProxy for value in values)
+
+
+def _runs_by_name(node: Node) -> bool:
+    """Whether torch's function of the same name gives what the node recorded."""
+    op = node.op
+    if op.layer != "torch" or node._made_symbols() or torch_function(op) is None:
+        return False
+    # A nested tensor is one argument to torch, and several tensors to the graph.
+    for whole, parts in ((node.args, node.operands), (node.result, node.outputs)):
+        if _count_tensors(leaves(whole)) != _count_tensors(parts):
+            return False
+    return op.path not in _SPELLED_OTHERWISE and _core.is_reproducible(node)
+
+
+class _Builder:
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._recording = trace._recording.lower_for(lambda n: n.is_leaf or _runs_by_name(n))
+        self._names = _core.Names(self._recording)
+        self._root = torch.nn.Module()
+        self._graph = fx.Graph()
+        self._numbers = _Expressions(self._graph)
+        self._tensors: dict[int, fx.Node] = {}
+        self._guards = [guard for guard in trace.guards if guard.condition is not None]
+        nodes = self._recording.nodes()
+        # Strides matter to torch's own views, and wherever the trace writes or reads a layout.
+        self._keeps_strides = any(
+            node.op.layer != "prims" or node.written or "strided" in node.op.name for node in nodes
+        )
+
+    def build(self, check_inputs: bool) -> fx.GraphModule:
+        for proxy in self._names.unlisted():
+            raise UnsupportedError(f"the trace reads a {type_text(proxy)} that is not an input")
+        declared = [value for _, value in self._recording.inputs()]
+        placeholders = [self._add_input(value) for value in declared]
+        weights = [self._add_weight(weight) for weight in self._trace._boundary.weights]
+        for value, placeholder in zip(declared, placeholders, strict=True):
+            self._bind(value, placeholder)
+        if check_inputs:
+            self._add_input_check([*placeholders, *weights])
+        self._add_guards()
+        for node in self._recording.nodes():
+            self._add_call(node)
+        self._graph.output(self._outputs())
+        return fx.GraphModule(self._root, self._graph, "Traced")
+
+    def _add_input(self, value: Any) -> fx.Node:
+        is_tensor = isinstance(value, TensorProxy)
+        placeholder = self._graph.placeholder(self._names.of(value) if is_tensor else "number")
+        placeholder.target = placeholder.name  # FX has made this one distinct and safe.
+        return placeholder
+
+    def _add_weight(self, weight: Any) -> fx.Node:
+        name = self._names.of(weight.proxy)
+        while hasattr(self._root, name) or hasattr(fx.GraphModule, name) or name == "meta":
+            name += "_"
+        if isinstance(weight.tensor, torch.nn.Parameter):
+            self._root.register_parameter(name, weight.tensor)
+        else:
+            self._root.register_buffer(name, weight.tensor)
+        node = self._graph.get_attr(name)
+        if weight.is_temporary:
+            node = self._graph.call_method("clone", (node,))
+        return self._tensors.setdefault(weight.proxy.value_id, node)
+
+    def _add_input_check(self, values: list[fx.Node]) -> None:
+        program = self._trace._program
+        symbols = [symbol for symbol, _ in self._recording.input_symbols()]
+
+        def check_inputs(*real: Any) -> list[Any]:
+            state = State()
+            program.enter(state, real)
+            return [state.symbols.evaluate(symbol) for symbol in symbols]
+
+        check = self._graph.call_function(check_inputs, tuple(values))
+        check.is_impure = lambda *_args, **_kwargs: True  # type: ignore[method-assign]
+        for position, symbol in enumerate(symbols):
+            if not self._numbers.knows(symbol):
+                self._bind(symbol, self._graph.call_function(operator.getitem, (check, position)))
+        self._guards = [guard for guard in self._guards if not self._numbers.knows(guard.condition)]
+
+    def _add_guards(self) -> None:
+        ready = [guard for guard in self._guards if self._numbers.knows(guard.condition)]
+        self._guards = [guard for guard in self._guards if guard not in ready]
+        for guard in ready:
+            self._require(guard.condition, f"the trace assumes that {guard}{at(guard.source)}")
+
+    def _require(self, condition: Any, message: str) -> None:
+        self._graph.call_function(require, (self._argument(condition), message))
+
+    def _add_call(self, node: Node) -> None:
+        if is_assertion(node):
+            (condition,) = node.args
+            return self._require(condition, f"the assertion {condition} fails{at(node.source)}")
+        if not node.is_leaf and not node.children:
+            return None
+        call = self._call(node)
+        call.meta["tensormeta"] = node
+        fresh = [t for t in leaves(node.result) if isinstance(t, TensorProxy)]
+        if node.is_leaf and self._keeps_strides:
+            fresh = [t for t in fresh if not any(map(t.shares_storage, node.operands))]
+            self._bind(node.result, call)
+            for tensor in fresh:
+                args = (self._tensors[tensor.value_id], self._argument(tensor.stride()))
+                self._tensors[tensor.value_id] = self._graph.call_function(with_strides, args)
+        else:
+            self._bind(node.result, call)
+        return self._add_guards() if node._made_symbols() else None
+
+    def _call(self, node: Node) -> fx.Node:
+        if node.is_leaf:
+            function, args, kwargs = call_for(node)
+        else:
+            named = torch_function(node.op)
+            assert named is not None
+            function, (args, kwargs) = named, torch_arguments(node)
+
+        def argument(value: Any) -> Any:
+            untracked = isinstance(value, TensorProxy) and value.requires_grad
+            if untracked and not node.grad_enabled:
+                return self._graph.call_method("detach", (self._argument(value),))
+            return self._argument(value)
+
+        args, kwargs = map_leaves(argument, (args, kwargs))
+        if node.op.path.startswith("Tensor.") and not node.is_leaf:
+            method = node.op.path.removeprefix("Tensor.")
+            if method == "__setitem__" and len(args[1]) == 1:
+                # x[True] = y converts y, and x[True,] = y does not.
+                args = (args[0], *args[1], args[2])
+            call = self._graph.call_method(method, args, kwargs)
+        else:
+            call = self._graph.create_node("call_function", function, args, kwargs, node.op.name)
+        if node.written or {"mutates", "random", "effect"} & node.op.traits:
+            call.is_impure = lambda *_args, **_kwargs: True  # type: ignore[method-assign]
+        return call
+
+    def _bind(self, traced: Any, node: fx.Node) -> None:
+        if isinstance(traced, tuple):
+            for position, item in enumerate(traced):
+                self._bind(item, self._graph.call_function(operator.getitem, (node, position)))
+        elif isinstance(traced, TensorProxy):
+            self._tensors.setdefault(traced.value_id, node)
+            for dim, size in enumerate(traced.shape):
+                if str(size).isidentifier() and not self._numbers.knows(size):
+                    self._bind(size, self._graph.call_method("size", (node, dim)))
+        elif is_symbolic(traced):
+            self._numbers.known.setdefault(str(traced), node)
+
+    def _argument(self, value: Any) -> Any:
+        def convert(item: Any) -> Any:
+            if isinstance(item, TensorProxy):
+                return self._tensors[item.value_id]
+            if is_symbolic(item):
+                return self._numbers.node(item)
+            return _core.to_torch(item) if is_torch_constant(item) else item
+
+        return map_leaves(convert, value)
+
+    def _outputs(self) -> Any:
+        boundary = self._trace._boundary
+        values = self._argument(self._recording.outputs())
+        if _is_plain(self._trace.outputs):
+            return boundary.rebuild(values)
+
+        def rebuild_outputs(*real: Any) -> Any:
+            return boundary.rebuild(real)
+
+        return self._graph.call_function(rebuild_outputs, values)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether FX can write it in a return statement."""
+    if type(value) is dict:
+        return all(type(key) is str and _is_plain(item) for key, item in value.items())
+    if type(value) in (tuple, list):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, (TensorProxy, bool, int, str)) or is_symbolic(value)
+
+
+def to_fx(trace: Trace, check_inputs: bool) -> fx.GraphModule:
+    return _Builder(trace).build(check_inputs)

@@ -1,0 +1,45 @@
+"""Helpers for the arguments and results of nodes."""
+
+from __future__ import annotations
+
+from .. import _core
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def is_symbolic(value: object) -> bool:
+    return isinstance(value, _core.NumberProxy)
+
+
+def is_torch_constant(value: object) -> bool:
+    """Whether it is one of our dtypes, devices or memory formats, which torch has its own of."""
+    return isinstance(value, (_core.dtype, _core.device, _core.memory_format))
+
+
+def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    """Applies `function` inside tuples, lists, dicts and slices."""
+    if isinstance(value, tuple):
+        return tuple([map_leaves(function, item) for item in value])
+    if isinstance(value, list):
+        return [map_leaves(function, item) for item in value]
+    if isinstance(value, dict):
+        return {key: map_leaves(function, item) for key, item in value.items()}
+    if isinstance(value, slice):
+        return slice(*map_leaves(function, (value.start, value.stop, value.step)))
+    return function(value)
+
+
+def leaves(value: Any) -> list[Any]:
+    found: list[Any] = []
+    map_leaves(found.append, value)
+    return found
+
+
+def type_text(tensor: Any, *, with_device: bool = True) -> str:
+    """Such as "float32[2, 3]", for a proxy or a real tensor."""
+    dtype = str(tensor.dtype).rpartition(".")[2]
+    device = f" on {tensor.device}" if with_device and str(tensor.device) != "cpu" else ""
+    return f"{dtype}[{', '.join(map(str, tensor.shape))}]{device}"

@@ -1,0 +1,1 @@
+"""What each prim does on real tensors."""

@@ -1,0 +1,1 @@
+"""Trace, which joins a recording to its boundary."""

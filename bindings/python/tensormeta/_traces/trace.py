@@ -1,0 +1,240 @@
+"""A recorded program, and what can be done with it."""
+
+from __future__ import annotations
+
+import weakref
+from functools import cached_property
+
+from .. import _core
+from .._calls.guard import Guard, guards_of
+from .._proxies.values import is_symbolic, leaves, map_leaves
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from torch.fx import GraphModule
+
+    from .._calls.boundary import Boundary
+    from .._core import Node, TensorProxy
+    from .._export.picture import Picture
+    from .._run._program import Program
+    from .._export.summary import Summary
+
+# Oldest first. A proxy does not know its trace, so is_constant asks these.
+_LIVE_TRACES: weakref.WeakValueDictionary[int, Trace] = weakref.WeakValueDictionary()
+
+
+class Refusal:
+    """A node that a backend refused and that has no decomposition.
+
+    Attributes:
+        node: The node.
+        call: The top-level node that it is part of.
+        reason: What the backend said, or "".
+    """
+
+    __module__ = "tensormeta"
+    __slots__ = ("_text", "call", "node", "reason")
+
+    def __init__(self, node: Node, call: Node, reason: str, text: str) -> None:
+        self.node = node
+        self.call = call
+        self.reason = reason
+        self._text = text
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class Trace:
+    """What `tensormeta.trace` recorded. It never changes: each pass returns a new trace."""
+
+    __module__ = "tensormeta"
+
+    def __init__(self, recording: _core.Recording, boundary: Boundary) -> None:
+        self._recording = recording
+        self._boundary = boundary
+        _LIVE_TRACES[id(self)] = self
+
+    def __str__(self) -> str:
+        return str(self._recording)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self._boundary.name}: {len(self.nodes)} nodes>"
+
+    @property
+    def inputs(self) -> tuple[TensorProxy, ...]:
+        """One proxy for each tensor among the arguments, in order. Weights are not listed."""
+        values = (value for _, value in self._recording.inputs())
+        return tuple(value for value in values if isinstance(value, _core.TensorProxy))
+
+    @property
+    def weights(self) -> dict[str, TensorProxy]:
+        """The tensors that the function reached by itself: parameters, buffers and constants."""
+        return dict(self._recording.captured())
+
+    @cached_property
+    def outputs(self) -> Any:
+        """What the function returned, with proxies in place of tensors."""
+        read = self._recording.outputs
+        # Proxies that are made while another trace records would count as that trace's.
+        return self._boundary.rebuild(_core.record(read, False) if _core.is_tracing() else read())
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """The top-level calls, in order."""
+        return self._recording.nodes()
+
+    @cached_property
+    def guards(self) -> tuple[Guard, ...]:
+        """What the trace assumes of its inputs beyond their declarations."""
+        return guards_of(self._recording)
+
+    def run(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Runs on real tensors, called as the function was, and returns what it would.
+
+        Raises GuardError if the arguments break a declaration, a guard or an assertion.
+        """
+        values = [*self._boundary.flatten(args, kwargs), *self._real_weights()]
+        outputs = self._program.run(values)
+        self._boundary.forbid_backward(outputs, values)
+        return self._boundary.finish_call(outputs, args, kwargs)
+
+    def lower(self, to: str | Callable[[Node], bool | str]) -> Trace:
+        """Replaces nodes by their decompositions.
+
+        Args:
+            to: "torch", "clang" or "prims", or a backend: a function that returns True for a node
+                that it accepts, and otherwise False or a string that gives its reason.
+
+        Raises UnsupportedError if the backend refuses a node that has no decomposition.
+        """
+        if isinstance(to, str):
+            return self._derive(self._recording.lower(to))
+        return self._derive(self._recording.lower_for(to))
+
+    def unsupported(self, accepts: Callable[[Node], bool | str]) -> list[Refusal]:
+        """Everything that would stop `lower(accepts)`, in order."""
+        return [Refusal(*fields) for fields in self._recording.refusals(accepts)]
+
+    def producer(self, value: Any) -> Node | None:
+        """The node in `nodes` that makes a tensor or a run-time number. None for an input."""
+        return self._dataflow.producer(value)
+
+    def users(self, value: Any) -> tuple[Node, ...]:
+        """The nodes in `nodes` that take a tensor or a symbol as an argument."""
+        return self._dataflow.users(value)
+
+    def rewrite(self, rule: Callable[[Node, Callable[[Any], Any]], Any]) -> Trace:
+        """Records the trace again, with `rule(node, new)` in place of each node.
+
+        `new` maps values of this trace, or tuples of them, to those of the new one. The rule calls
+        tensormeta's ops and returns the node's new result, or None to keep the node. A result must
+        keep its shape, dtype and device, and every meta function runs again.
+        """
+
+        def apply(node: Node, lookup: Callable[[Any], Any]) -> Any:
+            def translate(value: Any) -> Any:
+                is_traced = isinstance(value, _core.TensorProxy) or is_symbolic(value)
+                return lookup(value) if is_traced else value
+
+            return rule(node, lambda value: map_leaves(translate, value))
+
+        return self._derive(_core.rewrite(self._recording, apply))
+
+    def eliminate_dead_code(self) -> Trace:
+        """Drops unused nodes. Visible writes, assertions and random ops stay."""
+        return self._derive(self._recording.eliminate_dead_code())
+
+    def eliminate_common_subexpressions(self) -> Trace:
+        """Merges equal nodes, unless a write or randomness tells them apart."""
+        return self._derive(_core.eliminate_common_subexpressions(self._recording))
+
+    def functionalize(self) -> Trace:
+        """Removes writes, but for one final `prims.copy_` to each input or weight that changes."""
+        return self._derive(_core.functionalize(self._recording))
+
+    def to_fx(self, *, check_inputs: bool = True) -> GraphModule:
+        """A runnable GraphModule, which takes the trace's tensors and numbers in order.
+
+        With `check_inputs`, its first node raises GuardError as `run` would.
+        """
+        from .._export.to_fx import to_fx
+
+        return to_fx(self, check_inputs)
+
+    def summary(self, depth: int = 3) -> Summary:
+        """Output shapes, parameters, FLOPs and peak memory, for modules nested up to `depth`."""
+        from .._export.summary import summarize
+
+        return summarize(self, depth)
+
+    def picture(self, depth: int | None = None) -> Picture:
+        """A Graphviz picture, grouped by module. Modules nested `depth` deep are drawn closed."""
+        from .._export.picture import draw
+
+        return draw(self, depth)
+
+    def to_json(self) -> str:
+        """The inputs, weights, guards, nodes and outputs, as JSON with a version field."""
+        from .._export.json import to_json
+
+        return to_json(self)
+
+    def _derive(self, recording: _core.Recording) -> Trace:
+        return Trace(recording, self._boundary)
+
+    def _real_weights(self) -> list[Any]:
+        return [weight.for_run() for weight in self._boundary.weights]
+
+    @cached_property
+    def _dataflow(self) -> _core.Dataflow:
+        return _core.Dataflow(self._recording)
+
+    @cached_property
+    def _program(self) -> Program:
+        from .._run._program import Program
+
+        return Program(self._recording)
+
+
+def finish(boundary: Boundary) -> Trace:
+    """The trace that this thread is recording."""
+    inputs = list(zip(boundary.names, boundary.inputs, strict=True))
+    recording = _core.Recording(boundary.name, inputs, boundary.weights, boundary.outputs)
+    return Trace(recording, boundary)
+
+
+def compute_example(symbol: Any, known: Sequence[tuple[Any, Any]]) -> Any:
+    """The value of a symbol from data, given (proxy, real value) pairs, or None."""
+    if not known:
+        return None
+    from .._run import _example
+
+    return _example.compute_example(symbol, known)
+
+
+def is_constant(operand: Any) -> bool:
+    """Whether an operand is known at compile time.
+
+    Numbers are, and symbolic numbers are not. A tensor is if it is a weight that the trace does not
+    write to, or is computed from such weights and constants alone. A list is if all its items are.
+    """
+    return all(map(_is_constant_leaf, leaves(operand)))
+
+
+def _is_constant_leaf(value: Any) -> bool:
+    package = type(value).__module__.partition(".")[0]
+    if package != "tensormeta" and _core.is_tensor(value):
+        return True  # A real tensor, which a trace would hold as a weight.
+    if package in ("torch", "tensormeta"):
+        value = _core.as_ours(value)
+    if not isinstance(value, _core.TensorProxy):
+        return not is_symbolic(value) and not getattr(value, "is_nested", False)
+    for trace in reversed(list(_LIVE_TRACES.values())):
+        answer = trace._dataflow.is_constant(value)
+        if answer is not None:
+            return answer
+    return _core.has_constant_values(value)

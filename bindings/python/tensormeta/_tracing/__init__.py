@@ -1,0 +1,1 @@
+"""Calls a program on proxies, and records it."""
