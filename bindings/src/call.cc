@@ -8,6 +8,7 @@
 #include "absl/container/inlined_vector.h"
 #include "capi.h"
 #include "constants.h"
+#include "hooks.h"
 #include "indices.h"
 #include "proxy.h"
 #include "session.h"
@@ -84,8 +85,7 @@ py::handle RecordClass(const OpBase& op, Dialect dialect) {
   py::list fields;
   for (const std::string& field : schema.fields) fields.append(field);
   const py::handle made =
-      Immortal(py::module_::import("tensormeta._records")
-                   .attr("record_maker")(op.name(), py::tuple(fields), dialect == Dialect::kTorch));
+      Immortal(Hook("record_maker")(op.name(), py::tuple(fields), dialect == Dialect::kTorch));
   classes.emplace(std::pair(&op, dialect), made);
   return made;
 }

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "capi.h"
+#include "hooks.h"
 #include "torch_api.h"
 
 namespace tensormeta::python {
@@ -103,7 +104,7 @@ TM_BINDINGS(module) {
   py::dict dtypes;
   for (const DType dtype : kAllDTypes.ToVector())
     dtypes[py::cast(Name(dtype))] = DescribeDType(dtype);
-  const py::module_ types = py::module_::import("tensormeta._types");
+  const py::object types = Hook("types");
   types.attr("define_dtypes")(dtypes);
   LoadConstants(types.attr("DTYPES"), types.attr("__dict__"), Dialect::kOurs);
   for (const char* name : {"dtype", "device", "memory_format"})

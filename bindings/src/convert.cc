@@ -7,6 +7,7 @@
 #include "absl/container/inlined_vector.h"
 #include "capi.h"
 #include "constants.h"
+#include "hooks.h"
 #include "indices.h"
 #include "number.h"
 #include "proxy.h"
@@ -57,7 +58,7 @@ Value ConvertRare(py::handle object) {
   if (const Value* constant = FindConstant(object)) return *constant;
   if (IsDevice(object)) return Device::Parse(TextOf(py::str(object)));
   if (const std::optional<DType> dtype = FindBuiltinType(object)) return *dtype;
-  const py::object number = py::module_::import("tensormeta._numbers").attr("as_number")(object);
+  const py::object number = Hook("as_number")(object);
   if (!number.is_none()) return ToValue(number);
   return Value::Make<PythonObject>(object);
 }

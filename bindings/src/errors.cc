@@ -6,6 +6,7 @@
 
 #include "capi.h"
 #include "convert.h"
+#include "hooks.h"
 #include "session.h"
 
 namespace tensormeta::python {
@@ -60,7 +61,7 @@ void RaiseCurrentException() {
 }
 
 TM_BINDINGS(module) {
-  const py::module_ errors = py::module_::import("tensormeta._errors");
+  const py::object errors = Hook("errors");
   module.attr("MetaError") = errors.attr("MetaError");
   for (size_t i = 0; i < kClassNames.size(); ++i) {
     classes.at(i) = Immortal(errors.attr(kClassNames.at(i)));

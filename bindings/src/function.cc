@@ -11,6 +11,7 @@
 #include "call.h"
 #include "capi.h"
 #include "custom_op.h"
+#include "hooks.h"
 #include "proxy.h"
 #include "torch_api.h"
 
@@ -162,7 +163,7 @@ PyObject* Itself(PyObject* self, PyObject* /*memo*/) { return Py_NewRef(self); }
 
 PyObject* Reduce(PyObject* self, PyObject* /*no_arguments*/) {
   return Guarded([&]() -> py::object {
-    const py::object find = py::module_::import("tensormeta._namespace").attr("find");
+    const py::object find = Hook("find");
     const OverloadSet& named = Registry::Global().Get(SetOf(self).path);
     if (!Py_IS_TYPE(self, op_type))
       return py::make_tuple(find, py::make_tuple(named.path, py::none()));

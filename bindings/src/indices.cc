@@ -6,6 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "capi.h"
+#include "hooks.h"
 #include "number.h"
 #include "tensormeta/meta/runtime.h"
 
@@ -39,9 +40,7 @@ bool IsData(py::handle object) {
   return PySequence_Check(object.ptr()) && !PyUnicode_Check(object.ptr());
 }
 
-Index DataToIndex(py::handle data) {
-  return ToTensor(py::module_::import("tensormeta._data").attr("index_tensor")(data));
-}
+Index DataToIndex(py::handle data) { return ToTensor(Hook("index_tensor")(data)); }
 
 Index ToIndex(py::handle object) {
   PyObject* raw = object.ptr();

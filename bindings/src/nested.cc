@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "capi.h"
+#include "hooks.h"
 #include "python_object.h"
 #include "session.h"
 
@@ -33,7 +34,7 @@ std::optional<Value> FromPython(py::handle object) {
 
 std::optional<py::object> ToProxy(const Value& value, Dialect /*dialect*/) {
   if (value.object<NestedTensor>() == nullptr) return std::nullopt;
-  if (!proxy_class) py::module_::import("tensormeta._nested");
+  if (!proxy_class) Hook("NestedProxy");  // Its module sets the class.
   return proxy_class(Handle{value});
 }
 

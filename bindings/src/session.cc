@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include "capi.h"
+#include "hooks.h"
 #include "number.h"
 #include "proxy.h"
 #include "tensormeta/passes/trace.h"
@@ -125,8 +126,7 @@ std::optional<Scalar> Session::ComputeExample(const Recorder& /*recorder*/, cons
   };
   for (const auto& [value, real] : examples_) offer(value, real);
   for (const Captured& captured : captured_) offer(captured.first, captured.real);
-  const py::object example =
-      py::module_::import("tensormeta._trace").attr("compute_example")(symbol.value, known);
+  const py::object example = Hook("compute_example")(symbol.value, known);
   return example.is_none() ? std::nullopt : std::optional(ToScalar(example));
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "capi.h"
+#include "hooks.h"
 #include "torch_api.h"
 
 namespace tensormeta::python {
@@ -40,8 +41,7 @@ std::string Utf8(const py::object& text) {
 }
 
 bool IsLibraryFile(const py::object& file) {
-  static const py::handle own_folder =
-      Immortal(py::module_::import("tensormeta._tracing").attr("PACKAGE_FOLDER"));
+  static const py::handle own_folder = Immortal(Hook("PACKAGE_FOLDER"));
   const py::object starts_with = file.attr("startswith");
   return IsTrue(starts_with(own_folder)) ||
          (LoadedTorch() != nullptr && IsTrue(starts_with(Torch().library_folders)));

@@ -2,6 +2,7 @@
 
 #include "constants.h"
 #include "convert.h"
+#include "hooks.h"
 
 namespace tensormeta::python {
 
@@ -10,7 +11,7 @@ const TorchApi* internal::torch_api = nullptr;
 namespace {
 
 const TorchApi* Load() {
-  const py::module_ source = py::module_::import("tensormeta._frontend.api");
+  const py::object source = Hook("api");
   // The import let other threads run.
   if (LoadedTorch() != nullptr) return LoadedTorch();
   const auto get = [&](const char* name) { return Immortal(source.attr(name)); };

@@ -4,8 +4,6 @@ Importing this imports neither torch nor numpy.
 """
 
 from . import _core, _types
-from ._proxies import numbers as _numbers
-from ._proxies import tensor_api as _tensor_api
 from ._core import (
     Dim,
     Function,
@@ -27,6 +25,8 @@ from ._errors import (
     UnsupportedError,
 )
 from ._proxies.numbers import check
+from ._proxies.numbers import install as _install_numbers
+from ._proxies.tensor_api import install as _install_tensor_api
 from ._types import (
     channels_last,
     channels_last_3d,
@@ -40,8 +40,8 @@ from ._types import (
     strided,
 )
 
-_numbers.install()
-_tensor_api.install()
+_install_numbers()
+_install_tensor_api()
 
 # Public names that are imported on first use, and their modules. "" is for a submodule.
 _LAZY = {
@@ -113,17 +113,17 @@ if TYPE_CHECKING:
     from . import opinfo as opinfo
     from . import prims as prims
     from . import torch as torch
-    from ._proxies.define import define_op as define_op
     from ._calls.guard import Guard as Guard
+    from ._proxies.define import define_op as define_op
     from ._proxies.nested import NestedProxy as NestedProxy
     from ._proxies.nested import ragged as ragged
-    from ._tracing.propagate import propagate as propagate
     from ._proxies.switches import autocast as autocast
     from ._proxies.switches import data_dependent_shapes as data_dependent_shapes
     from ._proxies.switches import no_grad as no_grad
     from ._traces.trace import Refusal as Refusal
     from ._traces.trace import Trace as Trace
     from ._traces.trace import is_constant as is_constant
+    from ._tracing.propagate import propagate as propagate
     from ._tracing.tracing import infer as infer
     from ._tracing.tracing import trace as trace
 

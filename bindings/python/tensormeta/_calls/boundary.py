@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from . import objects
-from . import structure as _structure
 from .._errors import GuardError, UnsupportedError
-from .structure import Structure
+from . import objects
+from .structure import Structure, build, leaf_names, match, mutable_parts
 
 if TYPE_CHECKING:
     from .._core import TensorProxy
@@ -49,7 +48,7 @@ class Change(NamedTuple):
 
 def mutable_objects(arguments: Sequence[Argument], values: Sequence[Any]) -> list[Any]:
     pairs = zip(arguments, values, strict=True)
-    return [x for a, value in pairs for x in _structure.mutable_objects(a.structure, value)]
+    return [x for a, value in pairs for x in mutable_parts(a.structure, value)]
 
 
 class Boundary(NamedTuple):
@@ -77,18 +76,18 @@ class Boundary(NamedTuple):
     @property
     def names(self) -> list[str]:
         """One for each of `inputs`, such as "input_ids" or "past[0]"."""
-        return [n for a in self.arguments for n in _structure.leaf_names(a.structure, a.name)]
+        return [n for a in self.arguments for n in leaf_names(a.structure, a.name)]
 
     def flatten(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
         """One value for each of `inputs`. Raises GuardError if anything else has changed."""
         leaves: list[Any] = []
         for argument, value in zip(self.arguments, self._in_order(args, kwargs), strict=True):
-            _structure.match(argument.structure, value, argument.name, leaves)
+            match(argument.structure, value, argument.name, leaves)
         return leaves
 
     def rebuild(self, values: Iterable[Any]) -> Any:
         """What the function returned, with `values` in place of `outputs`."""
-        return _structure.build(self.results, iter(values))
+        return build(self.results, iter(values))
 
     def finish_call(
         self, values: Sequence[Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
@@ -103,9 +102,9 @@ class Boundary(NamedTuple):
         shared = mutable_objects(self.arguments, self._in_order(args, kwargs))
         leaves = iter(values)
         self.rebuild(leaves)
-        result = _structure.build(self.shared_results, leaves, shared)
+        result = build(self.shared_results, leaves, shared)
         for position, keys, parts in self.changes:
-            built = [_structure.build(part, leaves, shared) for part in parts]
+            built = [build(part, leaves, shared) for part in parts]
             objects.refill(shared[position], keys, built)
         return result
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from . import objects
 from .._errors import GuardError, MetaValueError
+from . import objects
 from .nested_boundary import Nesting, is_nested, take_apart
 
 _DEEPEST = 100
@@ -174,7 +174,7 @@ def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> Non
             match(inner, part, _step(path, key), leaves)
 
 
-def mutable_objects(structure: Structure, value: Any) -> list[Any]:
+def mutable_parts(structure: Structure, value: Any) -> list[Any]:
     """The lists, dicts and objects in a value of that structure, outermost first."""
     found: list[Any] = []
     seen: set[int] = set()

@@ -6,11 +6,13 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
+from .._calls.guard import guards_of
 from .._core import Names, Node, Source, TensorProxy
 from .._proxies.values import is_symbolic, is_torch_constant
 
 if TYPE_CHECKING:
-    from .._traces.trace import Trace
+    from .._calls.boundary import Boundary
+    from .._core import Recording
 
 VERSION = 1
 
@@ -24,8 +26,8 @@ def _source(source: Source | None) -> dict[str, Any] | None:
 
 
 class _Encoder:
-    def __init__(self, trace: Trace) -> None:
-        self._names = Names(trace._recording)
+    def __init__(self, recording: Recording) -> None:
+        self._names = Names(recording)
         self.tensors: dict[str, dict[str, Any]] = {}
 
     def value(self, value: Any, related: tuple[TensorProxy, ...] = ()) -> Any:
@@ -77,20 +79,21 @@ class _Encoder:
         }
 
 
-def to_json(trace: Trace) -> str:
-    encoder = _Encoder(trace)
-    recording = trace._recording
-    outer = (*trace.inputs, *trace.weights.values())
+def to_json(recording: Recording, boundary: Boundary) -> str:
+    encoder = _Encoder(recording)
+    outer = tuple(
+        v for _, v in (*recording.inputs(), *recording.captured()) if isinstance(v, TensorProxy)
+    )
     document = {
         "version": VERSION,
-        "name": trace._boundary.name,
+        "name": boundary.name,
         "inputs": [{"name": n, "value": encoder.value(v, outer)} for n, v in recording.inputs()],
         "weights": [{"name": n, "value": encoder.value(v, outer)} for n, v in recording.captured()],
         "guards": [
             {"kind": guard.kind, "text": str(guard), "source": _source(guard.source)}
-            for guard in trace.guards
+            for guard in guards_of(recording)
         ],
-        "nodes": [encoder.node(node) for node in trace.nodes],
+        "nodes": [encoder.node(node) for node in recording.nodes()],
         "outputs": encoder.value(recording.outputs()),
         "tensors": encoder.tensors,
     }

@@ -15,7 +15,7 @@ from .._errors import MetaValueError, UnsupportedError
 from .._proxies.values import is_symbolic, leaves, type_text
 
 if TYPE_CHECKING:
-    from .._traces.trace import Trace
+    from .._core import Recording
 
 _HEADER = """digraph trace {
   graph [fontname=Helvetica, fontsize=11, labeljust=l, nodesep=0.25, ranksep=0.3, newrank=true];
@@ -108,7 +108,7 @@ def _label(value: Any) -> str:
 
 
 class _Drawing:
-    def __init__(self, trace: Trace, depth: int | None) -> None:
+    def __init__(self, recording: Recording, depth: int | None) -> None:
         self._depth = depth
         self._count = 0
         self._root = _Cluster()
@@ -117,16 +117,16 @@ class _Drawing:
         # The last module drawn closed, which takes the following nodes of the same call.
         self._closed: tuple[list[str], _Box] | None = None
 
-        names = Names(trace._recording)
-        for name, value in trace._recording.inputs():
+        names = Names(recording)
+        for name, value in recording.inputs():
             box = self._new_box(
                 [], names.of(value) if isinstance(value, TensorProxy) else name, "end"
             )
             box.types[_key(value)] = _label(value)
             self._makers[_key(value)] = box
-        for node in trace.nodes:
+        for node in recording.nodes():
             self._add(node)
-        self._connect(trace._recording.outputs(), self._new_box([], "outputs", "end"))
+        self._connect(recording.outputs(), self._new_box([], "outputs", "end"))
 
     def _new_box(self, path: list[str], title: str, kind: str) -> _Box:
         cluster = self._root
@@ -193,7 +193,7 @@ class _Drawing:
         return "\n".join([_HEADER, *self._statements(self._root, "  "), *edges, "}", ""])
 
 
-def draw(trace: Trace, depth: int | None) -> Picture:
+def draw(recording: Recording, depth: int | None) -> Picture:
     if depth is not None and depth < 1:
         raise MetaValueError(f"depth must be at least 1, not {depth}")
-    return Picture(_Drawing(trace, depth).source())
+    return Picture(_Drawing(recording, depth).source())

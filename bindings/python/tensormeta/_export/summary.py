@@ -11,12 +11,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _core
+from .._calls.guard import guards_of
 from .._core import TensorProxy
 from .._errors import MetaValueError
 from .._proxies.values import is_symbolic, type_text
 
 if TYPE_CHECKING:
-    from .._traces.trace import Trace
+    from .._calls.boundary import Boundary
+    from .._core import Recording
 
 _COLUMNS = ("Module", "Outputs", "Parameters", "FLOPs", "Peak memory")
 
@@ -72,14 +74,14 @@ class Summary:
         weight_bytes: The size of the parameters, buffers and constants that the trace reads.
     """
 
-    def __init__(self, trace: Trace, rows: dict[str, Row]) -> None:
+    def __init__(self, recording: Recording, boundary: Boundary, rows: dict[str, Row]) -> None:
         self.total = rows.pop("")
         self.rows = rows
-        self.weight_bytes: int = _core.weight_bytes(trace._recording)
-        self._name = trace._boundary.name
-        self._guards = [str(guard) for guard in trace.guards]
+        self.weight_bytes: int = _core.weight_bytes(recording)
+        self._name = boundary.name
+        self._guards = [str(guard) for guard in guards_of(recording)]
         self._examples = _core.SymbolTable()
-        examples = [pair for pair in trace._recording.input_symbols() if pair[1] is not None]
+        examples = [pair for pair in recording.input_symbols() if pair[1] is not None]
         for symbol, example in examples:
             self._examples.solve(symbol, example)
         self._sizes = ", ".join(f"{symbol}={example}" for symbol, example in examples)
@@ -158,38 +160,40 @@ def _enclosing(path: str, depth: int) -> list[str]:
     return [".".join(names[:count]) for count in range(len(names) + 1)]
 
 
-def _parameter_counts(trace: Trace, depth: int) -> dict[str, int]:
+def _parameter_counts(flow: _core.Dataflow, boundary: Boundary, depth: int) -> dict[str, int]:
     """A weight counts for the module that owns it, and for any other that reads it."""
     torch = sys.modules.get("torch")
     counts: dict[str, int] = defaultdict(int)
-    for weight, proxy in zip(trace._boundary.weights, trace.weights.values(), strict=True):
+    for weight in boundary.weights:
+        proxy = weight.proxy
         if torch is not None and isinstance(weight.tensor, torch.nn.Parameter):
-            paths = [weight.name.rpartition(".")[0], *(n.module_path for n in trace.users(proxy))]
+            paths = [weight.name.rpartition(".")[0], *(n.module_path for n in flow.users(proxy))]
             for module in {module for path in paths for module in _enclosing(path, depth)}:
                 counts[module] += math.prod(proxy.shape)
     return counts
 
 
-def summarize(trace: Trace, depth: int) -> Summary:
+def summarize(recording: Recording, boundary: Boundary, depth: int) -> Summary:
     if depth < 0:
         raise MetaValueError(f"depth must not be negative, and is {depth}")
-    returned = [t for t in trace._recording.outputs() if isinstance(t, TensorProxy)]
+    returned = [t for t in recording.outputs() if isinstance(t, TensorProxy)]
+    flow = _core.Dataflow(recording)
     returned_ids = {t.value_id for t in returned}
     flops: dict[str, Any] = {"": 0}
     live: dict[str, list[Any]] = defaultdict(list)
     outputs: dict[str, dict[int, TensorProxy]] = defaultdict(dict)
-    for node, alive in zip(trace.nodes, _core.live_bytes(trace._recording), strict=True):
+    for node, alive in zip(recording.nodes(), _core.live_bytes(recording), strict=True):
         modules, cost = _enclosing(node.module_path, depth), _core.flops(node)
         for module in modules:
             flops[module] = flops.get(module, 0) + cost
             live[module].append(alive)
         for result in node.outputs:
             if isinstance(result, TensorProxy):
-                readers = [_enclosing(user.module_path, depth) for user in trace.users(result)]
+                readers = [_enclosing(user.module_path, depth) for user in flow.users(result)]
                 for module in modules[1:]:
                     if result.value_id in returned_ids or any(module not in r for r in readers):
                         outputs[module][result.value_id] = result
-    parameters = _parameter_counts(trace, depth)
+    parameters = _parameter_counts(flow, boundary, depth)
     made = {module: tuple(outputs[module].values()) for module in flops} | {"": tuple(returned)}
     rows = {m: Row(m, made[m], parameters[m], flops[m], _core.peak(live[m])) for m in flops}
-    return Summary(trace, rows)
+    return Summary(recording, boundary, rows)

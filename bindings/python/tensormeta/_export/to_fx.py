@@ -11,16 +11,18 @@ import torch
 from torch import fx
 
 from .. import _core
+from .._calls.guard import guards_of
 from .._core import Node, TensorProxy
 from .._errors import GuardError, UnsupportedError
+from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text
 from .._run._guards import at
-from .._run._program import is_assertion, with_strides
+from .._run._program import Program, is_assertion, with_strides
 from .._run._state import State
 from .._run._table import call_for, torch_arguments, torch_function
-from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text
 
 if TYPE_CHECKING:
-    from .._traces.trace import Trace
+    from .._calls.boundary import Boundary
+    from .._core import Recording
 
 _OPERATORS: dict[Any, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -137,15 +139,16 @@ def _runs_by_name(node: Node) -> bool:
 
 
 class _Builder:
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self._recording = trace._recording.lower_for(lambda n: n.is_leaf or _runs_by_name(n))
+    def __init__(self, recording: Recording, boundary: Boundary) -> None:
+        self._original = recording
+        self._boundary = boundary
+        self._recording = recording.lower_for(lambda n: n.is_leaf or _runs_by_name(n))
         self._names = _core.Names(self._recording)
         self._root = torch.nn.Module()
         self._graph = fx.Graph()
         self._numbers = _Expressions(self._graph)
         self._tensors: dict[int, fx.Node] = {}
-        self._guards = [guard for guard in trace.guards if guard.condition is not None]
+        self._guards = [guard for guard in guards_of(recording) if guard.condition is not None]
         nodes = self._recording.nodes()
         # Strides matter to torch's own views, and wherever the trace writes or reads a layout.
         self._keeps_strides = any(
@@ -157,7 +160,7 @@ class _Builder:
             raise UnsupportedError(f"the trace reads a {type_text(proxy)} that is not an input")
         declared = [value for _, value in self._recording.inputs()]
         placeholders = [self._add_input(value) for value in declared]
-        weights = [self._add_weight(weight) for weight in self._trace._boundary.weights]
+        weights = [self._add_weight(weight) for weight in self._boundary.weights]
         for value, placeholder in zip(declared, placeholders, strict=True):
             self._bind(value, placeholder)
         if check_inputs:
@@ -188,7 +191,7 @@ class _Builder:
         return self._tensors.setdefault(weight.proxy.value_id, node)
 
     def _add_input_check(self, values: list[fx.Node]) -> None:
-        program = self._trace._program
+        program = Program(self._original)
         symbols = [symbol for symbol, _ in self._recording.input_symbols()]
 
         def check_inputs(*real: Any) -> list[Any]:
@@ -281,9 +284,9 @@ class _Builder:
         return map_leaves(convert, value)
 
     def _outputs(self) -> Any:
-        boundary = self._trace._boundary
+        boundary = self._boundary
         values = self._argument(self._recording.outputs())
-        if _is_plain(self._trace.outputs):
+        if _is_plain(boundary.rebuild(self._original.outputs())):
             return boundary.rebuild(values)
 
         def rebuild_outputs(*real: Any) -> Any:
@@ -301,5 +304,5 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, (TensorProxy, bool, int, str)) or is_symbolic(value)
 
 
-def to_fx(trace: Trace, check_inputs: bool) -> fx.GraphModule:
-    return _Builder(trace).build(check_inputs)
+def to_fx(recording: Recording, boundary: Boundary, check_inputs: bool) -> fx.GraphModule:
+    return _Builder(recording, boundary).build(check_inputs)

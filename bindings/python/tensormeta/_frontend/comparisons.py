@@ -15,7 +15,8 @@ import torch
 
 from .. import _core
 from .._errors import UnsupportedError
-from .._proxies.tensor_api import call, describe
+from .._proxies.tensor_api import describe
+from .._proxies.values import call
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _INEQUALITIES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import torch
 
 from .. import _core
-from .._proxies import tensor_api
 from .._errors import UnsupportedError
+from .._proxies import tensor_api
 from .._proxies.functions import FUNCTIONS
 from . import control_flow, library, private
 from .tensor import MODE, TracedTensor

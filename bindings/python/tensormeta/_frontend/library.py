@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _core
 from .._errors import MetaTypeError, UnsupportedError
-from .._proxies.tensor_api import call as call_op
+from .._proxies.values import call as call_op
 from .._proxies.values import leaves
 from . import private
 from .tensor import MODE

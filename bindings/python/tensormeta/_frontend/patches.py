@@ -11,10 +11,10 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._proxies import data
 from .._calls.boundary import lost_backwards
 from .._errors import UnsupportedError
-from .._proxies.tensor_api import call
+from .._proxies import data
+from .._proxies.values import call
 from . import control_flow, private
 
 _lock = threading.Lock()

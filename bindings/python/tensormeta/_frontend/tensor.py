@@ -8,8 +8,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from .. import _core
-from .._proxies import tensor_api
 from .._errors import UnsupportedError
+from .._proxies import tensor_api
 from . import private
 
 

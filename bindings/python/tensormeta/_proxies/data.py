@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from .. import _core
+from .. import _core, _hooks
 from .._errors import MetaRuntimeError, MetaTypeError, MetaValueError, UnsupportedError
 from .numbers import as_number
-from .tensor_api import call
+from .values import call
 
 _MOST_DIMENSIONS = 64
 # Nested lists that share rows can stand for far more elements than memory holds.
@@ -129,9 +129,7 @@ def _from_array(array: Any) -> Any:
     if any(stride < 0 for stride in array.strides):
         raise MetaValueError("an array with a negative stride cannot become a tensor: copy() it")
     if array.size > _LARGEST_LITERAL and _core.is_tracing() and sys.modules.get("torch"):
-        from .._frontend.private import from_numpy as eager_from_numpy
-
-        return call("torch.clone", eager_from_numpy(array.copy(order="K")))
+        return call("torch.clone", _hooks.from_numpy(array.copy(order="K")))
     order = sorted(range(array.ndim), key=lambda dim: -array.strides[dim])
     if array.flags.c_contiguous:
         order.sort()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core
-from . import data as _data
+from . import data
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -40,7 +40,7 @@ def broadcast_shapes(*shapes: Any) -> Any:
 
 
 _OWN: tuple[Callable[..., Any], ...] = (
-    *(_data.tensor, _data.as_tensor, _data.asarray, _data.from_numpy),
+    *(data.tensor, data.as_tensor, data.asarray, data.from_numpy),
     *(result_type, promote_types, can_cast, broadcast_shapes),
     *map(_method, ("numel", "get_device", "is_same_size", "is_nonzero", "is_signed")),
     *map(_method, ("is_floating_point", "is_complex", "is_conj", "is_neg", "is_inference")),

@@ -28,6 +28,9 @@ def find(path: str, overload: int | None = None) -> Any:
     return function if overload is None else function.overloads[overload]
 
 
+find.__module__ = "tensormeta._namespace"  # As pickles name it.
+
+
 def _python_function(path: str) -> Any:
     from .functions import FUNCTIONS
 

@@ -16,6 +16,8 @@ class Ragged:
     def __repr__(self) -> str:
         return "ragged"
 
+    __module__ = "tensormeta._nested"  # As pickles name it.
+
     def __reduce__(self) -> str:
         return "ragged"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 
-from .. import _core
+from .. import _core, _hooks
 from .._errors import MetaRuntimeError, MetaTypeError, UnsupportedError
 
 TYPE_CHECKING = False
@@ -18,9 +18,7 @@ def as_number(value: Any) -> Any:
     """The Python or symbolic number that an object of another library stands for, or None."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, (torch.SymInt, torch.SymFloat, torch.SymBool)):
-        from .._frontend.numbers import Node
-
-        if isinstance(value.node, Node):
+        if isinstance(value.node, _hooks.Node):
             return value.node.value
         raise UnsupportedError(f"{value} is another tracer's symbol: use a tensormeta.Dim")
     if type(value).__module__ == "numpy":

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, cast
 
+from .. import _hooks
+
 
 @cache
 def record_maker(
@@ -14,9 +16,7 @@ def record_maker(
 ) -> Callable[[Iterable[Any]], tuple[Any, ...]]:
     """What makes a record from its items: torch's own class if that is wanted and there is one."""
     if with_torch:
-        from .._frontend.api import return_types
-
-        theirs = getattr(return_types, name, None)
+        theirs = getattr(_hooks.api.return_types, name, None)
         if theirs is not None and theirs.n_fields == len(fields):
             return theirs  # type: ignore[no-any-return]
     record = cast(Any, namedtuple(name, fields))
@@ -26,3 +26,6 @@ def record_maker(
 
 def _make(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> tuple[Any, ...]:
     return record_maker(name, fields, False)(items)
+
+
+_make.__module__ = "tensormeta._records"  # As pickles name it.

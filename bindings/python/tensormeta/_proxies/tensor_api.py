@@ -6,8 +6,9 @@ against either kind of tensor.
 
 from __future__ import annotations
 
-from .. import _core, _types
+from .. import _core, _hooks, _types
 from .._errors import DataDependentError, MetaRuntimeError, MetaTypeError, UnsupportedError
+from .values import call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,10 +38,6 @@ _LEGACY_TYPES = {
     "complex64": "ComplexFloat",
     "complex128": "ComplexDouble",
 }
-
-
-def call(path: str, /, *args: Any, **kwargs: Any) -> Any:
-    return _core.function(path)(*args, **kwargs)
 
 
 def describe(tensor: Any) -> str:
@@ -289,9 +286,7 @@ _PROPERTIES = {
 
 def _comparison_with_real(name: str) -> Callable[[Any, Any], Any]:
     def compare(real: Any, traced: Any) -> Any:
-        from .._frontend import comparisons
-
-        return comparisons.compare(name, traced, real)
+        return _hooks.compare(name, traced, real)
 
     return compare
 
@@ -326,6 +321,9 @@ def _repr(self: Any) -> str:
 
 def _unpickle(shape: Any, dtype: str, device: str, keywords: dict[str, Any]) -> Any:
     return _core.TensorProxy(shape, dtype, device, **keywords)
+
+
+_unpickle.__module__ = "tensormeta._tensor_api"  # As pickles name it.
 
 
 def _reduce(self: Any) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Helpers for the arguments and results of nodes."""
+"""Helpers for calling ops, and for the arguments and results of nodes."""
 
 from __future__ import annotations
 
@@ -8,6 +8,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+
+def call(path: str, /, *args: Any, **kwargs: Any) -> Any:
+    return _core.function(path)(*args, **kwargs)
 
 
 def is_symbolic(value: object) -> bool:

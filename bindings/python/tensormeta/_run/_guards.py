@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
+from .._calls.guard import Guard
 from .._core import Source, TensorProxy
 from .._errors import GuardError, MetaError
-from .._calls.guard import Guard
 from .._proxies.values import is_symbolic
 from ._state import State
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .._calls.guard import guards_of
 from .._core import Dataflow, Names, Node, Recording, TensorProxy, to_torch
 from .._errors import GuardError, UnsupportedError
-from .._calls.guard import guards_of
 from .._proxies.values import is_symbolic, type_text
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
 from ._state import State

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 
 from .._core import Node, Op
-from .._proxies.define import implementations
 from .._errors import UnsupportedError
+from .._proxies.define import implementations
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

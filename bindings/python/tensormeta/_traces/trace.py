@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from .._calls.boundary import Boundary
     from .._core import Node, TensorProxy
     from .._export.picture import Picture
-    from .._run._program import Program
     from .._export.summary import Summary
+    from .._run._program import Program
 
 # Oldest first. A proxy does not know its trace, so is_constant asks these.
 _LIVE_TRACES: weakref.WeakValueDictionary[int, Trace] = weakref.WeakValueDictionary()
@@ -163,25 +163,25 @@ class Trace:
         """
         from .._export.to_fx import to_fx
 
-        return to_fx(self, check_inputs)
+        return to_fx(self._recording, self._boundary, check_inputs)
 
     def summary(self, depth: int = 3) -> Summary:
         """Output shapes, parameters, FLOPs and peak memory, for modules nested up to `depth`."""
         from .._export.summary import summarize
 
-        return summarize(self, depth)
+        return summarize(self._recording, self._boundary, depth)
 
     def picture(self, depth: int | None = None) -> Picture:
         """A Graphviz picture, grouped by module. Modules nested `depth` deep are drawn closed."""
         from .._export.picture import draw
 
-        return draw(self, depth)
+        return draw(self._recording, depth)
 
     def to_json(self) -> str:
         """The inputs, weights, guards, nodes and outputs, as JSON with a version field."""
         from .._export.json import to_json
 
-        return to_json(self)
+        return to_json(self._recording, self._boundary)
 
     def _derive(self, recording: _core.Recording) -> Trace:
         return Trace(recording, self._boundary)

@@ -14,11 +14,11 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.utils import _pytree as pytree
 
-import tensormeta as tm
-
 from .. import _core
-from .._errors import MetaTypeError
+from .._errors import MetaError, MetaTypeError, UnsupportedError
+from .._proxies.switches import autocast, data_dependent_shapes
 from .._proxies.values import map_leaves, type_text
+from .tracing import infer
 
 
 def _with_grad_mode(enabled: bool, body: Callable[..., Any], *operands: Any) -> Any:
@@ -29,7 +29,7 @@ def _with_grad_mode(enabled: bool, body: Callable[..., Any], *operands: Any) -> 
 def _with_autocast(
     device: str, dtype: Any, enabled: bool, _cache: Any, body: Any, *args: Any
 ) -> Any:
-    with tm.autocast(device, dtype or torch.get_autocast_dtype(device), enabled):
+    with autocast(device, dtype or torch.get_autocast_dtype(device), enabled):
         return body(*args)
 
 
@@ -40,14 +40,14 @@ def _types(values: Any) -> list[str]:
 def _cond(_predicate: Any, if_true: Any, if_false: Any, operands: Any) -> Any:
     result, other = if_true(*operands), if_false(*operands)
     if _types(result) != _types(other):
-        raise tm.UnsupportedError(f"torch.cond gives {_types(result)} or {_types(other)}")
+        raise UnsupportedError(f"torch.cond gives {_types(result)} or {_types(other)}")
     return pytree.tree_map_only(torch.Tensor, torch.empty_like, result)
 
 
 def _while_loop(_condition: Any, body: Any, carried: Any, others: Any) -> Any:
     result = body(*carried, *others)
     if not all(isinstance(t, torch.Tensor) for t in carried) or _types(result) != _types(carried):
-        raise tm.UnsupportedError("torch.while_loop must carry tensors whose types stay the same")
+        raise UnsupportedError("torch.while_loop must carry tensors whose types stay the same")
     return pytree.tree_map_only(torch.Tensor, torch.empty_like, result)
 
 
@@ -91,7 +91,7 @@ class _Inference(fx.Interpreter):
     def run_node(self, n: fx.Node) -> Any:
         try:
             value = super().run_node(n)
-        except tm.MetaError as error:
+        except MetaError as error:
             error.args = (f"{error} (at the node {n.name})",)
             raise
         if not isinstance(value, torch.nn.Module):
@@ -105,7 +105,7 @@ class _Inference(fx.Interpreter):
             args = map_leaves(_interpreted, args)
             return _STRUCTURAL[name](*args, **kwargs)
         if name and "::" not in name:
-            raise tm.UnsupportedError(f"the higher-order op {name} is not supported")
+            raise UnsupportedError(f"the higher-order op {name} is not supported")
         return target(*args, **kwargs)
 
 
@@ -126,7 +126,7 @@ def _declared_size(size: Any, program: ExportedProgram) -> Any:
             bounds = program.range_constraints.get(expression)
             low, high = (bounds.lower, bounds.upper) if bounds is not None else (1, None)
             example = examples.get(expression)
-            return tm.Dim(
+            return _core.Dim(
                 expression.name,
                 min=int(low),
                 max=int(high) if high is not None and getattr(high, "is_Integer", False) else None,
@@ -135,7 +135,7 @@ def _declared_size(size: Any, program: ExportedProgram) -> Any:
         if expression.is_Add or expression.is_Mul:
             combine = operator.add if expression.is_Add else operator.mul
             return functools.reduce(combine, map(convert, expression.args))
-        raise tm.UnsupportedError(f"cannot declare the size {expression}: pass the inputs")
+        raise UnsupportedError(f"cannot declare the size {expression}: pass the inputs")
 
     return convert(size.node.expr)
 
@@ -147,7 +147,7 @@ def _declared_input(placeholder: fx.Node, program: ExportedProgram) -> Any:
     shape = [_declared_size(size, program) for size in value.shape]
     static = all(type(size) is int for size in shape)
     strides = value.stride() if static else None
-    return tm.TensorProxy(shape, value.dtype, value.device, strides=strides)
+    return _core.TensorProxy(shape, value.dtype, value.device, strides=strides)
 
 
 def _user_inputs(program: ExportedProgram, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -204,6 +204,6 @@ def propagate(program: Any, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
             f"propagate() takes an ExportedProgram or a GraphModule, not {type(program).__name__}: "
             "use tensormeta.trace for modules and functions"
         )
-    with tm.data_dependent_shapes():
-        tm.infer(run, *args, **kwargs)
+    with data_dependent_shapes():
+        infer(run, *args, **kwargs)
     return inference.values

@@ -5,24 +5,20 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
-import os
 import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import _core
-from .._calls import objects as _objects
-from .._calls import structure as _structure
-from .._traces import trace as _trace
 from .._calls.boundary import Argument, Boundary, Change, Weight, lost_backwards, mutable_objects
+from .._calls.objects import Keys, refill, take_apart
+from .._calls.structure import Flattener, Structure, build
 from .._errors import MetaTypeError
-from .._calls.structure import Flattener, Structure
-
-PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+from .._traces.trace import Trace, finish
 
 
-def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> _trace.Trace:
+def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Trace:
     """Calls `fn` on proxies, and records what it does.
 
     Arguments may be proxies, real or meta tensors, Dims, NumberProxies, and containers and objects
@@ -43,7 +39,7 @@ def infer(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 def _record(
     fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], with_torch: bool
-) -> _trace.Trace:
+) -> Trace:
     given = Flattener(of_results=False)
     names = _positional_names(fn, len(args))
     arguments = [
@@ -52,7 +48,7 @@ def _record(
     ]
     declared = [_core.declare_input(leaf) for leaf in given.leaves]
     stand_ins = (stand_in for _, stand_in in declared)
-    values = [_structure.build(argument.structure, stand_ins) for argument in arguments]
+    values = [build(argument.structure, stand_ins) for argument in arguments]
     watch = _Watch(mutable_objects(arguments, values))
 
     scope: contextlib.AbstractContextManager[Any] = contextlib.nullcontext(fn)
@@ -86,7 +82,7 @@ def _record(
         shared_results=shared_results,
         lost_backwards=functions,
     )
-    return _trace.finish(boundary)
+    return finish(boundary)
 
 
 def _moved(declared: Any, stand_in: Any) -> bool:
@@ -138,11 +134,11 @@ class _Watch:
 
     def restore(self) -> None:
         for position in list(self._changed()):
-            _objects.refill(self._objects[position], *self._before[position])
+            refill(self._objects[position], *self._before[position])
 
 
-def _parts(value: Any) -> tuple[_objects.Keys, list[Any]]:
-    return _objects.take_apart(value) or ((), [])
+def _parts(value: Any) -> tuple[Keys, list[Any]]:
+    return take_apart(value) or ((), [])
 
 
 def _name_of(fn: Any) -> str:

@@ -1,0 +1,47 @@
+"""The one module that C++ imports, and the one way for a package to reach one above it.
+
+Each name is imported on first use, which also keeps torch out of `import tensormeta`.
+"""
+
+import os
+
+from . import _errors as errors
+from . import _types as types
+
+__all__ = ["PACKAGE_FOLDER", "errors", "types"]
+
+# Frames of files under it are ours, and not the user's.
+PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+
+# The module that has each name, or that is it if the name ends its path.
+_MODULES = {
+    "NestedProxy": "_proxies.nested",
+    "Node": "_frontend.numbers",
+    "as_number": "_proxies.numbers",
+    "compare": "_frontend.comparisons",
+    "compute_example": "_traces.trace",
+    "find": "_proxies.namespace",
+    "from_numpy": "_frontend.private",
+    "index_tensor": "_proxies.data",
+    "record_maker": "_proxies.records",
+    "api": "_frontend.api",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._frontend import api as api
+    from ._frontend.comparisons import compare as compare
+    from ._frontend.numbers import Node as Node
+    from ._frontend.private import from_numpy as from_numpy
+
+else:
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = import_module(f"tensormeta.{_MODULES[name]}")
+        found = module if _MODULES[name].endswith(f".{name}") else getattr(module, name)
+        globals()[name] = found
+        return found

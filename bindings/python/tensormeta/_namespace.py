@@ -1,0 +1,5 @@
+"""Pickles refer to this name."""
+
+from ._proxies.namespace import find
+
+__all__ = ["find"]

@@ -1,0 +1,5 @@
+"""Pickles refer to this name."""
+
+from ._proxies.nested import ragged
+
+__all__ = ["ragged"]
