@@ -1,5 +1,6 @@
 #include "tensormeta/clang_ops/matmul.h"
 
+#include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/dims.h"
 #include "tensormeta/clang_ops/views.h"
 #include "tensormeta/prims/matmul.h"
@@ -28,9 +29,19 @@ Tensor Matmul(const Tensor& a, const Tensor& b) {
   return MultiplyMatrices(a, b);
 }
 
+Tensor Adjoint(const Tensor& a) { return Conj(transpose(a)); }
+
 }  // namespace
 
 TM_FAMILY(matmul, Layer::kClang);
 TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers | (kFloat8s - kFloat8E8M0FNU));
+
+TM_GRADIENT(prims::matmul, [](const Backward& out, const Tensor& a, const Tensor& b) {
+  return out.Each([&] { return prims::matmul(out.grad, Adjoint(b)); },
+                  [&] {
+                    if (b.rank() == a.rank()) return prims::matmul(Adjoint(a), out.grad);
+                    return prims::matmul(Adjoint(flatten(a, 0, -2)), flatten(out.grad, 0, -2));
+                  });
+});
 
 }  // namespace tensormeta::clang
