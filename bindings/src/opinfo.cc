@@ -138,7 +138,7 @@ const opinfo::OpInfo& InfoNamed(const std::string& name) {
 void BindSample(py::module_& module) {
   py::class_<Sample>(module, "Sample")
       .def("__str__", [](const Sample& sample) { return Text(sample); })
-      .def_readonly("variant", &Sample::variant)
+      .def_readwrite("variant", &Sample::variant)
       .def("dtype", [](const Sample& sample) { return sample.dtype; })
       .def("arguments", ArgumentsOf)
       .def("proxies", ProxiesOf)
@@ -185,6 +185,12 @@ void BindForm(py::module_& module) {
            })
       .def("is_valid", opinfo::IsValid)
       .def("is_waived", opinfo::IsWaived)
+      .def("waivers",
+           [](const Form& form) {
+             return ListOf(form.info->waivers, [](const opinfo::Waiver& waiver) {
+               return py::make_tuple(waiver.tags, waiver.reason, waiver.call);
+             });
+           })
       .def("tags", opinfo::TagsOf)
       .def("verdict", VerdictOf)
       .def("parse", [](const Form& form, const std::string& text, DType dtype) {

@@ -160,6 +160,9 @@ std::vector<std::string> TagsOf(const Form& form, const Sample& sample) {
     add(spec.numel() == 0 && sample.variant != "out-resized", "empty");
     add(spec.domain.special, "special");
     add(spec.layout.expanded.has_value(), "expanded");
+    add(!spec.layout.is_plain(), "strided");
+    add(spec.requires_grad && IsInexact(spec.dtype), "grad");
+    add(spec.rank() == 0, "scalar");
     add(IsComplex(spec.dtype), "complex");
     add(kHalves.Has(spec.dtype), "half");
     add(!kCommonDTypes.Has(spec.dtype), "rare");
@@ -170,14 +173,16 @@ std::vector<std::string> TagsOf(const Form& form, const Sample& sample) {
 
 bool IsWaived(const Form& form, const Sample& sample, std::string_view check) {
   if (form.info->waivers.empty()) return false;
-  const std::vector<std::string> tags = TagsOf(form, sample);
+  std::vector<std::string> tags = TagsOf(form, sample);
+  std::istringstream more{std::string(check)};
+  for (std::string word; more >> word;) tags.push_back(word);
   const std::string call = Text(sample);
   return std::ranges::any_of(form.info->waivers, [&](const Waiver& waiver) {
     std::istringstream words(waiver.tags);
     for (std::string word; words >> word;) {
       const bool quotes_call = word.find_first_of("=[('") != std::string::npos;
-      const bool holds = quotes_call ? call.find(word) != std::string::npos
-                                     : word == check || std::ranges::count(tags, word) > 0;
+      const bool holds =
+          quotes_call ? call.find(word) != std::string::npos : std::ranges::count(tags, word) > 0;
       if (!holds) return false;
     }
     return true;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <sstream>
+#include <string>
 #include <utility>
 
 #include "tensormeta/torch_ops/register.h"
@@ -113,6 +115,19 @@ Entry Entry::UnlessTied(std::initializer_list<int> results) const {
 
 Entry Entry::Waive(Words tags, Words reason) const {
   info_->waivers.push_back({tags.text(), reason.text()});
+  return *this;
+}
+
+Entry Entry::Waive(Words check, Words condition, Words call, Words reason) const {
+  info_->waivers.push_back({Text(check.text(), " ", condition.text()), reason.text(), call.text()});
+  return *this;
+}
+
+Entry Entry::Skip(Words condition, Words reason) const {
+  std::istringstream alternatives(Text(condition.text(), "|"));
+  for (std::string tags; std::getline(alternatives, tags, '|');) {
+    info_->waivers.push_back({tags, reason.text()});
+  }
   return *this;
 }
 

@@ -51,7 +51,12 @@ class Entry {
   Entry UpToSign(std::initializer_list<int> results = {}) const;
   Entry UnlessTied(std::initializer_list<int> results = {}) const;
 
-  // Leaves out of the sweeps each case that has all of `tags`, such as "float16 empty".
+  // Excuses a known difference from eager in one check, on the cases that have every tag of
+  // `condition`, such as "float16 empty". `call` is one of them, and a test fails if it agrees.
+  Entry Waive(Words check, Words condition, Words call, Words reason) const;
+  // Leaves out the cases that eager cannot run, or answers by processor. `condition` is tags, or
+  // alternatives between bars: "near-miss | mixed empty".
+  Entry Skip(Words condition, Words reason) const;
   Entry Waive(Words tags, Words reason) const;
 
  private:

@@ -36,8 +36,7 @@ class Case:
         return [*self.info._form.tags(self.spec), *["symbolic"] * self.symbolic]
 
     def is_waived(self, check=""):
-        checks = (check, "symbolic") if self.symbolic else (check,)
-        return any(self.info._form.is_waived(self.spec, name) for name in checks)
+        return self.info._form.is_waived(self.spec, check + " symbolic" * self.symbolic)
 
     def __str__(self):
         return f"{self.info.path}({self.sample})"
@@ -121,7 +120,7 @@ class Chooser:
 
 
 def cases(info, plan):
-    """Each call once, without those that the OpInfo waives."""
+    """Each call once, without those that the OpInfo skips."""
     seen = set()
     for case in Chooser(info, plan).cases():
         key = (str(case), case.symbolic)

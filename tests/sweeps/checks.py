@@ -12,6 +12,7 @@ from tensormeta.opinfo._native import generator
 from tensormeta.opinfo._reference import eager_function, executor_function
 
 from .cases import Case, cases
+from .waivers import waivers
 
 DATA = ("values", "mutation")
 AUTOGRAD = ("conj", "requires_grad")
@@ -76,15 +77,27 @@ def fits_a_signature(case):
 
 
 class Checker:
-    def __init__(self, info, plan, watch):
+    def __init__(self, info, plan, watch, enforced=None):
         self.info, self.plan, self.watch = info, plan, watch
+        # The check that no waiver excuses.
+        self.enforced = enforced
         self.result = Result(info.name)
         self.random = random.Random(f"{plan.seed} {info.name}")
         # For each replay at other ordinary sizes, its GuardError or None.
         self.refusals = []
 
+    def excuses(self, case, check):
+        return check != self.enforced and case.is_waived(check)
+
+    def compare(self, case, actual, expected, ignore=()):
+        """A waived difference hides no other."""
+        mismatch = compare(case.info, actual, expected, ignore)
+        if mismatch and self.excuses(case, mismatch.check):
+            return self.compare(case, actual, expected, (*ignore, mismatch.check))
+        return mismatch
+
     def note(self, case, mismatch):
-        if mismatch and not case.is_waived(mismatch.check):
+        if mismatch and not self.excuses(case, mismatch.check):
             self.result.findings.append(
                 Finding(mismatch.check, mismatch.detail, str(case), case.tags)
             )
@@ -130,7 +143,7 @@ class Checker:
             return escape
         if isinstance(actual.error, tm.UnsupportedError) or not has_data(case.sample):
             return None
-        return None if case.is_waived() else compare(self.info, actual, self.eager(case))
+        return None if case.is_waived() else self.compare(case, actual, self.eager(case))
 
     def escape(self, case, directly=False):
         _, failure = case.info._form.verdict(case.spec, directly)
@@ -174,8 +187,10 @@ class Checker:
                 detail = f"give the tensors a domain: eager raises {summary(expected.error)}"
                 self.note(case, Mismatch("domain", detail))
             return
-        if self.note(case, compare(case.info, actual, expected, DATA)):
+        if self.note(case, self.compare(case, actual, expected, DATA)):
             return
+        if compare(case.info, actual, expected, (*DATA, *LAYOUT)):
+            return  # The results are excused, and are not even alike in shape.
         if expected.error:
             if (
                 not derived
@@ -187,7 +202,7 @@ class Checker:
                 self.note(case, Mismatch("accepted", detail))
             self.note(case, self.escape(case))
         elif "rare" not in case.tags and case.sample.variant != "near-miss":
-            mismatch = compare(case.info, replayed(trace, case.sample), expected, AUTOGRAD)
+            mismatch = self.compare(case, replayed(trace, case.sample), expected, AUTOGRAD)
             if mismatch and mismatch.check not in DATA:
                 mismatch = Mismatch("run", str(mismatch))
             self.note(case, mismatch)
@@ -196,7 +211,7 @@ class Checker:
         """Components are laid out in our own way, so only a run can be compared."""
         run = executor_function(case.info.torch_reference)
         actual = observe(call_of(run), case.sample.materialize())
-        self.note(case, compare(case.info, actual, self.eager(case), LAYOUT))
+        self.note(case, self.compare(case, actual, self.eager(case), LAYOUT))
 
     def check_lower_layer(self, case):
         """A prim or clang op computes what its meta function says, and what its like does."""
@@ -213,12 +228,12 @@ class Checker:
         if actual.error:
             self.note(case, Mismatch("run", summary(actual.error)))
             return
-        self.note(case, compare(case.info, inferred, actual, (*DATA, *AUTOGRAD)))
+        self.note(case, self.compare(case, inferred, actual, (*DATA, *AUTOGRAD)))
         if like := case.info._facts.like:
             path = f"torch.{like}" if like.partition(".")[0] not in ("Tensor", "aten") else like
             expected = self.eager(case, eager_function(path))
             if not expected.error:
-                self.note(case, compare(case.info, actual, expected, LAYOUT))
+                self.note(case, self.compare(case, actual, expected, LAYOUT))
 
     def other_sizes(self, sizes):
         """Changes of size, each with whether it is an ordinary one."""
@@ -242,7 +257,7 @@ class Checker:
         self.result.guards += len(guards)
         if len(guards) > MAX_GUARDS:
             self.note(case, Mismatch("guards", f"{len(guards)} guards: {'; '.join(guards)}"))
-        counted = len(outcome.results) <= 1 and not case.is_waived("guards")
+        counted = len(outcome.results) <= 1 and not self.excuses(case, "guards")
         for changes, ordinary in self.other_sizes(case.sample.sizes):
             sample = case.sample.resized(changes)
             other = sample and Case(case.info, sample, symbolic=True)
@@ -254,26 +269,46 @@ class Checker:
                 self.refusals.append(actual.error if refused else None)
             if refused or (expected.error and self.rejects_values(other, expected.error)):
                 continue
-            if mismatch := compare(case.info, actual, expected, (*LAYOUT, "error-type")):
+            if mismatch := self.compare(other, actual, expected, (*LAYOUT, "error-type")):
                 self.note(
                     other, Mismatch(mismatch.check, f"traced on {case.sample}: {mismatch.detail}")
                 )
 
+    def check(self, case):
+        if not self.watch.begin(case) or not has_data(case.sample):
+            return
+        self.result.calls += 1
+        if self.info.family == "nested":
+            self.check_nested(case)
+        elif case.symbolic:
+            self.check_symbolic(case)
+        elif self.info.layer == "torch":
+            self.check_torch(case)
+        else:
+            self.check_lower_layer(case)
+
+    def check_refusals(self):
+        if self.refusals and all(self.refusals):
+            self.note_op("guards", f"no symbolic trace holds at other sizes: {self.refusals[0]}")
+
+    def check_waivers(self):
+        """Each is spelt right, and its call still shows the difference that it excuses."""
+        for waiver in waivers(self.info):
+            fault = waiver.fault()
+            if not fault and waiver.call:
+                checker = Checker(self.info, self.plan, self.watch, enforced=waiver.check)
+                checker.check(waiver.case())
+                checker.check_refusals()
+                if all(finding.check != waiver.check for finding in checker.result.findings):
+                    fault = f"it is stale: {waiver.case()} passes this check"
+            if fault:
+                self.note_op("waiver", f"{waiver.tags!r}: {fault}")
+
     def run(self):
         self.check_written()
         self.check_errors()
+        self.check_waivers()
         for case in cases(self.info, self.plan):
-            if not self.watch.begin(case) or not has_data(case.sample):
-                continue
-            self.result.calls += 1
-            if self.info.family == "nested":
-                self.check_nested(case)
-            elif case.symbolic:
-                self.check_symbolic(case)
-            elif self.info.layer == "torch":
-                self.check_torch(case)
-            else:
-                self.check_lower_layer(case)
-        if self.refusals and all(self.refusals):
-            self.note_op("guards", f"no symbolic trace holds at other sizes: {self.refusals[0]}")
+            self.check(case)
+        self.check_refusals()
         return self.result

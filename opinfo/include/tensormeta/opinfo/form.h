@@ -54,7 +54,8 @@ void MarkSizes(const Form& form, Sample& sample);
 
 // The words by which a waiver can name this case.
 std::vector<std::string> TagsOf(const Form& form, const Sample& sample);
-// Whether the OpInfo leaves this case out of every sweep, or out of the check with this name.
+// Whether the OpInfo leaves this case out of every sweep, or out of the check with this name. More
+// tags of the case, such as "symbolic", may follow the name.
 bool IsWaived(const Form& form, const Sample& sample, std::string_view check = "");
 
 }  // namespace tensormeta::opinfo

@@ -33,10 +33,14 @@ struct WrittenError {
   std::string fragment;
 };
 
-// Cases that are left out of sweeps: those that have every one of the space-separated tags.
+// Cases that are left out of sweeps: those that have every one of the space-separated tags. If a
+// tag names a check, they are left out of that check alone.
 struct Waiver {
   std::string tags;
   std::string reason;
+  // One of those cases, on which the op differs from eager. Empty if eager gives nothing to
+  // compare with.
+  std::string call;
 };
 
 struct OpInfo {
