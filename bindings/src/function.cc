@@ -98,6 +98,8 @@ py::object DocOf(const OverloadSet& set) {
   std::string doc;
   for (const OpBase* op : set.overloads)
     doc += Text(doc.empty() ? "" : "\n", set.path, op->schema());
+  const py::object reference = Hook("reference_of")(set.path);
+  if (!reference.is_none()) doc += Text("\n\n", TextOf(reference));
   return py::str(doc);
 }
 
@@ -164,11 +166,9 @@ PyObject* Itself(PyObject* self, PyObject* /*memo*/) { return Py_NewRef(self); }
 PyObject* Reduce(PyObject* self, PyObject* /*no_arguments*/) {
   return Guarded([&]() -> py::object {
     const py::object find = Hook("find");
-    const OverloadSet& named = Registry::Global().Get(SetOf(self).path);
-    if (!Py_IS_TYPE(self, op_type))
-      return py::make_tuple(find, py::make_tuple(named.path, py::none()));
-    const auto position = std::ranges::find(named.overloads, &ToOp(self)) - named.overloads.begin();
-    return py::make_tuple(find, py::make_tuple(named.path, position));
+    const std::string& path = Registry::Global().Get(SetOf(self).path).path;
+    const py::object overload = Py_IS_TYPE(self, op_type) ? OverloadOf(ToOp(self)) : py::none();
+    return py::make_tuple(find, py::make_tuple(path, overload));
   });
 }
 
@@ -296,6 +296,11 @@ TM_BINDINGS(module) {
   module.def("cpp_type", [](py::handle object) {
     const OpBase& op = ToOp(object);
     return py::detail::clean_type_id(typeid(op).name());
+  });
+  // For the reference of prims. Empty for an op that takes any.
+  module.def("describe_dtypes", [](py::handle object) {
+    const DTypeSet dtypes = ToOp(object).dtypes();
+    return (kAllDTypes - dtypes).ToVector().empty() ? std::string() : Text(dtypes);
   });
   module.def("combine", &Combine);
   module.def("make_operator", &MakeOperator);

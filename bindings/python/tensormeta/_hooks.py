@@ -24,6 +24,7 @@ _MODULES = {
     "from_numpy": "_frontend.private",
     "index_tensor": "_proxies.data",
     "record_maker": "_proxies.records",
+    "reference_of": "_proxies.reference",
     "api": "_frontend.api",
 }
 

@@ -13,10 +13,12 @@ namespace tensormeta {
 namespace prims {
 
 // Asserts at run time that the condition holds. Returns None.
+// Example: check(item(tensor(3)) > 2) gives None
 extern const Op<Value(SymBool condition)> check;
 
 // The element of `a`, as a run-time number.
 //   1. `a` has one element.
+// Example: item(tensor([2.5])) gives 2.5
 extern const Op<Scalar(const Tensor& a)> item;
 
 extern OpFamily runtime_family;

@@ -1,3 +1,4 @@
+// Matrix products.
 #pragma once
 
 #include "tensormeta/meta/op.h"
@@ -9,6 +10,7 @@ namespace tensormeta::prims {
 //   2. They have the same dtype, a number, and the same device.
 //   3. The inner sizes are equal.
 //   4. Unless `b` is one matrix, they have the same batch dimensions.
+// Example: matmul(tensor([[1, 2], [3, 4]]), tensor([[1], [10]])) gives [[21], [43]]
 extern const Op<Tensor(const Tensor& a, const Tensor& b)> matmul;
 
 // One product for each of g groups. Group i covers the positions from ends[i - 1], or 0, up to
@@ -20,6 +22,8 @@ extern const Op<Tensor(const Tensor& a, const Tensor& b)> matmul;
 //   2. They have the same dtype, a floating one, and the same device.
 //   3. The inner sizes are equal, unless the groups divide them.
 //   4. `ends` is an int32 vector of length g, on that device.
+// Example: grouped_matmul(tensor([[1.0], [2.0], [3.0]]), tensor([[[10.0]], [[100.0]]]), tensor([1,
+//     2], dtype=int32)) gives [[10.0], [200.0], [0.0]]
 extern const Op<Tensor(const Tensor& a, const Tensor& b, const Tensor& ends)> grouped_matmul;
 
 }  // namespace tensormeta::prims

@@ -9,12 +9,17 @@ namespace tensormeta::prims {
 
 using DrawOp = Op<Tensor(SymInts shape, DType dtype, Device device)>;
 
-// Floating values: uniform on [0, 1), and normal with mean 0 and variance 1.
+// Floating values, uniform on [0, 1).
+// Example: uniform((2, 3), float32, cpu).shape gives (2, 3)
 extern const DrawOp uniform;
+
+// Floating values, normal with mean 0 and variance 1.
+// Example: normal((2, 3), float32, cpu).shape gives (2, 3)
 extern const DrawOp normal;
 
 // int64 values, uniform from `low` to `high` - 1.
 //   3. low < high.
+// Example: randint((2,), 4, 5, cpu) gives [4, 4]
 extern const Op<Tensor(SymInts shape, SymInt low, SymInt high, Device device)> randint;
 
 }  // namespace tensormeta::prims
