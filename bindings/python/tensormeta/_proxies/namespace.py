@@ -6,6 +6,7 @@ import sys
 
 from .. import _core, _types
 from .._errors import MetaError, MissingOpError
+from .overload_positions import overload_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,13 +23,19 @@ _TYPES = (
 )
 
 
-def find(path: str, overload: int | None = None) -> Any:
+def find(path: str, overload: str | int | None = None) -> Any:
     """The function with that path, or one of its overloads. Pickles refer to this."""
     function = _core.function(path)
-    return function if overload is None else function.overloads[overload]
-
-
-find.__module__ = "tensormeta._namespace"  # As pickles name it.
+    if overload is None:
+        return function
+    if isinstance(overload, int):
+        if function.overloads[0].layer == "custom":
+            return function.overloads[overload]
+        overload = overload_at(path, overload)
+    for op in function.overloads:
+        if (op.path, op.overload) == (path, overload):
+            return op
+    raise MissingOpError(f"{path} has no overload named {overload!r}")
 
 
 def _python_function(path: str) -> Any:
