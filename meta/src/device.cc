@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "tensormeta/meta/context.h"
 #include "tensormeta/meta/error.h"
 
 namespace tensormeta {
@@ -20,7 +21,9 @@ Device Device::Parse(std::string_view text) {
   const auto* name = std::find(kNames.begin(), kNames.end(), text.substr(0, colon));
   TM_CHECK(name != kNames.end(), Quoted(text), " is not a device: the types are ", kNames);
   const auto type = static_cast<DeviceType>(name - kNames.begin());
-  if (colon == std::string_view::npos) return type;
+  if (colon == std::string_view::npos) {
+    return type == context.current_device.type() ? context.current_device : type;
+  }
 
   const std::string_view digits = text.substr(colon + 1);
   const char* begin = digits.data();

@@ -18,7 +18,7 @@ void CheckSizes(SymInts shape, int64_t item_size) {
   for (const SymInt size : shape) {
     if (!size.is_constant()) continue;
     TM_CHECK(size.word() >= 0, "sizes must not be negative, and the shape is ", shape);
-    TM_CHECK(!__builtin_mul_overflow(product, size.word(), &product), "the size of shape ", shape,
+    TM_CHECK(!internal::MulOverflows(product, size.word(), product), "the size of shape ", shape,
              " overflows 64 bits");
   }
 }
@@ -32,10 +32,10 @@ void CheckLayout(SymInts shape, SymInts strides, SymInt offset, DType dtype) {
     TM_CHECK(strides[i].word() >= 0, "strides must not be negative, and they are ", strides);
     if (shape[i].word() <= 1) continue;
     int64_t step = 0;
-    overflows |= __builtin_mul_overflow(shape[i].word() - 1, strides[i].word(), &step);
-    overflows |= __builtin_add_overflow(last, step, &last);
+    overflows |= internal::MulOverflows(shape[i].word() - 1, strides[i].word(), step);
+    overflows |= internal::AddOverflows(last, step, last);
   }
-  overflows |= __builtin_mul_overflow(last, ItemSize(dtype), &last);
+  overflows |= internal::MulOverflows(last, ItemSize(dtype), last);
   TM_CHECK(!overflows, "the extent of shape ", shape, " with strides ", strides, " at offset ",
            offset, " overflows 64 bits");
 }
@@ -83,7 +83,7 @@ Tensor::Tensor(SymInts shape, DType dtype, Device device) : Tensor(Allocate(shap
   for (size_t i = shape.size(); i-- > 0;) {
     sizes[i] = shape[i];
     strides[i] = count % kSmall;
-    ordinary &= !__builtin_mul_overflow(count, static_cast<uint64_t>(shape[i].word()), &count);
+    ordinary &= !internal::MulOverflows(count, static_cast<uint64_t>(shape[i].word()), count);
   }
   if (ordinary && count > 0 && count < kSmall) return;
   CheckSizes(shape, ItemSize(dtype));
@@ -119,8 +119,8 @@ Tensor Tensor::Strided(SymInts shape, SymInts strides, DType dtype, Device devic
     const auto stride = static_cast<uint64_t>(strides[i].word());
     row_major &= stride == count;
     uint64_t span = 0;
-    ordinary &= !__builtin_mul_overflow(size, stride, &span);
-    ordinary &= !__builtin_mul_overflow(count, size, &count);
+    ordinary &= !internal::MulOverflows(size, stride, span);
+    ordinary &= !internal::MulOverflows(count, size, count);
     spans |= span;
   }
   if (!ordinary || count == 0 || (count | spans) >= kSmall) {

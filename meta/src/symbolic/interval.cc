@@ -12,7 +12,7 @@ bool IsInfinite(Wide bound) { return Magnitude(bound) >= kInfinity; }
 
 Wide SaturatingMul(Wide a, Wide b) {
   Wide product = 0;
-  if (!__builtin_mul_overflow(a, b, &product)) return std::clamp(product, -kInfinity, kInfinity);
+  if (!internal::MulOverflows(a, b, product)) return std::clamp(product, -kInfinity, kInfinity);
   return (a < 0) == (b < 0) ? kInfinity : -kInfinity;
 }
 
@@ -44,7 +44,7 @@ int64_t Narrow(Wide value) {
 
 Wide CheckedAdd(Wide a, Wide b) {
   Wide sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) FailOverflow();
+  if (internal::AddOverflows(a, b, sum)) FailOverflow();
   return sum;
 }
 

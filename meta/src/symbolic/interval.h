@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <limits>
 
+#include "tensormeta/meta/builtins.h"
+
 namespace tensormeta::algebra {
 
-using Wide = __int128;
+using Wide = internal::Int128;
 
 inline constexpr int64_t kLeast = std::numeric_limits<int64_t>::min();
 inline constexpr int64_t kGreatest = std::numeric_limits<int64_t>::max();

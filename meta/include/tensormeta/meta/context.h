@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <utility>
 
@@ -12,6 +13,20 @@ namespace tensormeta {
 
 class Recorder;
 class SymbolScope;
+
+// The kernels behind scaled_dot_product_attention, numbered as torch.nn.attention.SDPBackend is.
+enum class AttentionBackend : uint8_t { kMath, kFlash, kEfficient, kCudnn };
+inline constexpr int kAttentionBackendCount = 4;
+
+// What torch.nn.attention.sdpa_kernel sets.
+struct AttentionSettings {
+  // For each AttentionBackend, whether it may be chosen.
+  std::array<bool, kAttentionBackendCount> enabled = {true, true, true, true};
+  // The order in which CUDA tries them, if it is not the device's own.
+  std::optional<std::array<AttentionBackend, kAttentionBackendCount>> priority;
+
+  bool operator==(const AttentionSettings&) const = default;
+};
 
 struct Context {
   // Both are set while a trace is being recorded.
@@ -25,6 +40,14 @@ struct Context {
   Device default_device;
   // For each DeviceType, the type that autocast lowers to, if it is on.
   std::array<std::optional<DType>, kDeviceTypeCount> autocast;
+  AttentionSettings attention;
+
+  // Where a front end shows weights, if not where they are.
+  std::optional<Device> target;
+  // What its type means without an index. The other types then mean index 0.
+  Device current_device;
+  // CUDA's compute capability, as 10 * major + minor.
+  int16_t capability = 90;
 };
 
 extern constinit thread_local Context context;

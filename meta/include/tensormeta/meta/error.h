@@ -75,7 +75,7 @@ class Error : public std::exception {
 
 // Raises unless the condition, a bool or a SymBool, can be required. The reason is built only then.
 #define TM_CHECK_AS(kind, condition, ...) \
-  (__builtin_expect(::tensormeta::Require(condition), 1) ? void() : TM_FAIL(kind, __VA_ARGS__))
+  (TM_LIKELY(::tensormeta::Require(condition)) ? void() : TM_FAIL(kind, __VA_ARGS__))
 
 #define TM_CHECK(condition, ...) TM_CHECK_AS(kRuntime, condition, __VA_ARGS__)
 #define TM_CHECK_INDEX(condition, ...) TM_CHECK_AS(kIndex, condition, __VA_ARGS__)

@@ -8,6 +8,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
+#include "tensormeta/meta/builtins.h"
 
 namespace tensormeta {
 
@@ -98,19 +99,19 @@ inline bool BothConstant(SymInt a, SymInt b) { return a.is_constant() && b.is_co
 
 inline SymInt operator+(SymInt a, SymInt b) {
   int64_t sum = 0;
-  if (symbolic::BothConstant(a, b) && !__builtin_add_overflow(a.word(), b.word(), &sum)) return sum;
+  if (symbolic::BothConstant(a, b) && !internal::AddOverflows(a.word(), b.word(), sum)) return sum;
   return symbolic::Add(a, b);
 }
 inline SymInt operator-(SymInt a, SymInt b) {
   int64_t rest = 0;
-  if (symbolic::BothConstant(a, b) && !__builtin_sub_overflow(a.word(), b.word(), &rest)) {
+  if (symbolic::BothConstant(a, b) && !internal::SubOverflows(a.word(), b.word(), rest)) {
     return rest;
   }
   return symbolic::Sub(a, b);
 }
 inline SymInt operator*(SymInt a, SymInt b) {
   int64_t product = 0;
-  if (symbolic::BothConstant(a, b) && !__builtin_mul_overflow(a.word(), b.word(), &product)) {
+  if (symbolic::BothConstant(a, b) && !internal::MulOverflows(a.word(), b.word(), product)) {
     return product;
   }
   return symbolic::Mul(a, b);

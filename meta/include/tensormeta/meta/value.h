@@ -142,7 +142,7 @@ class Value {
       new (&tensor_) Tensor(other.tensor_);
       return;
     }
-    __builtin_memcpy(&word_, &other.word_, sizeof(word_));
+    TM_COPY_BYTES(&word_, &other.word_, sizeof(word_));
     if (form_ == Form::kShared) object_->references_.Add();
   }
   Value(Value&& other) noexcept { Take(other); }
@@ -217,7 +217,7 @@ class Value {
     form_ = std::exchange(other.form_, Form::kInline);
     number_kind_ = other.number_kind_;
     // Every payload is one word that can be moved by copying it.
-    __builtin_memcpy(&word_, &other.word_, sizeof(word_));
+    TM_COPY_BYTES(&word_, &other.word_, sizeof(word_));
   }
 
   Kind kind_ = Kind::kNone;
