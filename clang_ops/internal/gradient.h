@@ -160,6 +160,10 @@ Scalar Conj(const Scalar& a);
 // Zeros with the shape, dtype and device of `a`, which is not read.
 Tensor ZerosLike(const Tensor& a);
 
+// The rules of an op that keeps its operand's values, and of one that is flat between its steps.
+Tensor PassGradient(const Backward& out);
+Tensor ZeroGradient(const Backward& out);
+
 namespace internal {
 
 inline Gradients RunOnResult(GradientRule::Erased erased, const Backward& out) {

@@ -158,6 +158,7 @@ Tensor SumToShape(const Tensor& a, SymInts shape) {
 
 Tensor AsGradientOf(const Tensor& gradient, const Tensor& operand) {
   Tensor result = SumToShape(gradient, operand.shape());
+  CheckSameShape(result, operand, "a gradient and its operand");
   if (IsComplex(result.dtype()) && !IsComplex(operand.dtype())) result = clang::real(result);
   if (result.dtype() != operand.dtype()) result = clang::convert(result, operand.dtype());
   if (result.device() != operand.device()) result = clang::to_device(result, operand.device());
@@ -175,5 +176,9 @@ Operand Conj(const Operand& a) {
 }
 
 Tensor ZerosLike(const Tensor& a) { return clang::Full(a.shape(), 0, a); }
+
+Tensor PassGradient(const Backward& out) { return out.grad; }
+
+Tensor ZeroGradient(const Backward& out) { return ZerosLike(out.grad); }
 
 }  // namespace tensormeta

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/creation.h"
 #include "tensormeta/clang_ops/dims.h"
 #include "tensormeta/clang_ops/operands.h"
 #include "tensormeta/clang_ops/views.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/copies.h"
+#include "tensormeta/prims/views.h"
 
 namespace tensormeta::clang {
 namespace {
@@ -102,6 +104,22 @@ Tensor Write(const Tensor& target, const Operand& source) {
   return prims::copy_(target, Conform(source, target.dtype(), common).tensor());
 }
 
+Gradients CatGradient(const Backward& out, Tensors tensors, int64_t dim) {
+  Shape starts = {0};
+  for (const Tensor& a : tensors) starts.push_back(starts.back() + a.size(dim));
+  return out.Each([&](size_t i) { return prims::slice(out.grad, dim, starts[i], starts[i + 1]); });
+}
+
+Tensor PadGradient(const Backward& out, const Tensor& a, SymInts low, SymInts high,
+                   const Scalar& /*value*/) {
+  Tensor inside = out.grad;
+  for (int64_t dim = 0; dim < a.rank(); ++dim) {
+    if (low[dim].Is(0) && high[dim].Is(0)) continue;
+    inside = prims::slice(inside, dim, low[dim], low[dim] + a.size(dim));
+  }
+  return inside;
+}
+
 }  // namespace
 
 TM_FAMILY(copies, Layer::kClang);
@@ -114,5 +132,15 @@ TM_OP(stack, Stack, "stack(tensors, dim=0)");
 TM_OP(pad, Pad, "pad(a, low, high, value=0)");
 TM_OP(flip, Flip, "flip(a, dims)");
 TM_OP(copy_, Write, "copy_(target, source)", kMutates);
+
+TM_GRADIENT(prims::copy, PassGradient);
+TM_GRADIENT(prims::convert_element_type, PassGradient);
+TM_GRADIENT(prims::device_put, PassGradient);
+TM_GRADIENT(prims::cat, CatGradient);
+TM_GRADIENT(prims::pad, PadGradient);
+TM_GRADIENT(prims::flip, [](const Backward& out, const Tensor& /*a*/, Ints dims) {
+  return prims::flip(out.grad, dims);
+});
+TM_NO_RULE(GradientRules, "reverse mode itself follows writes", prims::copy_, prims::resize_);
 
 }  // namespace tensormeta::clang

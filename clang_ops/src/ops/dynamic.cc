@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/dynamic.h"
@@ -128,5 +129,18 @@ TM_OP(dynamic_update_slice, DynamicUpdateSlice,
 TM_OP(nonzero, Nonzero, "nonzero(a)");
 TM_OP(unique, Unique, "unique(a, dim=0, consecutive=False)", kPlain,
       kReals | kBool | kWideUnsigned);
+
+TM_GRADIENT(prims::dynamic_slice,
+            [](const Backward& out, const Tensor& a, SymInts starts, SymInts /*sizes*/) {
+              return prims::dynamic_update_slice(ZerosLike(a), out.grad, starts);
+            });
+TM_GRADIENT(prims::dynamic_update_slice, [](const Backward& out, const Tensor& /*a*/,
+                                            const Tensor& update, SymInts starts) {
+  return out.Each([&] { return prims::dynamic_update_slice(out.grad, ZerosLike(update), starts); },
+                  [&] { return prims::dynamic_slice(out.grad, starts, update.shape()); });
+});
+TM_NO_RULE(GradientRules, "the result holds positions", prims::nonzero);
+TM_NO_RULE(GradientRules, "eager has none either", prims::unique);
+TM_NO_RULE(GradientRules, "the result is a number", prims::item);
 
 }  // namespace tensormeta::clang

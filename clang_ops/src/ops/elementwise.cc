@@ -1,10 +1,13 @@
 #include "tensormeta/clang_ops/elementwise.h"
 
 #include <algorithm>
+#include <numbers>
 
+#include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/creation.h"
 #include "tensormeta/clang_ops/operands.h"
+#include "tensormeta/clang_ops/views.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/elementwise.h"
 
@@ -103,6 +106,92 @@ Tensor Where(const Tensor& condition, const Operand& a, const Operand& b) {
                    prims::where(wide_chooser, wide_left, BroadcastOperand(right, common.shape)));
 }
 
+constexpr double kErfSlope = 2 * std::numbers::inv_sqrtpi;
+
+Tensor AsTensor(const Operand& a, const Tensor& like) {
+  return a.is_tensor() ? convert(a.tensor(), like.dtype()) : Full({}, a.number(), like);
+}
+
+Tensor AbsGradient(const Backward& out, const Tensor& a) {
+  if (!IsComplex(a.dtype())) return out.grad * sign(a);
+  const Tensor magnitude = abs(a);
+  return out.grad * (a / where(eq(magnitude, 0), 1, magnitude));
+}
+
+// The factors of x^2 - 1 have the branch cuts of acosh, which their product does not.
+Tensor AcoshGradient(const Backward& out, const Tensor& a) {
+  if (!IsComplex(a.dtype())) return out.grad * rsqrt(a * a - 1);
+  const Tensor above = rsqrt(a + 1);
+  return out.grad * Conj(above * rsqrt(a - 1));
+}
+
+Gradients AddGradient(const Backward& out, const Operand& /*a*/, const Operand& /*b*/) {
+  return out.Each(out.grad, out.grad);
+}
+
+Gradients SubGradient(const Backward& out, const Operand& /*a*/, const Operand& /*b*/) {
+  return out.Each(out.grad, [&] { return -out.grad; });
+}
+
+Gradients MulGradient(const Backward& out, const Operand& a, const Operand& b) {
+  return out.Each([&] { return out.grad * Conj(b); }, [&] { return out.grad * Conj(a); });
+}
+
+// As in eager it does not read the result, which may therefore be overwritten.
+Gradients DivGradient(const Backward& out, const Operand& a, const Operand& b) {
+  return out.Each([&] { return out.grad / Conj(b); },
+                  [&] { return -(out.grad * Conj(a / b / b)); });
+}
+
+// x^0 is flat even at 0, and so is 0^y for y >= 0.
+Gradients PowGradient(const Backward& out, const Operand& a, const Operand& b) {
+  const auto of_base = [&] {
+    if (b.is_tensor() || !b.number().is_constant() || b.number().is_complex()) {
+      const Tensor power = AsTensor(b, out.value);
+      const Tensor slope = power * pow(a, power - 1);
+      const Tensor scaled = out.grad * Conj(slope);
+      return where(eq(power, 0), 0, scaled);
+    }
+    const double power = b.number().real();
+    if (power == 0) return ZerosLike(out.grad);
+    return out.grad * Conj(power * (power == 2 ? a.tensor() : pow(a, power - 1)));
+  };
+  const auto of_power = [&] {
+    const Tensor base = AsTensor(a, out.value);
+    Tensor is_flat = eq(base, 0);
+    is_flat = is_flat & ge(real(b.tensor()), 0);
+    if (b.kind() == NumberKind::kComplex) is_flat = is_flat & eq(imag(b.tensor()), 0);
+    return out.grad * where(is_flat, 0, Conj(out.value * log(base)));
+  };
+  return out.Each(of_base, of_power);
+}
+
+// Equal operands share the gradient.
+template <const BinaryOp& loses>
+Gradients ExtremeGradient(const Backward& out, const Operand& a, const Operand& b) {
+  const Tensor half = out.grad / 2;
+  const Tensor share = where(eq(a, b), half, out.grad);
+  return out.Each([&] { return where(loses(a, b), 0, share); },
+                  [&] { return where(loses(b, a), 0, share); });
+}
+
+Gradients Atan2Gradient(const Backward& out, const Operand& a, const Operand& b) {
+  const Tensor y = AsTensor(a, out.value);
+  const Tensor x = AsTensor(b, out.value);
+  const Tensor y_squared = y * y;
+  const Tensor squares = y_squared + x * x;
+  const Tensor inverse = reciprocal(squares);
+  const Tensor scaled = out.grad * where(eq(squares, 0), 0, inverse);
+  return out.Each([&] { return scaled * x; }, [&] { return -(scaled * y); });
+}
+
+Gradients WhereGradient(const Backward& out, const Tensor& condition, const Operand& /*a*/,
+                        const Operand& /*b*/) {
+  return out.Each(
+      kNoGradient, [&] { return where(condition, out.grad, 0); },
+      [&] { return where(condition, 0, out.grad); });
+}
+
 }  // namespace
 
 TM_FAMILY(elementwise, Layer::kClang);
@@ -175,5 +264,95 @@ TM_OP(gt, Binary<prims::gt>, "gt(a, b)");
 TM_OP(ge, Binary<prims::ge>, "ge(a, b)");
 
 TM_OP(where, Where, "where(condition, a, b)");
+
+// The gradient of a holomorphic function is the cotangent times the conjugate of this slope, which
+// is written in terms of the operand `x` or the result `y`.
+#define TM_SLOPE(op, ...)                                                            \
+  TM_GRADIENT(prims::op, [](const Backward& out, [[maybe_unused]] const Tensor& x) { \
+    [[maybe_unused]] const Tensor& y = out.value;                                    \
+    return out.grad * Conj(__VA_ARGS__);                                             \
+  })
+// The same for a slope that is the reciprocal of this.
+#define TM_INVERSE_SLOPE(op, ...)                                                    \
+  TM_GRADIENT(prims::op, [](const Backward& out, [[maybe_unused]] const Tensor& x) { \
+    [[maybe_unused]] const Tensor& y = out.value;                                    \
+    return out.grad / Conj(__VA_ARGS__);                                             \
+  })
+
+TM_SLOPE(acos, -rsqrt(1 - x * x));
+TM_SLOPE(asin, rsqrt(1 - x * x));
+TM_SLOPE(asinh, rsqrt(x* x + 1));
+TM_SLOPE(cos, -sin(x));
+TM_SLOPE(cosh, sinh(x));
+TM_SLOPE(erf, exp(-(x* x)) * kErfSlope);
+TM_SLOPE(erfc, exp(-(x* x)) * -kErfSlope);
+TM_SLOPE(erfinv, exp(pow(erfinv(x), 2)) / kErfSlope);
+TM_SLOPE(exp, y);
+TM_SLOPE(exp2, mul(y, std::numbers::ln2));
+TM_SLOPE(expm1, y + 1);
+TM_SLOPE(lgamma, digamma(x));
+TM_SLOPE(reciprocal, -(y* y));
+TM_SLOPE(rsqrt, pow(y, 3) * -0.5);
+TM_SLOPE(sigmoid, (1 - y) * y);
+TM_SLOPE(sin, cos(x));
+TM_SLOPE(sinh, cosh(x));
+TM_SLOPE(tan, 1 + y * y);
+TM_SLOPE(tanh, 1 - y * y);
+TM_INVERSE_SLOPE(atan, 1 + x * x);
+TM_INVERSE_SLOPE(atanh, 1 - x * x);
+TM_INVERSE_SLOPE(log, x);
+TM_INVERSE_SLOPE(log10, std::numbers::ln10* x);
+TM_INVERSE_SLOPE(log1p, x + 1);
+TM_INVERSE_SLOPE(log2, std::numbers::ln2* x);
+TM_INVERSE_SLOPE(sqrt, 2 * y);
+// Those of digamma and bessel_i0 are special functions of the torch layer, where their rules are.
+
+TM_GRADIENT(prims::abs, AbsGradient);
+TM_GRADIENT(prims::acosh, AcoshGradient);
+TM_GRADIENT(prims::neg, [](const Backward& out) { return -out.grad; });
+TM_GRADIENT(prims::ceil, ZeroGradient);
+TM_GRADIENT(prims::floor, ZeroGradient);
+TM_GRADIENT(prims::round, ZeroGradient);
+TM_GRADIENT(prims::trunc, ZeroGradient);
+TM_GRADIENT(prims::sign, ZeroGradient);
+
+TM_GRADIENT(prims::add, AddGradient);
+TM_GRADIENT(prims::sub, SubGradient);
+TM_GRADIENT(prims::mul, MulGradient);
+TM_GRADIENT(prims::div, DivGradient);
+TM_GRADIENT(prims::pow, PowGradient);
+TM_GRADIENT(prims::maximum, ExtremeGradient<lt>);
+TM_GRADIENT(prims::minimum, ExtremeGradient<gt>);
+TM_GRADIENT(prims::atan2, Atan2Gradient);
+TM_GRADIENT(prims::where, WhereGradient);
+TM_GRADIENT(prims::floor_divide, [](const Backward& out, const Operand&, const Operand&) {
+  return out.Each([&] { return ZerosLike(out.grad); }, [&] { return ZerosLike(out.grad); });
+});
+TM_GRADIENT(prims::fmod, [](const Backward& out, const Operand& a, const Operand& b) {
+  return out.Each(out.grad, [&] { return -(out.grad * trunc(a / b)); });
+});
+TM_GRADIENT(prims::remainder, [](const Backward& out, const Operand& a, const Operand& b) {
+  return out.Each(out.grad, [&] { return -(out.grad * floor_divide(a, b)); });
+});
+TM_GRADIENT(prims::hypot, [](const Backward& out, const Operand& a, const Operand& b) {
+  return out.Each([&] { return out.grad * (a / out.value); },
+                  [&] { return out.grad * (b / out.value); });
+});
+TM_GRADIENT(prims::nextafter, [](const Backward& out, const Operand& a, const Operand& b) {
+  return out.Each([&] { return where(ne(a, b), out.grad, 0); },
+                  [&] { return ZerosLike(out.grad); });
+});
+TM_GRADIENT(prims::complex, [](const Backward& out, const Operand&, const Operand&) {
+  return out.Each([&] { return real(out.grad); }, [&] { return imag(out.grad); });
+});
+TM_NO_RULE(GradientRules, "the result is bool", prims::eq, prims::ne, prims::lt, prims::le,
+           prims::gt, prims::ge, prims::signbit);
+TM_NO_RULE(GradientRules, "it takes only integers", prims::bitwise_not, prims::bitwise_and,
+           prims::bitwise_or, prims::bitwise_xor, prims::shift_left, prims::shift_right,
+           prims::gcd);
+
+// These save their operands as they were before promotion, which may be narrower.
+TM_GRADIENT(mul, MulGradient);
+TM_GRADIENT(div, DivGradient);
 
 }  // namespace tensormeta::clang

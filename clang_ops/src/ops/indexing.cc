@@ -1,8 +1,11 @@
 #include "tensormeta/clang_ops/indexing.h"
 
+#include "clang_ops/internal/adjoints.h"
+#include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/creation.h"
 #include "tensormeta/clang_ops/dims.h"
+#include "tensormeta/clang_ops/elementwise.h"
 #include "tensormeta/clang_ops/operands.h"
 #include "tensormeta/clang_ops/views.h"
 #include "tensormeta/prims/indexing.h"
@@ -83,6 +86,48 @@ Tensor IndexPut(const Tensor& a, Tensors given, const Operand& values, bool accu
   return prims::index_put(a, indices, UpdateFor(a, values, shape), accumulate);
 }
 
+// For each element of `source`, the product of the others that go to the same place. One other
+// zero is kept as a factor, so that the result can be differentiated with respect to it.
+Tensor OtherFactors(const Tensor& a, int64_t dim, const Tensor& index, const Tensor& source) {
+  const auto of_group = [&](const Tensor& terms, std::string_view combine) {
+    const Tensor start = Full(a.shape(), combine == "prod" ? 1 : 0, terms);
+    return gather(scatter(start, dim, index, terms, combine), dim, index);
+  };
+  const Tensor is_zero = eq(source, 0);
+  const Tensor nonzero = where(is_zero, 1, source);
+  const Tensor zero = where(is_zero, source, 0);
+  const Tensor own_count = convert(is_zero, kInt64);
+  const Tensor other_count = of_group(own_count, "sum") - own_count;
+  const Tensor other_zero = of_group(zero, "sum") - zero;
+  const Tensor product = of_group(nonzero, "prod") / nonzero;
+  const Tensor with_zeros = product * other_zero;
+  const Tensor if_any = where(eq(other_count, 1), with_zeros, 0);
+  return where(eq(other_count, 0), product, if_any);
+}
+
+Gradients ScatterGradient(const Backward& out, const Tensor& a, int64_t dim, const Tensor& index,
+                          const Tensor& source, std::string_view combine) {
+  const auto read = [&](const Tensor& from) { return gather(from, dim, index); };
+  if (combine == "sum" || combine == "replace") {
+    return out.Each([&] { return combine == "sum" ? out.grad : scatter(out.grad, dim, index, 0); },
+                    kNoGradient, [&] { return read(out.grad); });
+  }
+  if (combine == "prod") {
+    return out.Each([&] { return scatter(out.grad, dim, index, Conj(source), "prod"); },
+                    kNoGradient,
+                    [&] {
+                      const Tensor scaled = read(out.grad * Conj(a));
+                      return scaled * Conj(OtherFactors(a, dim, index, source));
+                    });
+  }
+  // Equal extremes share the gradient.
+  const Tensor a_wins = eq(a, out.value);
+  const Tensor source_wins = eq(source, read(out.value));
+  const Tensor share = out.grad / scatter(convert(a_wins, kInt64), dim, index, source_wins, "sum");
+  return out.Each([&] { return share * a_wins; }, kNoGradient,
+                  [&] { return read(share) * source_wins; });
+}
+
 }  // namespace
 
 TM_FAMILY(indexing, Layer::kClang);
@@ -91,5 +136,21 @@ TM_OP(gather, Gather, "gather(a, dim, index)");
 TM_OP(scatter, Scatter, "scatter(a, dim, index, source, combine='replace')");
 TM_OP(index, IndexRead, "index(a, indices)");
 TM_OP(index_put, IndexPut, "index_put(a, indices, values, accumulate=False)");
+
+TM_GRADIENT(prims::take, [](const Backward& out, const Tensor& a, int64_t dim, const Tensor& at) {
+  return TakeAdjoint(out.grad, a.shape(), dim, at);
+});
+TM_GRADIENT(prims::gather, [](const Backward& out, const Tensor& a, int64_t dim, const Tensor& at) {
+  return GatherAdjoint(out.grad, a.shape(), dim, at);
+});
+TM_GRADIENT(prims::scatter, ScatterGradient);
+TM_GRADIENT(prims::index, [](const Backward& out, const Tensor& a, Tensors indices) {
+  return prims::index_put(ZerosLike(a), indices, out.grad, true);
+});
+TM_GRADIENT(prims::index_put, [](const Backward& out, const Tensor& /*a*/, Tensors indices,
+                                 const Tensor& /*values*/, bool accumulate) {
+  return out.Each([&] { return accumulate ? out.grad : index_put(out.grad, indices, 0); },
+                  kNoGradient, [&] { return prims::index(out.grad, indices); });
+});
 
 }  // namespace tensormeta::clang

@@ -44,4 +44,10 @@ TM_GRADIENT(prims::matmul, [](const Backward& out, const Tensor& a, const Tensor
                   });
 });
 
+TM_GRADIENT(prims::grouped_matmul,
+            [](const Backward& out, const Tensor& a, const Tensor& b, const Tensor& ends) {
+              return out.Each([&] { return prims::grouped_matmul(out.grad, transpose(b), ends); },
+                              [&] { return prims::grouped_matmul(transpose(a), out.grad, ends); });
+            });
+
 }  // namespace tensormeta::clang

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "clang_ops/internal/adjoints.h"
+#include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/core.h"
 
 namespace tensormeta::clang {
@@ -51,6 +53,10 @@ Tensor LogSumExp(const Tensor& a, Ints given, bool keepdim) {
   return keepdim ? kept : squeeze(kept, dims);
 }
 
+Tensor SoftmaxGradient(const Backward& out, const Tensor& /*a*/, int64_t dim) {
+  return SoftmaxAdjoint(out.grad, out.value, dim);
+}
+
 }  // namespace
 
 TM_FAMILY(softmax, Layer::kClang);
@@ -59,5 +65,17 @@ TM_OP(log_softmax, LogSoftmax, "log_softmax(a, dim)", kPlain, kFloats);
 TM_OP(safe_softmax, SafeSoftmax, "safe_softmax(a, dim)", kPlain, kFloats);
 TM_OP(logsumexp, LogSumExp, "logsumexp(a, dims, keepdim=False)", kPlain,
       kCommonDTypes | kWideUnsigned);
+
+// These save only the result, and nothing flows through the peak that is taken off.
+TM_GRADIENT(softmax, SoftmaxGradient);
+TM_GRADIENT(safe_softmax, SoftmaxGradient);
+TM_GRADIENT(log_softmax, [](const Backward& out, const Tensor& /*a*/, int64_t dim) {
+  return LogSoftmaxAdjoint(out.grad, out.value, dim);
+});
+TM_GRADIENT(logsumexp, [](const Backward& out, const Tensor& a, Ints dims, bool keepdim) {
+  const Dims dropped = keepdim ? Dims() : SortedDims(dims, a.rank());
+  const Tensor weights = Conj(exp(a - unsqueeze(out.value, dropped)));
+  return unsqueeze(out.grad, dropped) * weights;
+});
 
 }  // namespace tensormeta::clang

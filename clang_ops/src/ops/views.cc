@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "tensormeta/clang_ops/dims.h"
+#include "clang_ops/internal/adjoints.h"
+#include "clang_ops/internal/gradient.h"
+#include "tensormeta/clang_ops/core.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/views.h"
@@ -194,7 +196,46 @@ Tensor Imag(const Tensor& a) {
   return a.Has(Tensor::kConj) ? prims::neg_view(stored) : stored;
 }
 
-Tensor Conj(const Tensor& a) { return IsComplex(a.dtype()) ? prims::conj_view(a) : a; }
+Tensor Conjugate(const Tensor& a) { return IsComplex(a.dtype()) ? prims::conj_view(a) : a; }
+
+Tensor BroadcastGradient(const Backward& out, const Tensor& a, SymInts shape, Ints dims) {
+  Shape aligned(shape.size(), 1);
+  for (int64_t dim = 0; dim < a.rank(); ++dim) aligned[dims[dim]] = a.size(dim);
+  return squeeze(SumToShape(out.grad, aligned), OtherDims(std::ssize(shape), dims));
+}
+
+Tensor DiagonalGradient(const Backward& out, const Tensor& a, int64_t dim1, int64_t dim2) {
+  const Tensor rows = positions(a.shape(), dim1, a.device());
+  const Tensor on_diagonal = eq(rows, positions(a.shape(), dim2, a.device()));
+  return where(on_diagonal, unsqueeze(movedim(out.grad, {-1}, {dim1}), {dim2}), 0);
+}
+
+// Where each element of `a` is in its storage, counted from `origin`.
+Tensor Addresses(const Tensor& a, SymInt origin) {
+  Tensor addresses = full({}, a.offset() - origin, kInt64, a.device());
+  for (int64_t dim = 0; dim < a.rank(); ++dim) {
+    addresses = addresses + positions(a.shape(), dim, a.device()) * a.stride(dim);
+  }
+  return addresses;
+}
+
+SymInt EndAddress(const Tensor& a) {
+  SymInt end = a.offset() + 1;
+  for (int64_t dim = 0; dim < a.rank(); ++dim) end += Max(a.size(dim) - 1, 0) * a.stride(dim);
+  return end;
+}
+
+// Sums the cotangent by address. Elements of `a` that have one address share what it received.
+Tensor AsStridedGradient(const Backward& out, const Tensor& a, SymInts /*shape*/,
+                         SymInts /*strides*/, SymInt offset) {
+  const SymInt origin = Min(a.offset(), offset);
+  const Shape span = {Max(EndAddress(a), EndAddress(out.value)) - origin};
+  const Tensor own = Addresses(a, origin);
+  const Tensor received =
+      take(TakeAdjoint(out.grad, span, 0, Addresses(out.value, origin)), 0, own);
+  if (IsDense(a)) return received;
+  return received / take(TakeAdjoint(Full(a.shape(), 1, own), span, 0, own), 0, own);
+}
 
 }  // namespace
 
@@ -215,6 +256,37 @@ TM_OP(select, SelectDim, "select(a, dim, index)", kView);
 TM_OP(diagonal, Diagonal, "diagonal(a, offset=0, dim1=-2, dim2=-1)", kView);
 TM_OP(real, Real, "real(a)", kView);
 TM_OP(imag, Imag, "imag(a)", kView);
-TM_OP(conj, Conj, "conj(a)", kView);
+TM_OP(conj, Conjugate, "conj(a)", kView);
+
+TM_GRADIENT(prims::broadcast_in_dim, BroadcastGradient);
+TM_GRADIENT(prims::reshape, [](const Backward& out, const Tensor& a, SymInts /*shape*/) {
+  return reshape(out.grad, a.shape());
+});
+TM_GRADIENT(prims::squeeze, [](const Backward& out, const Tensor& /*a*/, Ints dims) {
+  return unsqueeze(out.grad, dims);
+});
+TM_GRADIENT(prims::transpose, [](const Backward& out, const Tensor& a, Ints permutation) {
+  Dims inverse(a.rank());
+  for (int64_t dim = 0; dim < a.rank(); ++dim) inverse[permutation[dim]] = dim;
+  return Permuted(out.grad, inverse);
+});
+TM_GRADIENT(prims::slice,
+            [](const Backward& out, const Tensor& a, int64_t dim, SymInt start, SymInt /*stop*/,
+               SymInt step) { return SliceAdjoint(out.grad, a.shape(), dim, start, step); });
+TM_GRADIENT(prims::diagonal, DiagonalGradient);
+TM_GRADIENT(prims::unfold,
+            [](const Backward& out, const Tensor& a, int64_t dim, SymInt /*size*/, SymInt step) {
+              return UnfoldAdjoint(out.grad, a.shape(), dim, step);
+            });
+TM_GRADIENT(prims::as_strided, AsStridedGradient);
+TM_GRADIENT(prims::view_as_real, [](const Backward& out) {
+  const Tensor real_part = select(out.grad, -1, 0);
+  return complex(real_part, select(out.grad, -1, 1));
+});
+TM_GRADIENT(prims::view_as_complex,
+            [](const Backward& out) { return stack({real(out.grad), imag(out.grad)}, -1); });
+TM_GRADIENT(prims::conj_view, [](const Backward& out) { return conj(out.grad); });
+TM_GRADIENT(prims::neg_view, [](const Backward& out) { return -out.grad; });
+TM_NO_RULE(GradientRules, "the result is a new leaf", prims::detach);
 
 }  // namespace tensormeta::clang
