@@ -21,7 +21,7 @@ include(cmake/Layer.cmake)
 set(hash_tables absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
 tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref
                  PRIVATE_LINKS ${hash_tables})
-tensormeta_layer(prims NAMESPACE prims FIRST_FAMILIES runtime)
+tensormeta_layer(prims NAMESPACE prims FIRST_FAMILIES runtime PRIVATE_LINKS ${hash_tables})
 tensormeta_layer(clang_ops NAMESPACE clang)
 tensormeta_layer(torch_ops NAMESPACE torch DERIVE DeriveForms)
 tensormeta_layer(passes PRIVATE_LINKS ${hash_tables})

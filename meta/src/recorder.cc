@@ -123,6 +123,22 @@ void Recorder::AbandonCall(const Checkpoint& start) {
   Rollback(start);
 }
 
+Recorder::Checkpoint Recorder::BeginGraph() {
+  ++graph_depth_;
+  return Mark();
+}
+
+std::vector<const Node*> Recorder::EndGraph(const Checkpoint& start) {
+  --graph_depth_;
+  const Nodes inside = Nodes(pending_).subspan(start.nodes);
+  std::vector<const Node*> nodes(inside.begin(), inside.end());
+  pending_.resize(start.nodes);
+  for (size_t i = start.layout_uses; i < layout_uses_.size(); ++i) {
+    layout_uses_[i].position = std::min(layout_uses_[i].position, start.nodes);
+  }
+  return nodes;
+}
+
 void Recorder::RecordAssertion(SymBool condition) {
   Value argument = condition;
   Node* node = arena_->NewNode({&argument, 1}, {});

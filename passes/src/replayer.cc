@@ -18,11 +18,6 @@ Context DefaultSettings() {
 
 }  // namespace
 
-bool HoldsParts(const Value& value) {
-  if (value.kind() == Value::Kind::kList) return std::ranges::any_of(value.list(), HoldsParts);
-  return value.kind() == Value::Kind::kObject && !Flatten(value).empty();
-}
-
 bool HaveSameTypes(const Value& a, const Value& b) {
   return std::ranges::equal(Flatten(a), Flatten(b), [](const Value& x, const Value& y) {
     if (!x.is_tensor() || !y.is_tensor()) return x.kind() == y.kind();
@@ -55,88 +50,19 @@ Replayer::Replayer(const Trace& source)
   AssumeGuards();
 }
 
-void Replayer::Replay(const Node& node) {
-  const AtNode at_node(*this, node);
-  if (!IsLeaf(node)) return ReplayComposite(node);
-  if (IsAssertion(node)) {
-    const SymBool condition = ToSymBool(TranslateNumber(node.args.front().number()));
-    TM_CHECK(condition, "after rewriting, the assertion ", condition, " always fails");
-    return;
-  }
-  const Value made = CallAgain(node, TranslateAll(node.args));
-  Match(node, node.result, made, [](const Tensor& /*old*/, const Tensor& same) { return same; });
-  AssumeGuards();
-}
-
-void Replayer::ReplayComposite(const Node& node) {
-  if (HoldsParts(node.result) || std::ranges::any_of(node.args, HoldsParts)) {
-    for (const Node* child : node.children) Replay(*child);
-    return;
-  }
-  std::vector<Value> args = TranslateAll(node.args);
-  const Recorder::Checkpoint start = recorder_.BeginCall();
-  for (const Node* child : node.children) Replay(*child);
-  const Value result = Translate(node.result);
-  recorder_.EndCall(start, *node.op, absl::MakeSpan(args), result);
-}
-
-Value Replayer::CallAgain(const Node& leaf, std::vector<Value> args) {
-  const AtNode at_node(*this, leaf);
-  // A leaf that takes its dtype or device from the settings must find the ones it had.
-  std::optional<Scoped<DType>> dtype;
-  const std::vector<Value> results = Flatten(leaf.result);
-  if (!results.empty() && results[0].is_tensor() && kFloats.Has(results[0].tensor().dtype())) {
-    dtype.emplace(context.default_dtype, results[0].tensor().dtype());
-  }
-  return leaf.op->Call(absl::MakeSpan(args));
-}
-
 bool Replayer::Replace(const Node& node, absl::FunctionRef<std::optional<Value>()> make) {
   const AtNode at_node(*this, node);
   const std::optional<Value> made = make();
   if (!made) return false;
   // What the node required still holds of a valid run, and later nodes may rely on it.
   ForEachLeaf(node, [&](const Node& leaf) {
-    if (IsAssertion(leaf) && IsTranslatable(leaf.args.front().number())) Replayer::Replay(leaf);
+    if (IsAssertion(leaf) && IsTranslatable(leaf.args.front().number())) Translator::Replay(leaf);
   });
   Match(node, node.result, *made, [&](const Tensor& old, const Tensor& replacement) {
     return AdaptReplacement(node, old, replacement);
   });
   AssumeGuards();
   return true;
-}
-
-void Replayer::Match(const Node& node, const Value& old, const Value& made,
-                     absl::FunctionRef<Tensor(const Tensor&, const Tensor&)> adapt) {
-  const auto expect = [&](SymBool holds) {
-    TM_CHECK_VALUE(holds, node.op->Describe(node.args), " gave ", old,
-                   ", but its replacement gives ", made);
-  };
-  if (old.is_list()) {
-    const std::vector<Value> items = old.Items();
-    const std::vector<Value> new_items = made.is_list() ? made.Items() : std::vector<Value>();
-    expect(made.is_list() && items.size() == new_items.size());
-    for (size_t i = 0; i < items.size(); ++i) Match(node, items[i], new_items[i], adapt);
-  } else if (old.is_number()) {
-    expect(made.is_number() && old.number_kind() == made.number_kind());
-    MatchNumber(old.number(), made.number());
-  } else if (old.is_tensor()) {
-    const Tensor& was = old.tensor();
-    expect(made.is_tensor() && made.tensor().rank() == was.rank());
-    const Tensor& now = made.tensor();
-    expect(now.dtype() == was.dtype() && now.device() == was.device());
-    for (int64_t dim = 0; dim < was.rank(); ++dim) MatchNumber(was.size(dim), now.size(dim));
-    expect(Equal(TranslateSizes(was.shape()), now.shape()));
-    Bind(was, adapt(was, now));
-  } else {
-    TM_CHECK_AS(kUnsupported, !HoldsParts(old), "the result of ", node.op->path(),
-                " cannot be replaced as a whole: lower the trace first");
-  }
-}
-
-void Replayer::MatchNumber(const Scalar& old, const Scalar& made) {
-  const Symbol* symbol = AsSymbol(old);
-  if (symbol != nullptr && symbol->from_data) symbols_.try_emplace(symbol, made);
 }
 
 Tensor Replayer::AdaptReplacement(const Node& node, const Tensor& old, const Tensor& made) {
@@ -162,16 +88,6 @@ Tensor Replayer::AdaptReplacement(const Node& node, const Tensor& old, const Ten
   return fits && !aliasing_shows ? made : CopyToLayoutOf(old, made);
 }
 
-bool Replayer::HasLayoutOf(const Tensor& old, const Tensor& replacement) {
-  const Shape strides = TranslateSizes(old.strides());
-  for (int64_t dim = 0; dim < old.rank(); ++dim) {
-    if (!replacement.size(dim).Is(1) && !Provable(strides[dim] == replacement.stride(dim))) {
-      return false;
-    }
-  }
-  return true;
-}
-
 Tensor Replayer::CopyToLayoutOf(const Tensor& old, const Tensor& replacement) {
   const bool overlaps = !Provable(!HasInternalOverlap(old));
   return prims::copy(replacement, overlaps ? ContiguousStrides(replacement.shape())
@@ -179,13 +95,15 @@ Tensor Replayer::CopyToLayoutOf(const Tensor& old, const Tensor& replacement) {
 }
 
 void Replayer::Bind(const Tensor& old, const Tensor& replacement) {
-  tensors_.insert_or_assign(old.id(), replacement);
+  Translator::Bind(old, replacement);
   new_bound_.insert(&replacement.storage());
   if (IsWritten(old)) new_written_.insert(&replacement.storage());
   if (IsExposed(old)) new_exposed_.insert(&replacement.storage());
 }
 
 void Replayer::AssumeGuards() {
+  // What is learned in a graph is forgotten after it, and no guard reads its symbols.
+  if (recorder_.graph_depth() > 0) return;
   std::erase_if(waiting_guards_, [&](const ValueGuard& guard) {
     if (!IsTranslatable(guard.condition)) return false;
     const SymBool condition = ToSymBool(TranslateNumber(guard.condition));
@@ -198,69 +116,6 @@ void Replayer::AssumeGuards() {
     recorder_.Rollback(keep_facts);
     return true;
   });
-}
-
-Tensor Replayer::Lookup(const Tensor& old) {
-  const auto found = tensors_.find(old.id());
-  TM_CHECK_VALUE(found != tensors_.end(), "the rewritten trace has no value for a ", old,
-                 ": it is not an input, a weight or the result of an earlier node");
-  return found->second;
-}
-
-bool Replayer::IsTranslatable(const Scalar& old) const {
-  bool known = true;
-  ForEachSymbol(
-      old, [&](const Symbol& symbol) { known &= !symbol.from_data || symbols_.contains(&symbol); });
-  return known;
-}
-
-Scalar Replayer::TranslateNumber(const Scalar& old) const {
-  if (old.is_constant()) return old;
-  return Substitute(old, [&](const Symbol& symbol) -> std::optional<Scalar> {
-    if (!symbol.from_data) return std::nullopt;
-    const auto found = symbols_.find(&symbol);
-    TM_CHECK_VALUE(found != symbols_.end(), "the rewritten trace has no value for ", symbol.name,
-                   ", which a replaced node computed: lower the trace first");
-    return found->second;
-  });
-}
-
-Shape Replayer::TranslateSizes(SymInts old) const {
-  Shape sizes;
-  for (const SymInt size : old) sizes.push_back(ToSymInt(TranslateNumber(size)));
-  return sizes;
-}
-
-Index Replayer::TranslateIndex(const Index& old) {
-  const auto translate = [&](SymInt& number) { number = ToSymInt(TranslateNumber(number)); };
-  Index index = old;
-  translate(index.integer);
-  translate(index.slice.step);
-  if (index.slice.start) translate(*index.slice.start);
-  if (index.slice.stop) translate(*index.slice.stop);
-  if (index.tensor.defined()) index.tensor = Lookup(index.tensor);
-  return index;
-}
-
-Value Replayer::Translate(const Value& old) {
-  if (old.is_tensor()) return Lookup(old.tensor());
-  if (old.is_number()) return TranslateNumber(old.number());
-  if (old.kind() == Value::Kind::kInts) return TranslateSizes(old.sym_ints());
-  if (old.is_list()) return Value::List(TranslateAll(old.Items()));
-  if (old.kind() == Value::Kind::kIndices) {
-    std::vector<Index> indices;
-    for (const Index& index : old.indices()) indices.push_back(TranslateIndex(index));
-    return Indices(indices);
-  }
-  TM_CHECK_AS(kUnsupported, !HoldsParts(old), "a leaf that takes ", old, " cannot be rewritten");
-  return old;
-}
-
-std::vector<Value> Replayer::TranslateAll(Values old) {
-  std::vector<Value> values;
-  values.reserve(old.size());
-  for (const Value& value : old) values.push_back(Translate(value));
-  return values;
 }
 
 Trace Replayer::Finish() {

@@ -116,6 +116,8 @@ Scalar Followed(const Scalar& value) {
 void RecordGuard(SymBool condition) {
   if (Provable(condition)) return;
   SymbolScope::State& scope = ScopeToRecord(condition);
+  // A guard outlives what a graph has learned, so it must not be restated in those terms.
+  if (scope.inside_graph() && OnExamples(condition, false)) return scope.AddGuard(condition);
   const SymBool asked = condition;
   const SymBool rewritten = algebra::Rewrite(condition);
   // False here means that the examples break an assertion, and the guard must still be recorded.
@@ -151,7 +153,9 @@ bool symbolic::Require(SymBool condition) {
   if (symbolic::Provable(!condition)) return false;
   SymbolScope::State& scope = ScopeToRecord(condition);
   scope.Declare(condition);
-  const std::optional<Scalar> example = ExampleAtHand(condition);
+  // A graph may not run on the examples at all.
+  const std::optional<Scalar> example =
+      scope.inside_graph() ? std::nullopt : ExampleAtHand(condition);
   if (example && example->Is(0)) {
     // The caller may catch the error and branch on it.
     RecordGuard(!condition);

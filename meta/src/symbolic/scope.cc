@@ -69,7 +69,8 @@ Scalar SymbolScope::State::NewSymbol(NumberKind kind, const DimOptions& range) {
   } while (symbols_by_name_.contains(name));
   const Expr* expr = algebra::Intern({.name = name, .range = range, .from_data = true}, kind);
   symbols_by_name_[name] = expr->symbol.get();
-  made_[expr->symbol.get()] = std::nullopt;
+  // In a graph it has a value for each trip, or none, and so no example.
+  if (!inside_graph()) made_[expr->symbol.get()] = std::nullopt;
   Log({Event::kNewSymbol, expr});
   return expr->value();
 }
@@ -137,13 +138,39 @@ bool SymbolScope::State::Rollback(size_t mark) {
              log_.end());
   scope_.log_size_ = log_.size();
   // Failures that follow a new requirement are rare, so all is learned again rather than undone.
-  if (std::ranges::count(undone, Event::kAssumed, &Event::type) > 0) {
-    facts_ = algebra::Facts();
-    for (const Event& event : log_) {
-      if (event.type != Event::kNewSymbol) Learn(SymBool(event.expr));
-    }
-  }
+  if (std::ranges::count(undone, Event::kAssumed, &Event::type) > 0) LearnAllAgain();
   return true;
+}
+
+size_t SymbolScope::State::EnterGraph(SymBool premise) {
+  const size_t mark = log_.size();
+  Assume(premise);
+  ++graph_depth_;
+  return mark;
+}
+
+std::vector<const Symbol*> SymbolScope::State::LeaveGraph(size_t mark) {
+  --graph_depth_;
+  const auto kept = std::remove_if(log_.begin() + mark, log_.end(), [](const Event& event) {
+    return event.type == Event::kAssumed;
+  });
+  if (kept != log_.end()) {
+    log_.erase(kept, log_.end());
+    scope_.log_size_ = log_.size();
+    LearnAllAgain();
+  }
+  std::vector<const Symbol*> made;
+  for (size_t i = mark; i < log_.size(); ++i) {
+    if (log_[i].type == Event::kNewSymbol) made.push_back(log_[i].expr->symbol.get());
+  }
+  return made;
+}
+
+void SymbolScope::State::LearnAllAgain() {
+  facts_ = algebra::Facts();
+  for (const Event& event : log_) {
+    if (event.type != Event::kNewSymbol) Learn(SymBool(event.expr));
+  }
 }
 
 void SymbolScope::State::Log(Event event) {

@@ -32,6 +32,12 @@ class SymbolScope::State {
 
   bool Rollback(size_t mark);
 
+  // What is assumed between these two is then forgotten. LeaveGraph takes the mark that EnterGraph
+  // gave, and gives the symbols that were made since.
+  size_t EnterGraph(SymBool premise);
+  std::vector<const Symbol*> LeaveGraph(size_t mark);
+  bool inside_graph() const { return graph_depth_ > 0; }
+
  private:
   struct Event {
     enum Type : uint8_t { kAssumed, kGuarded, kNewSymbol };
@@ -42,6 +48,7 @@ class SymbolScope::State {
 
   void Log(Event event);
   void Learn(SymBool condition);
+  void LearnAllAgain();
 
   SymbolScope& scope_;
   Host& host_;
@@ -52,6 +59,7 @@ class SymbolScope::State {
   // The symbols that this trace's ops made, with their examples once those are computed.
   absl::flat_hash_map<const Symbol*, std::optional<Scalar>> made_;
   size_t next_number_ = 0;
+  int graph_depth_ = 0;
 };
 
 }  // namespace tensormeta

@@ -90,6 +90,12 @@ class Recorder final : private SymbolScope::Host {
                const Value& result);
   void AbandonCall(const Checkpoint& start);
 
+  // For GraphRecorder: the calls between these two are taken out of nodes().
+  Checkpoint BeginGraph();
+  std::vector<const Node*> EndGraph(const Checkpoint& start);
+  // How many graphs are open.
+  int graph_depth() const { return graph_depth_; }
+
  private:
   void RecordAssertion(SymBool condition) override;
   std::optional<Scalar> ComputeExample(const Symbol& symbol) override;
@@ -100,6 +106,7 @@ class Recorder final : private SymbolScope::Host {
   std::vector<const Node*> pending_;
   std::vector<LayoutUse> layout_uses_;
   int depth_ = 0;
+  int graph_depth_ = 0;
   // Of the top-level call that is running.
   const Site* site_ = nullptr;
   size_t position_ = 0;

@@ -1,0 +1,207 @@
+#include "meta/internal/translator.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tensormeta/meta/runtime.h"
+
+namespace tensormeta {
+
+bool HoldsParts(const Value& value) {
+  if (value.kind() == Value::Kind::kList) return std::ranges::any_of(value.list(), HoldsParts);
+  if (value.kind() != Value::Kind::kObject || value.object<Graph>() != nullptr) return false;
+  bool holds = false;
+  ForEachTensor(value, [&](const Tensor& /*part*/) { holds = true; });
+  ForEachSymbolic(value, [&](const Scalar& /*part*/) { holds = true; });
+  return holds;
+}
+
+void Translator::Replay(const Node& node) {
+  const AtNode at_node(*this, node);
+  const bool under_autocast = !node.children.empty() && node.children.back()->op == node.op;
+  if (!node.op->Has(kLeaf) || under_autocast) return ReplayComposite(node);
+  if (node.op == &prims::check) {
+    const SymBool condition = ToSymBool(TranslateNumber(node.args.front().number()));
+    TM_CHECK(condition, "after rewriting, the assertion ", condition, " always fails");
+    return;
+  }
+  const Value made = CallAgain(node, TranslateArguments(node));
+  Match(node, node.result, made, [](const Tensor& /*old*/, const Tensor& same) { return same; });
+  AfterLeaf();
+}
+
+void Translator::ReplayComposite(const Node& node) {
+  Recorder* const recorder = context.recorder;
+  if (recorder == nullptr || HoldsParts(node.result) ||
+      std::ranges::any_of(node.args, HoldsParts)) {
+    for (const Node* child : node.children) Replay(*child);
+    return;
+  }
+  std::vector<Value> args = TranslateArguments(node);
+  const Recorder::Checkpoint start = recorder->BeginCall();
+  try {
+    for (const Node* child : node.children) Replay(*child);
+    const Value result = Translate(node.result);
+    recorder->EndCall(start, *node.op, absl::MakeSpan(args), result);
+  } catch (...) {
+    recorder->AbandonCall(start);
+    throw;
+  }
+}
+
+std::vector<Value> Translator::TranslateArguments(const Node& node) {
+  // Captured tensors go first: looking one up may record nodes, which must stay outside.
+  std::vector<Value> args = TranslateAll(node.args);
+  for (Value& arg : args) {
+    if (const auto* graph = arg.object<Graph>()) {
+      arg = ReplayGraph(*graph);
+    }
+  }
+  if (HasGraphs(node)) ShareCaptured(absl::MakeSpan(args));
+  return args;
+}
+
+Value Translator::ReplayGraph(const Graph& graph) {
+  GraphRecorder recorder(ToSymBool(TranslateNumber(graph.premise())));
+  for (const Tensor& param : graph.params()) {
+    for (const SymInt size : param.shape()) {
+      if (graph.IsLocal(size)) symbols_.insert_or_assign(AsSymbol(size), GraphRecorder::NewSize());
+    }
+    Bind(param,
+         recorder.AddParam(param, TranslateSizes(param.shape()), TranslateSizes(param.strides())));
+  }
+  ReplayBody(graph);
+  TensorList outputs;
+  for (const Tensor& output : graph.outputs()) outputs.push_back(Lookup(output));
+  return recorder.Finish(std::move(outputs));
+}
+
+void Translator::ReplayBody(const Graph& graph) {
+  for (const Node* node : graph.nodes()) Replay(*node);
+}
+
+Value Translator::CallAgain(const Node& leaf, std::vector<Value> args) {
+  const AtNode at_node(*this, leaf);
+  // A leaf that takes its dtype from the settings must find the one it had.
+  std::optional<Scoped<DType>> dtype;
+  if (leaf.result.is_tensor() && kFloats.Has(leaf.result.tensor().dtype())) {
+    dtype.emplace(context.default_dtype, leaf.result.tensor().dtype());
+  }
+  return leaf.op->Call(absl::MakeSpan(args));
+}
+
+void Translator::Bind(const Tensor& old, const Tensor& replacement) {
+  tensors_.insert_or_assign(old.id(), replacement);
+}
+
+std::optional<Scalar> Translator::LookupSymbol(const Symbol& old) const {
+  const auto found = symbols_.find(&old);
+  return found == symbols_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool Translator::IsTranslatable(const Scalar& old) const {
+  return std::ranges::all_of(FreeSymbols(old), [&](const Symbol* symbol) {
+    return !symbol->from_data || LookupSymbol(*symbol).has_value();
+  });
+}
+
+Scalar Translator::TranslateNumber(const Scalar& old) const {
+  if (old.is_constant()) return old;
+  return Substitute(old, [&](const Symbol& symbol) -> std::optional<Scalar> {
+    if (!symbol.from_data) return std::nullopt;
+    std::optional<Scalar> found = LookupSymbol(symbol);
+    TM_CHECK_VALUE(found.has_value(), "the rewritten trace has no value for ", symbol.name,
+                   ", which a replaced node computed: lower the trace first");
+    return found;
+  });
+}
+
+void Translator::Match(const Node& node, const Value& old, const Value& made,
+                       absl::FunctionRef<Tensor(const Tensor&, const Tensor&)> adapt) {
+  const auto expect = [&](SymBool holds) {
+    TM_CHECK_VALUE(holds, node.op->Describe(node.args), " gave ", old,
+                   ", but its replacement gives ", made);
+  };
+  if (old.is_list()) {
+    const std::vector<Value> items = old.Items();
+    const std::vector<Value> new_items = made.is_list() ? made.Items() : std::vector<Value>();
+    expect(made.is_list() && items.size() == new_items.size());
+    for (size_t i = 0; i < items.size(); ++i) Match(node, items[i], new_items[i], adapt);
+  } else if (old.is_number()) {
+    expect(made.is_number() && old.number_kind() == made.number_kind());
+    MatchNumber(old.number(), made.number());
+  } else if (old.is_tensor()) {
+    const Tensor& was = old.tensor();
+    expect(made.is_tensor() && made.tensor().rank() == was.rank());
+    const Tensor& now = made.tensor();
+    expect(now.dtype() == was.dtype() && now.device() == was.device());
+    for (int64_t dim = 0; dim < was.rank(); ++dim) MatchNumber(was.size(dim), now.size(dim));
+    expect(Equal(TranslateSizes(was.shape()), now.shape()));
+    Bind(was, adapt(was, now));
+  } else {
+    TM_CHECK_AS(kUnsupported, !HoldsParts(old), "the result of ", node.op->path(),
+                " cannot be replaced as a whole: lower the trace first");
+  }
+}
+
+void Translator::MatchNumber(const Scalar& old, const Scalar& made) {
+  const Symbol* symbol = AsSymbol(old);
+  if (symbol != nullptr && symbol->from_data) symbols_.try_emplace(symbol, made);
+}
+
+bool Translator::HasLayoutOf(const Tensor& old, const Tensor& replacement) const {
+  const Shape strides = TranslateSizes(old.strides());
+  for (int64_t dim = 0; dim < old.rank(); ++dim) {
+    if (!replacement.size(dim).Is(1) && !Provable(strides[dim] == replacement.stride(dim))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Tensor Translator::Lookup(const Tensor& old) {
+  const auto found = tensors_.find(old.id());
+  TM_CHECK_VALUE(found != tensors_.end(), "the rewritten trace has no value for a ", old,
+                 ": it is not an input, a weight or the result of an earlier node");
+  return found->second;
+}
+
+Shape Translator::TranslateSizes(SymInts old) const {
+  Shape sizes;
+  for (const SymInt size : old) sizes.push_back(ToSymInt(TranslateNumber(size)));
+  return sizes;
+}
+
+Index Translator::TranslateIndex(const Index& old) {
+  const auto translate = [&](SymInt& number) { number = ToSymInt(TranslateNumber(number)); };
+  Index index = old;
+  translate(index.integer);
+  translate(index.slice.step);
+  if (index.slice.start) translate(*index.slice.start);
+  if (index.slice.stop) translate(*index.slice.stop);
+  if (index.tensor.defined()) index.tensor = Lookup(index.tensor);
+  return index;
+}
+
+Value Translator::Translate(const Value& old) {
+  if (old.is_tensor()) return Lookup(old.tensor());
+  if (old.is_number()) return TranslateNumber(old.number());
+  if (old.kind() == Value::Kind::kInts) return TranslateSizes(old.sym_ints());
+  if (old.is_list()) return Value::List(TranslateAll(old.Items()));
+  if (old.kind() == Value::Kind::kIndices) {
+    std::vector<Index> indices;
+    for (const Index& index : old.indices()) indices.push_back(TranslateIndex(index));
+    return Indices(indices);
+  }
+  TM_CHECK_AS(kUnsupported, !HoldsParts(old), "a leaf that takes ", old, " cannot be rewritten");
+  return old;
+}
+
+std::vector<Value> Translator::TranslateAll(Values old) {
+  std::vector<Value> values;
+  values.reserve(old.size());
+  for (const Value& value : old) values.push_back(Translate(value));
+  return values;
+}
+
+}  // namespace tensormeta
