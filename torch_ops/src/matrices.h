@@ -12,8 +12,9 @@ namespace tensormeta::torch::matrices {
 // The dtypes that LAPACK has routines for.
 inline constexpr DTypeSet kLapackTypes = kFullFloats | kComplexes;
 
-// The traits of a LAPACK routine.
+// The traits of a LAPACK routine, and of an op that passes on a routine's results.
 inline constexpr Trait kRoutine = kLeaf | kOut | kExactOut;
+inline constexpr Trait kOverRoutine = kOwnLayout | kOut | kExactOut;
 
 inline void CheckAlike(const Tensor& a, const Tensor& b, std::string_view names) {
   CheckSameDType(a, b, names);

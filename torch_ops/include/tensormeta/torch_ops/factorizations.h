@@ -1,5 +1,5 @@
-// Cholesky, LU, LDL and QR. All but `lu` are leaves, and most results are column-major, as LAPACK's
-// are. `info` is an int32 status for each matrix.
+// Cholesky, LU, LDL and QR. Each routine is one leaf, which its other spellings call. Most results
+// are column-major, as LAPACK's are. `info` is an int32 status for each matrix.
 #pragma once
 
 #include <string_view>

@@ -1,5 +1,5 @@
-// Inverses, determinants and linear systems. All but tensorinv and tensorsolve are leaves. With
-// `left` the system is AX = B, and otherwise XA = B.
+// Inverses, determinants and linear systems. Each routine is one leaf, which its other spellings
+// call. With `left` the system is AX = B, and otherwise XA = B.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-// Eigenvalues, singular values, and the functions of a matrix that follow from them. All are
-// leaves.
+// Eigenvalues, singular values, and the functions of a matrix that follow from them. Each routine
+// is one leaf, which its other spellings call.
 #pragma once
 
 #include <optional>

@@ -7,29 +7,36 @@ namespace {
 
 using namespace matrices;
 
-Tensor Cholesky(const Tensor& self, bool /*upper*/) {
+TensorPair CholeskyEx(const Tensor& self, bool /*upper*/, bool /*check_errors*/) {
   CheckSquare(self, "input");
-  return ColumnMajor(self.shape(), self);
+  return {ColumnMajor(self.shape(), self), StatusFor(self)};
 }
 
-TensorPair CholeskyEx(const Tensor& self, bool upper, bool /*check_errors*/) {
-  return {Cholesky(self, upper), StatusFor(self)};
+Tensor Cholesky(const Tensor& self, bool upper) {
+  return std::get<0>(linalg_cholesky_ex(self, upper, true));
 }
 
 Tensor CholeskyOut(const Tensor& self, bool upper, const Tensor& out) {
   return CopyOut(cholesky, out, cholesky(self, upper));
 }
 
-TensorPair LuFactor(const Tensor& a, bool pivot) {
+TensorTriple LuFactorEx(const Tensor& a, bool pivot, bool /*check_errors*/) {
   CheckMatrices(a, "input");
   TM_CHECK(pivot || !a.device().is_cpu() || Require(a.numel() == 0),
            "the CPU always pivots: pass pivot=True");
-  return {ColumnMajor(a.shape(), a), VectorsFor(a, ShorterSide(a), kInt32)};
+  return {ColumnMajor(a.shape(), a), VectorsFor(a, ShorterSide(a), kInt32), StatusFor(a)};
 }
 
-TensorTriple LuFactorEx(const Tensor& a, bool pivot, bool /*check_errors*/) {
-  const auto [factors, pivots] = LuFactor(a, pivot);
-  return {factors, pivots, StatusFor(a)};
+// LU or LDL factors and their pivots. A failure raises.
+template <const auto& kFactorEx>
+TensorPair Factor(const Tensor& a, bool option) {
+  const auto [factors, pivots, info] = kFactorEx(a, option, true);
+  return {factors, pivots};
+}
+
+// Eager ignores check_errors here.
+TensorTriple LuWithInfo(const Tensor& a, bool pivot, bool /*check_errors*/) {
+  return linalg_lu_factor_ex(a, pivot, false);
 }
 
 TensorList LuWithInfos(const Tensor& a, bool pivot, bool get_infos) {
@@ -38,30 +45,22 @@ TensorList LuWithInfos(const Tensor& a, bool pivot, bool get_infos) {
   return {factors, pivots};
 }
 
-TensorTriple LuParts(const Tensor& a, bool with_permutation, bool with_triangles) {
-  const auto part = [&](bool wanted, SymInt rows, SymInt columns) {
-    return wanted ? Tensor(Joined(BatchOf(a), {rows, columns}), a.dtype(), a.device()) : Omitted(a);
-  };
-  return {Undifferentiated(part(with_permutation, a.size(-2), a.size(-2))),
-          part(with_triangles, a.size(-2), ShorterSide(a)),
-          part(with_triangles, ShorterSide(a), a.size(-1))};
-}
-
-TensorTriple Lu(const Tensor& a, bool pivot) {
-  LuFactor(a, pivot);
-  return LuParts(a, pivot, true);
-}
-
 TensorTriple LuUnpack(const Tensor& lu_data, const Tensor& lu_pivots, bool unpack_data,
                       bool unpack_pivots) {
   CheckMatrices(lu_data, "LU_data");
   if (unpack_pivots) CheckPivots(lu_data, lu_pivots, kInt32);
-  return LuParts(lu_data, unpack_pivots, unpack_data);
+  const auto part = [&](bool wanted, SymInt rows, SymInt columns) {
+    return wanted ? RowMajor(Joined(BatchOf(lu_data), {rows, columns}), lu_data) : Omitted(lu_data);
+  };
+  const SymInt rows = lu_data.size(-2);
+  return {Undifferentiated(part(unpack_pivots, rows, rows)),
+          part(unpack_data, rows, ShorterSide(lu_data)),
+          part(unpack_data, ShorterSide(lu_data), lu_data.size(-1))};
 }
 
-TensorPair LdlFactor(const Tensor& self, bool /*hermitian*/) {
-  CheckSquare(self, "input");
-  return LuFactor(self, true);
+TensorTriple Lu(const Tensor& a, bool pivot) {
+  const auto [factors, pivots, info] = linalg_lu_factor_ex(a, pivot, false);
+  return lu_unpack(factors, pivots, true, pivot);
 }
 
 TensorTriple LdlFactorEx(const Tensor& self, bool /*hermitian*/, bool check_errors) {
@@ -78,7 +77,7 @@ TensorPair Qr(const Tensor& a, std::string_view mode) {
           ColumnMajor(BatchOf(a), inner, a.size(-1), a)};
 }
 
-TensorPair QrSome(const Tensor& self, bool some) { return Qr(self, some ? "reduced" : "complete"); }
+TensorPair QrSome(const Tensor& self, bool some) { return linalg_qr(self, some ? "reduced" : "complete"); }
 
 TensorPair Geqrf(const Tensor& self) {
   CheckMatrices(self, "input");
@@ -120,39 +119,39 @@ Tensor Ormqr(const Tensor& self, const Tensor& tau, const Tensor& other, bool le
 
 TM_TORCH_FAMILY(factorizations);
 
-TM_OP(linalg_cholesky, Cholesky, "linalg::cholesky(self, *, upper=False)", kRoutine, kLapackTypes);
+TM_OP(linalg_cholesky, Cholesky, "linalg::cholesky(self, *, upper=False)", kOverRoutine, kLapackTypes);
 TM_OP(linalg_cholesky_ex, CholeskyEx,
       "linalg::cholesky_ex(self, *, upper=False, check_errors=False) -> (L, info)", kRoutine,
       kLapackTypes);
-TM_OP(cholesky, Cholesky, "cholesky(self, upper=False)", kLeaf | kMethod, kLapackTypes);
+TM_OP(cholesky, Cholesky, "cholesky(self, upper=False)", kOwnLayout | kMethod, kLapackTypes);
 TM_OP(cholesky_out, CholeskyOut, "cholesky.out(self, upper=False, *, out)", kWritesOut);
 
-TM_OP(linalg_lu, Lu, "linalg::lu(A, *, pivot=True) -> (P, L, U)", kRoutine, kLapackTypes);
-TM_OP(linalg_lu_factor, LuFactor, "linalg::lu_factor(A, *, pivot=True) -> (LU, pivots)", kRoutine,
+TM_OP(linalg_lu, Lu, "linalg::lu(A, *, pivot=True) -> (P, L, U)", kOverRoutine, kLapackTypes);
+TM_OP(linalg_lu_factor, Factor<linalg_lu_factor_ex>, "linalg::lu_factor(A, *, pivot=True) -> (LU, pivots)", kOverRoutine,
       kLapackTypes);
 TM_OP(linalg_lu_factor_ex, LuFactorEx,
       "linalg::lu_factor_ex(A, *, pivot=True, check_errors=False) -> (LU, pivots, info)", kRoutine,
       kLapackTypes);
-TM_OP(lu_with_info, LuFactorEx,
-      "_lu_with_info(self, pivot=True, check_errors=True) -> (LU, pivots, info)", kLeaf,
+TM_OP(lu_with_info, LuWithInfo,
+      "_lu_with_info(self, pivot=True, check_errors=True) -> (LU, pivots, info)", kOwnLayout,
       kLapackTypes);
 TM_OP(lu, LuWithInfos, "lu(A, pivot=True, get_infos=False)", kMethod | kOwnLayout);
 TM_OP(lu_unpack, LuUnpack,
       "lu_unpack(LU_data, LU_pivots, unpack_data=True, unpack_pivots=True) -> (P, L, U)", kRoutine,
       kCommonDTypes);
 
-TM_OP(linalg_ldl_factor, LdlFactor, "linalg::ldl_factor(self, *, hermitian=False) -> (LD, pivots)",
-      kRoutine, kLapackTypes);
+TM_OP(linalg_ldl_factor, Factor<linalg_ldl_factor_ex>, "linalg::ldl_factor(self, *, hermitian=False) -> (LD, pivots)",
+      kOverRoutine, kLapackTypes);
 TM_OP(linalg_ldl_factor_ex, LdlFactorEx,
       "linalg::ldl_factor_ex(self, *, hermitian=False, check_errors=False) -> (LD, pivots, info)",
       kRoutine, kLapackTypes);
 
 TM_OP(linalg_qr, Qr, "linalg::qr(A, mode='reduced') -> (Q, R)", kRoutine, kLapackTypes);
-TM_OP(qr, QrSome, "qr(self, some=True) -> (Q, R)", kRoutine | kMethod, kLapackTypes);
+TM_OP(qr, QrSome, "qr(self, some=True) -> (Q, R)", kOverRoutine | kMethod, kLapackTypes);
 TM_OP(geqrf, Geqrf, "geqrf(self) -> (a, tau)", kLeaf | kOut | kMethod, kLapackTypes);
 TM_OP(linalg_householder_product, HouseholderProduct, "linalg::householder_product(input, tau)",
       kLeaf | kOut, kLapackTypes);
-TM_OP(orgqr, HouseholderProduct, "orgqr(self, input2)", kLeaf | kOut | kMethod, kLapackTypes);
+TM_OP(orgqr, Calls<linalg_householder_product>, "orgqr(self, input2)", kOwnLayout | kOut | kMethod, kLapackTypes);
 TM_OP(ormqr, Ormqr, "ormqr(self, input2, input3, left=True, transpose=False)", kRoutine | kMethod,
       kLapackTypes);
 

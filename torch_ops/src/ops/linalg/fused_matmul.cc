@@ -127,7 +127,7 @@ TM_TORCH_FAMILY(fused_matmul);
 
 TM_OP(grouped_mm, GroupedMm, "_grouped_mm(self, mat2, offs=None, bias=None, out_dtype=None)",
       kOwnLayout);
-TM_OP(nn_grouped_mm, GroupedMm,
+TM_OP(nn_grouped_mm, Calls<grouped_mm>,
       "nn::grouped_mm(mat_a, mat_b, *, offs=None, bias=None, out_dtype=None)", kOwnLayout);
 TM_OP(addmm_activation, AddMmActivation,
       "_addmm_activation(self, mat1, mat2, *, beta=1, alpha=1, use_gelu=False)", kMethod);

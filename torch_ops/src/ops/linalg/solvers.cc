@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <limits>
 #include <string>
 
 #include "matrices.h"
@@ -13,12 +14,12 @@ namespace {
 
 using namespace matrices;
 
-Tensor Inverse(const Tensor& a) {
+TensorPair InverseEx(const Tensor& a, bool /*check_errors*/) {
   CheckSquare(a, "input");
-  return ColumnMajor(a.shape(), a);
+  return {ColumnMajor(a.shape(), a), StatusFor(a)};
 }
 
-TensorPair InverseEx(const Tensor& a, bool /*check_errors*/) { return {Inverse(a), StatusFor(a)}; }
+Tensor Inverse(const Tensor& a) { return std::get<0>(linalg_inv_ex(a, true)); }
 
 Value CheckErrors(const Tensor& info, std::string_view /*api_name*/, bool /*is_matrix*/) {
   TM_CHECK(info.dtype() == kInt32, "info must be int32, not ", info.dtype());
@@ -26,7 +27,10 @@ Value CheckErrors(const Tensor& info, std::string_view /*api_name*/, bool /*is_m
   return {};
 }
 
-Tensor CholeskyInverse(const Tensor& self, bool /*upper*/) { return Inverse(self); }
+Tensor CholeskyInverse(const Tensor& self, bool /*upper*/) {
+  CheckSquare(self, "input");
+  return ColumnMajor(self.shape(), self);
+}
 
 Tensor TensorInv(const Tensor& self, int64_t ind) {
   TM_CHECK(ind > 0 && ind <= self.rank(), "ind (", ind, ") must be from 1 to the rank, ",
@@ -43,23 +47,30 @@ Tensor TensorInvOut(const Tensor& self, int64_t ind, const Tensor& out) {
   return CopyOut(linalg_tensorinv, out, linalg_tensorinv(self, ind));
 }
 
-Tensor Det(const Tensor& a) {
-  CheckSquare(a, "input");
-  return RowMajor(BatchOf(a), a);
-}
-
-TensorPair SLogDet(const Tensor& a) {
-  return {Det(a), Tensor(BatchOf(a), RealType(a.dtype()), a.device())};
-}
-
 Tensor FactorsOf(const Tensor& a) { return Undifferentiated(ColumnMajor(a.shape(), a)); }
 Tensor PivotsFor(const Tensor& a) { return VectorsFor(a, a.size(-1), kInt32); }
 
-TensorTriple DetKernel(const Tensor& a) { return {Det(a), FactorsOf(a), PivotsFor(a)}; }
+TensorTriple DetKernel(const Tensor& a) {
+  CheckSquare(a, "input");
+  return {RowMajor(BatchOf(a), a), FactorsOf(a), PivotsFor(a)};
+}
 
 TensorQuad SLogDetKernel(const Tensor& a) {
+  const auto [sign, factors, pivots] = DetKernel(a);
+  return {sign, Tensor(BatchOf(a), RealType(a.dtype()), a.device()), factors, pivots};
+}
+
+Tensor Det(const Tensor& a) { return std::get<0>(det_kernel(a)); }
+
+TensorPair SLogDet(const Tensor& a) {
+  const auto [sign, logarithm, factors, pivots] = slogdet_kernel(a);
+  return {sign, logarithm};
+}
+
+Tensor LogDet(const Tensor& a) {
   const auto [sign, logarithm] = SLogDet(a);
-  return {sign, logarithm, FactorsOf(a), PivotsFor(a)};
+  if (IsComplex(a.dtype())) return clang::log(sign) + logarithm;
+  return clang::where(clang::eq(sign, -1), std::numeric_limits<double>::quiet_NaN(), logarithm);
 }
 
 // The shape of X, given that of B.
@@ -79,7 +90,8 @@ Tensor Solution(const Tensor& a, const Tensor& b, bool left) {
   return left ? ColumnMajor(shape, a) : Conjugated(RowMajor(shape, a));
 }
 
-Tensor Solve(const Tensor& a, const Tensor& b, bool left) {
+// B holds vectors or matrices.
+Tensor AnySolution(const Tensor& a, const Tensor& b, bool left) {
   CheckSquare(a, "A");
   const bool vectors = b.rank() == 1 || Guard(Equal(b.shape(), a.shape().first(a.rank() - 1)));
   if (!vectors) return Solution(a, b, left);
@@ -90,12 +102,17 @@ Tensor Solve(const Tensor& a, const Tensor& b, bool left) {
   return ColumnMajor(shape, a);
 }
 
-TensorPair SolveEx(const Tensor& a, const Tensor& b, bool left, bool /*check_errors*/) {
-  return {Solve(a, b, left), StatusFor(a)};
+TensorQuad SolveKernel(const Tensor& a, const Tensor& b, bool left, bool /*check_errors*/) {
+  return {AnySolution(a, b, left), FactorsOf(a), PivotsFor(a), StatusFor(a)};
 }
 
-TensorQuad SolveKernel(const Tensor& a, const Tensor& b, bool left, bool /*check_errors*/) {
-  return {Solve(a, b, left), FactorsOf(a), PivotsFor(a), StatusFor(a)};
+TensorPair SolveEx(const Tensor& a, const Tensor& b, bool left, bool check_errors) {
+  const auto [solution, factors, pivots, info] = solve_kernel(a, b, left, check_errors);
+  return {solution, info};
+}
+
+Tensor Solve(const Tensor& a, const Tensor& b, bool left) {
+  return std::get<0>(solve_kernel(a, b, left, true));
 }
 
 Tensor TensorSolve(const Tensor& self, const Tensor& other, std::optional<Ints> dims) {
@@ -145,7 +162,7 @@ Tensor LuSolve(const Tensor& lu, const Tensor& pivots, const Tensor& b, bool lef
 }
 
 Tensor LuSolveFor(const Tensor& b, const Tensor& lu, const Tensor& pivots) {
-  return LuSolve(lu, pivots, b, true, false);
+  return linalg_lu_solve(lu, pivots, b, true, false);
 }
 
 Tensor LdlSolve(const Tensor& ld, const Tensor& pivots, const Tensor& b, bool /*hermitian*/) {
@@ -210,28 +227,28 @@ TensorQuad LeastSquares(const Tensor& a, const Tensor& b, std::optional<double> 
 
 TM_TORCH_FAMILY(solvers);
 
-TM_OP(linalg_inv, Inverse, "linalg::inv(A)", kRoutine, kLapackTypes);
+TM_OP(linalg_inv, Inverse, "linalg::inv(A)", kOverRoutine, kLapackTypes);
 TM_OP(linalg_inv_ex, InverseEx, "linalg::inv_ex(A, *, check_errors=False) -> (inverse, info)",
       kRoutine, kLapackTypes);
 TM_OP(linalg_check_errors, CheckErrors, "_linalg_check_errors(info, api_name, *, is_matrix)");
-TM_OP(inverse, Inverse, "inverse(self)", kRoutine | kMethod, kLapackTypes);
+TM_OP(inverse, Inverse, "inverse(self)", kOverRoutine | kMethod, kLapackTypes);
 TM_OP(cholesky_inverse, CholeskyInverse, "cholesky_inverse(self, upper=False)",
       kLeaf | kOut | kMethod, kLapackTypes);
 TM_OP(linalg_tensorinv, TensorInv, "linalg::tensorinv(self, ind=2)", kOwnLayout, kLapackTypes);
 TM_OP(linalg_tensorinv_out, TensorInvOut, "linalg::tensorinv.out(self, ind=2, *, out)", kWritesOut);
 
-TM_OP(linalg_det, Det, "linalg::det(A)", kRoutine, kLapackTypes);
-TM_OP(det, Det, "det(self)", kLeaf | kMethod, kLapackTypes);
-TM_OP(logdet, Det, "logdet(self)", kLeaf | kMethod, kLapackTypes);
-TM_OP(linalg_slogdet, SLogDet, "linalg::slogdet(A) -> (sign, logabsdet)", kRoutine, kLapackTypes);
-TM_OP(slogdet, SLogDet, "slogdet(self) -> (sign, logabsdet)", kRoutine | kMethod, kLapackTypes);
+TM_OP(linalg_det, Det, "linalg::det(A)", kOverRoutine, kLapackTypes);
+TM_OP(det, Det, "det(self)", kMethod, kLapackTypes);
+TM_OP(logdet, LogDet, "logdet(self)", kMethod, kLapackTypes);
+TM_OP(linalg_slogdet, SLogDet, "linalg::slogdet(A) -> (sign, logabsdet)", kOverRoutine, kLapackTypes);
+TM_OP(slogdet, SLogDet, "slogdet(self) -> (sign, logabsdet)", kOverRoutine | kMethod, kLapackTypes);
 TM_OP(det_kernel, DetKernel, "_linalg_det(A) -> (result, LU, pivots)", kLeaf, kLapackTypes);
 TM_OP(slogdet_kernel, SLogDetKernel, "_linalg_slogdet(A) -> (sign, logabsdet, LU, pivots)", kLeaf,
       kLapackTypes);
 
-TM_OP(linalg_solve, Solve, "linalg::solve(A, B, *, left=True)", kRoutine, kLapackTypes);
+TM_OP(linalg_solve, Solve, "linalg::solve(A, B, *, left=True)", kOverRoutine, kLapackTypes);
 TM_OP(linalg_solve_ex, SolveEx,
-      "linalg::solve_ex(A, B, *, left=True, check_errors=False) -> (result, info)", kRoutine,
+      "linalg::solve_ex(A, B, *, left=True, check_errors=False) -> (result, info)", kOverRoutine,
       kLapackTypes);
 TM_OP(solve_kernel, SolveKernel,
       "_linalg_solve_ex(A, B, *, left=True, check_errors=False) -> (result, LU, pivots, info)",
@@ -252,7 +269,7 @@ TM_OP(cholesky_solve_out, CholeskySolveOut, "cholesky_solve.out(self, input2, up
       kWritesOut);
 TM_OP(linalg_lu_solve, LuSolve, "linalg::lu_solve(LU, pivots, B, *, left=True, adjoint=False)",
       kRoutine, kLapackTypes);
-TM_OP(lu_solve, LuSolveFor, "lu_solve(self, LU_data, LU_pivots)", kRoutine | kMethod, kLapackTypes);
+TM_OP(lu_solve, LuSolveFor, "lu_solve(self, LU_data, LU_pivots)", kOverRoutine | kMethod, kLapackTypes);
 TM_OP(linalg_ldl_solve, LdlSolve, "linalg::ldl_solve(LD, pivots, B, *, hermitian=False)", kRoutine,
       kLapackTypes);
 

@@ -1,47 +1,47 @@
 #include "tensormeta/torch_ops/spectra.h"
 
 #include <cmath>
+#include <limits>
 
 #include "matrices.h"
+#include "tensormeta/torch_ops/norms.h"
 
 namespace tensormeta::torch {
 namespace {
 
 using namespace matrices;
 
-Tensor EigVals(const Tensor& self) {
-  CheckSquare(self, "input");
-  return VectorsFor(self, self.size(-1), ComplexType(self.dtype()));
-}
+// The gradient of the values is written in terms of the vectors.
+bool NeedsVectors(const Tensor& a) { return context.grad_enabled && a.requires_grad(); }
 
 TensorPair Eig(const Tensor& self) {
-  const Tensor values = EigVals(self);
+  CheckSquare(self, "input");
+  const Tensor values = VectorsFor(self, self.size(-1), ComplexType(self.dtype()));
   return {values, ColumnMajor(self.shape(), values)};
 }
 
-Tensor EigValsH(const Tensor& self, std::string_view uplo) {
-  CheckSquare(self, "input");
-  TM_CHECK(uplo == "L" || uplo == "U" || uplo == "l" || uplo == "u",
-           "UPLO must be 'L' or 'U', not ", Quoted(uplo));
-  return VectorsFor(self, self.size(-1), RealType(self.dtype()));
-}
+Tensor EigVals(const Tensor& self) { return std::get<0>(linalg_eig(self)); }
 
 TensorPair EighKernel(const Tensor& a, std::string_view uplo, bool compute_v) {
-  return {EigValsH(a, uplo), compute_v ? ColumnMajor(a.shape(), a) : Omitted(a)};
+  CheckSquare(a, "input");
+  TM_CHECK(uplo == "L" || uplo == "U" || uplo == "l" || uplo == "u",
+           "UPLO must be 'L' or 'U', not ", Quoted(uplo));
+  return {VectorsFor(a, a.size(-1), RealType(a.dtype())),
+          compute_v ? ColumnMajor(a.shape(), a) : Omitted(a)};
 }
 
-TensorPair Eigh(const Tensor& self, std::string_view uplo) { return EighKernel(self, uplo, true); }
+TensorPair Eigh(const Tensor& self, std::string_view uplo) { return eigh_kernel(self, uplo, true); }
 
-Tensor SvdVals(const Tensor& a, Driver driver) {
+Tensor EigValsH(const Tensor& self, std::string_view uplo) {
+  return std::get<0>(eigh_kernel(self, uplo, NeedsVectors(self)));
+}
+
+TensorTriple SvdKernel(const Tensor& a, bool full_matrices, bool compute_uv, Driver driver) {
   CheckMatrices(a, "input");
   TM_CHECK(!driver || (!a.device().is_cpu() &&
                        (driver == "gesvd" || driver == "gesvdj" || driver == "gesvda")),
            "driver must be None, or on an accelerator 'gesvd', 'gesvdj' or 'gesvda'");
-  return VectorsFor(a, ShorterSide(a), RealType(a.dtype()));
-}
-
-TensorTriple SvdKernel(const Tensor& a, bool full_matrices, bool compute_uv, Driver driver) {
-  const Tensor values = SvdVals(a, driver);
+  const Tensor values = VectorsFor(a, ShorterSide(a), RealType(a.dtype()));
   if (!compute_uv) return {Omitted(a), values, Omitted(a)};
   const SymInt rows = a.size(-2);
   const SymInt columns = a.size(-1);
@@ -50,16 +50,23 @@ TensorTriple SvdKernel(const Tensor& a, bool full_matrices, bool compute_uv, Dri
 }
 
 TensorTriple Svd(const Tensor& a, bool full_matrices, Driver driver) {
-  return SvdKernel(a, full_matrices, true, driver);
+  return svd_kernel(a, full_matrices, true, driver);
+}
+
+Tensor SvdVals(const Tensor& a, Driver driver = std::nullopt) {
+  return std::get<1>(svd_kernel(a, false, NeedsVectors(a), driver));
 }
 
 // This gives V, as the adjoint of linalg.svd's Vh. Vectors that are not computed are square zeros.
 TensorTriple SvdWithV(const Tensor& self, bool some, bool compute_uv) {
-  const auto [u, values, vh] = Svd(self, !(some && compute_uv), {});
-  const Shape shape = Joined(BatchOf(self), {vh.size(-1), vh.size(-2)});
-  if (compute_uv) return {u, values, Conjugated(RowMajor(shape, self))};
-  return {Undifferentiated(RowMajor(u.shape(), self)), values,
-          Undifferentiated(Conjugated(ColumnMajor(shape, self)))};
+  if (compute_uv) {
+    const auto [u, values, vh] = Svd(self, !some, std::nullopt);
+    return {u, values, Adjoint(vh)};
+  }
+  const Tensor values = SvdVals(self);
+  const auto zeros = [&](SymInt n) { return clang::Full(Joined(BatchOf(self), {n, n}), 0, self); };
+  const Tensor u = zeros(self.size(-2));
+  return {u, values, Adjoint(zeros(self.size(-1)))};
 }
 
 using Tolerance = const std::optional<Operand>&;
@@ -79,12 +86,30 @@ Shape ThresholdedBatch(const Tensor& self, Tolerance atol, Tolerance rtol, bool 
   return batch;
 }
 
+// A tolerance, to compare with each matrix's row of singular values.
+Tensor AsColumn(const Operand& tolerance, Device device) {
+  if (!tolerance.is_tensor()) return clang::full({1}, tolerance.number(), kFloat64, device);
+  return clang::unsqueeze(tolerance.tensor(), {-1});
+}
+
 Tensor MatrixRank(const Tensor& self, Tolerance atol, Tolerance rtol, bool hermitian) {
-  return Tensor(ThresholdedBatch(self, atol, rtol, hermitian), kInt64, self.device());
+  const Shape batch = ThresholdedBatch(self, atol, rtol, hermitian);
+  const Device device = self.device();
+  if (self.numel().Is(0)) return clang::full(batch, 0, kInt64, device);
+  const Scoped no_grad(context.grad_enabled, false);
+  const Tensor values = hermitian ? clang::abs(EigValsH(self, "L")) : SvdVals(self);
+  const Tensor absolute = AsColumn(atol.value_or(0.0), device);
+  const Scalar rounding = Scalar(Max(self.size(-2), self.size(-1))) * Epsilon(self.dtype());
+  Tensor relative = AsColumn(rtol.value_or(rounding), device);
+  if (atol && !rtol) relative = clang::where(clang::gt(absolute, 0), 0, relative);
+  // The padding gives a matrix that turns out empty a largest value too.
+  const Tensor largest = clang::amax(clang::pad(values, {0}, {1}, 0), {-1}, true);
+  const Tensor counted = clang::gt(values, clang::maximum(absolute, relative * largest));
+  return clang::sum(clang::convert(counted, kInt64), {-1});
 }
 
 Tensor MatrixRankWithin(const Tensor& self, const Operand& tol, bool hermitian) {
-  return MatrixRank(self, tol, {}, hermitian);
+  return linalg_matrix_rank(self, tol, Operand(0.0), hermitian);
 }
 
 Tensor Pinv(const Tensor& self, Tolerance atol, Tolerance rtol, bool hermitian) {
@@ -93,30 +118,54 @@ Tensor Pinv(const Tensor& self, Tolerance atol, Tolerance rtol, bool hermitian) 
 }
 
 Tensor PinvWithin(const Tensor& self, const Operand& rcond, bool hermitian) {
-  return Pinv(self, {}, rcond, hermitian);
+  return linalg_pinv(self, std::nullopt, rcond, hermitian);
 }
 
 Tensor Pinverse(const Tensor& self, double rcond) { return PinvWithin(self, rcond, false); }
 
-Tensor ConditionNumbers(const Tensor& self, bool inverts) {
-  CheckMatrices(self, "input");
-  TM_CHECK(!inverts || Require(self.size(-2) == self.size(-1) | self.numel() == 0),
+bool HasNoElements(const Tensor& self) {
+  return self.numel().Is(0) || Guard(ShorterSide(self) == 0);
+}
+
+Tensor ZeroForEach(const Tensor& self) {
+  return clang::full(BatchOf(self), 0, RealType(self.dtype()), self.device());
+}
+
+// The norm of each matrix times that of its inverse, which is infinite for a singular one.
+template <class Order>
+Tensor NormTimesInverse(const Tensor& self, const NormOp<Order, Ints>& norm, Order order) {
+  TM_CHECK(self.size(-2) == self.size(-1),
            "this norm needs the inverse, so input must be square, and is ", self.size(-2), " by ",
            self.size(-1));
-  return Tensor(BatchOf(self), RealType(self.dtype()), self.device());
+  constexpr double kInfinite = std::numeric_limits<double>::infinity();
+  const auto [inverse, info] = linalg_inv_ex(self, false);
+  const Tensor own = norm(self, order);
+  const Tensor product = own * norm(inverse, order);
+  const Tensor singular = clang::gt(info, 0);
+  return clang::where(singular | clang::IsNan(product), kInfinite, product);
 }
 
 Tensor Cond(const Tensor& self, std::optional<double> p) {
-  const double kind = std::abs(p.value_or(2));
-  TM_CHECK(kind == 1 || kind == 2 || std::isinf(kind),
+  const double order = p.value_or(2);
+  TM_CHECK(std::abs(order) == 1 || std::abs(order) == 2 || std::isinf(order),
            "p must be 1, 2, inf, one of their negatives, 'fro' or 'nuc', not ", p);
-  return ConditionNumbers(self, kind != 2);
+  CheckMatrices(self, "input");
+  if (HasNoElements(self)) return ZeroForEach(self);
+  if (std::abs(order) != 2) return NormTimesInverse<const Scalar&>(self, linalg_matrix_norm, order);
+  const Tensor values = SvdVals(self);
+  const Tensor largest = clang::select(values, -1, 0);
+  const Tensor least = clang::select(values, -1, -1);
+  return order > 0 ? largest / least : least / largest;
 }
 
 Tensor NamedCond(const Tensor& self, std::string_view p) {
   TM_CHECK(p == "fro" || p == "nuc", "a named norm must be 'fro' or 'nuc', not ", Quoted(p));
   CheckSquare(self, "input");
-  return ConditionNumbers(self, true);
+  if (HasNoElements(self)) return ZeroForEach(self);
+  if (p == "fro") return NormTimesInverse(self, linalg_matrix_norm_named, p);
+  const Tensor values = SvdVals(self);
+  const Tensor total = clang::sum(values, {-1});
+  return total * clang::sum(clang::reciprocal(values), {-1});
 }
 
 Tensor MatrixExp(const Tensor& self) {
@@ -131,18 +180,18 @@ TM_TORCH_FAMILY(spectra);
 
 TM_OP(linalg_eig, Eig, "linalg::eig(self) -> (eigenvalues, eigenvectors)", kLeaf | kOut,
       kLapackTypes);
-TM_OP(linalg_eigvals, EigVals, "linalg::eigvals(self)", kLeaf | kOut, kLapackTypes);
-TM_OP(linalg_eigh, Eigh, "linalg::eigh(self, UPLO='L') -> (eigenvalues, eigenvectors)", kRoutine,
+TM_OP(linalg_eigvals, EigVals, "linalg::eigvals(self)", kOut, kLapackTypes);
+TM_OP(linalg_eigh, Eigh, "linalg::eigh(self, UPLO='L') -> (eigenvalues, eigenvectors)", kOverRoutine,
       kLapackTypes);
-TM_OP(linalg_eigvalsh, EigValsH, "linalg::eigvalsh(self, UPLO='L')", kRoutine, kLapackTypes);
+TM_OP(linalg_eigvalsh, EigValsH, "linalg::eigvalsh(self, UPLO='L')", kOverRoutine, kLapackTypes);
 TM_OP(eigh_kernel, EighKernel,
       "_linalg_eigh(A, UPLO='L', compute_v=True) -> (eigenvalues, eigenvectors)", kLeaf,
       kLapackTypes);
 
-TM_OP(linalg_svd, Svd, "linalg::svd(A, full_matrices=True, *, driver=None) -> (U, S, Vh)", kRoutine,
+TM_OP(linalg_svd, Svd, "linalg::svd(A, full_matrices=True, *, driver=None) -> (U, S, Vh)", kOverRoutine,
       kLapackTypes);
-TM_OP(linalg_svdvals, SvdVals, "linalg::svdvals(A, *, driver=None)", kRoutine, kLapackTypes);
-TM_OP(svd, SvdWithV, "svd(self, some=True, compute_uv=True) -> (U, S, V)", kRoutine | kMethod,
+TM_OP(linalg_svdvals, SvdVals, "linalg::svdvals(A, *, driver=None)", kOverRoutine, kLapackTypes);
+TM_OP(svd, SvdWithV, "svd(self, some=True, compute_uv=True) -> (U, S, V)", kOverRoutine | kMethod,
       kLapackTypes);
 TM_OP(svd_kernel, SvdKernel,
       "_linalg_svd(A, full_matrices=False, compute_uv=True, *, driver=None) -> (U, S, Vh)", kLeaf,
@@ -150,18 +199,19 @@ TM_OP(svd_kernel, SvdKernel,
 
 TM_OP(linalg_matrix_rank, MatrixRank,
       "linalg::matrix_rank.atol_rtol_tensor(self, *, atol=None, rtol=None, hermitian=False)",
-      kLeaf | kOut, kLapackTypes);
+      kOut, kLapackTypes);
 TM_OP(linalg_matrix_rank_tol, MatrixRankWithin, "linalg::matrix_rank(self, tol, hermitian=False)",
-      kLeaf | kOut, kLapackTypes);
+      kOut, kLapackTypes);
+// A leaf, since the gradient of an SVD is infinite where singular values repeat, and this is not.
 TM_OP(linalg_pinv, Pinv,
       "linalg::pinv.atol_rtol_tensor(self, *, atol=None, rtol=None, hermitian=False)", kLeaf | kOut,
       kLapackTypes);
-TM_OP(linalg_pinv_rcond, PinvWithin, "linalg::pinv(self, rcond, hermitian=False)", kLeaf | kOut,
+TM_OP(linalg_pinv_rcond, PinvWithin, "linalg::pinv(self, rcond, hermitian=False)", kOut,
       kLapackTypes);
-TM_OP(pinverse, Pinverse, "pinverse(self, rcond=1e-15)", kLeaf | kMethod, kLapackTypes);
+TM_OP(pinverse, Pinverse, "pinverse(self, rcond=1e-15)", kMethod, kLapackTypes);
 
-TM_OP(linalg_cond, Cond, "linalg::cond(self, p=None)", kLeaf | kOut, kLapackTypes);
-TM_OP(linalg_cond_named, NamedCond, "linalg::cond.p_str(self, p)", kLeaf | kOut, kLapackTypes);
+TM_OP(linalg_cond, Cond, "linalg::cond(self, p=None)", kOut, kLapackTypes);
+TM_OP(linalg_cond_named, NamedCond, "linalg::cond.p_str(self, p)", kOut, kLapackTypes);
 
 TM_OP(matrix_exp, MatrixExp, "matrix_exp(self)", kLeaf | kMethod, kInexacts);
 

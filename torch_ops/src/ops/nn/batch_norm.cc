@@ -127,7 +127,7 @@ Tensor FunctionalBatchNorm(const Tensor& input, const MaybeTensor& running_mean,
                  "training needs more than one value for each channel: use a larger batch, or "
                  "eval()");
   TM_CHECK_VALUE(training ? !(eps <= 0) : !(eps < 0), "eps must be positive, not ", eps);
-  return BatchNorm(input, weight, bias, running_mean, running_var, training, momentum, eps, false);
+  return batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, false);
 }
 
 TensorTriple Legit(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
@@ -194,7 +194,7 @@ Tensor FunctionalInstanceNorm(const Tensor& input, const MaybeTensor& running_me
   TM_CHECK_VALUE(
       !use_input_stats || (input.rank() > 2 && Require(Product(input.shape().subspan(2)) != 1)),
       "the statistics of an instance need more than one spatial element");
-  return InstanceNorm(input, weight, bias, running_mean, running_var, use_input_stats, momentum,
+  return instance_norm(input, weight, bias, running_mean, running_var, use_input_stats, momentum,
                       eps, false);
 }
 

@@ -154,7 +154,7 @@ Tensor CrossEntropyLoss(const Tensor& self, const Tensor& target, const MaybeTen
 Tensor FunctionalNllLoss(const Tensor& input, const Tensor& target, const MaybeTensor& weight,
                          std::optional<bool> size_average, SymInt ignore_index,
                          std::optional<bool> reduce, std::string_view reduction) {
-  return NllLossNd(input, target, weight, ReductionMode(reduction, size_average, reduce),
+  return nll_loss_nd(input, target, weight, ReductionMode(reduction, size_average, reduce),
                    ignore_index);
 }
 
@@ -162,7 +162,7 @@ Tensor CrossEntropy(const Tensor& input, const Tensor& target, const MaybeTensor
                     std::optional<bool> size_average, SymInt ignore_index,
                     std::optional<bool> reduce, std::string_view reduction,
                     double label_smoothing) {
-  return CrossEntropyLoss(input, target, weight, ReductionMode(reduction, size_average, reduce),
+  return cross_entropy_loss(input, target, weight, ReductionMode(reduction, size_average, reduce),
                           ignore_index, label_smoothing);
 }
 

@@ -46,28 +46,25 @@ Tensor Dropped(const Tensor& input, double p, Unit unit, Fill fill) {
   return laid_out(input * (keep * scale) + (keep + (p - 1)) * (kSaturation * scale));
 }
 
-Tensor Drop(const Tensor& input, double p, bool train, bool inplace, Unit unit, Fill fill) {
-  TM_CHECK(p >= 0 && p <= 1, "p must be between 0 and 1, not ", p);
-  if (p == 0 || !train || input.numel().Is(0)) return input;
-  const Tensor result = Dropped(input, p, unit, fill);
-  return inplace ? WriteInPlace(input, result) : result;
-}
-
 template <Unit kUnit, Fill kFill, bool kWrites = false>
 Tensor Dropout(const Tensor& input, double p, bool train) {
-  return Drop(input, p, train, kWrites, kUnit, kFill);
+  TM_CHECK(p >= 0 && p <= 1, "p must be between 0 and 1, not ", p);
+  if (p == 0 || !train || input.numel().Is(0)) return input;
+  const Tensor result = Dropped(input, p, kUnit, kFill);
+  return kWrites ? WriteInPlace(input, result) : result;
 }
 
-template <Unit kUnit, Fill kFill>
+template <const auto& kOp>
 Tensor FunctionalDropout(const Tensor& input, double p, bool training, bool inplace) {
   TM_CHECK_VALUE(!(p < 0 || p > 1), "p must be between 0 and 1, not ", p);
-  return Drop(input, p, training, inplace, kUnit, kFill);
+  const Tensor result = kOp(input, p, training);
+  return inplace && !result.Is(input) ? WriteInPlace(input, result) : result;
 }
 
 // Takes an input of any other rank than `kRank` to have no batch.
 template <int64_t kRank>
 Tensor ChannelDropout(const Tensor& input, double p, bool training, bool inplace) {
-  const auto drop = FunctionalDropout<Unit::kChannel, Fill::kZero>;
+  const auto drop = FunctionalDropout<feature_dropout>;
   if (input.rank() == kRank) return drop(input, p, training, inplace);
   const Tensor result = drop(clang::unsqueeze(input, {0}), p, training, inplace);
   TM_CHECK(kRank != 3 || input.rank() == 2,
@@ -118,17 +115,17 @@ TM_OP(native_dropout, NativeDropout, "native_dropout(input, p, train)", kDrops);
 TM_OP(native_dropout_backward, NativeDropoutBackward,
       "aten::native_dropout_backward(grad_output, mask, scale)", kOwnLayout);
 
-TM_OP(nn::dropout, (FunctionalDropout<kElement, kZero>),
+TM_OP(nn::dropout, FunctionalDropout<torch::dropout>,
       "nn::dropout(input, p=0.5, training=True, inplace=False)", kDrops);
 TM_OP(nn::dropout1d, ChannelDropout<3>, "nn::dropout1d(input, p=0.5, training=True, inplace=False)",
       kDrops);
-TM_OP(nn::dropout2d, (FunctionalDropout<kChannel, kZero>),
+TM_OP(nn::dropout2d, FunctionalDropout<torch::feature_dropout>,
       "nn::dropout2d(input, p=0.5, training=True, inplace=False)", kDrops);
 TM_OP(nn::dropout3d, ChannelDropout<5>, "nn::dropout3d(input, p=0.5, training=True, inplace=False)",
       kDrops);
-TM_OP(nn::alpha_dropout, (FunctionalDropout<kElement, kSaturation>),
+TM_OP(nn::alpha_dropout, FunctionalDropout<torch::alpha_dropout>,
       "nn::alpha_dropout(input, p=0.5, training=False, inplace=False)", kDrops);
-TM_OP(nn::feature_alpha_dropout, (FunctionalDropout<kChannel, kSaturation>),
+TM_OP(nn::feature_alpha_dropout, FunctionalDropout<torch::feature_alpha_dropout>,
       "nn::feature_alpha_dropout(input, p=0.5, training=False, inplace=False)", kDrops);
 
 }  // namespace tensormeta::torch

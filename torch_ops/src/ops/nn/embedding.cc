@@ -23,8 +23,7 @@ void CheckLookup(const Tensor& weight, const Tensor& indices) {
            "weight has no rows, so every index is out of range");
 }
 
-Tensor Embedding(const Tensor& weight, const Tensor& indices, SymInt /*padding_idx*/ = -1,
-                 bool /*scale_grad_by_freq*/ = false, bool /*sparse*/ = false) {
+Tensor Embedding(const Tensor& weight, const Tensor& indices, SymInt /*padding_idx*/, bool /*scale_grad_by_freq*/, bool /*sparse*/) {
   CheckLookup(weight, indices);
   CheckKnownPositions(indices, 0, weight.size(0), ErrorKind::kIndex);
   return clang::take(weight, 0, indices);
@@ -67,12 +66,14 @@ SymBool IsRow(SymInt row, const Tensor& weight) {
 
 Tensor FunctionalEmbedding(const Tensor& input, const Tensor& weight,
                            std::optional<SymInt> padding_idx, std::optional<double> max_norm,
-                           double norm_type, bool /*scale_grad_by_freq*/, bool /*sparse*/) {
+                           double norm_type, bool scale_grad_by_freq, bool sparse) {
   TM_CHECK_AS(
       kAssertion, !padding_idx || padding_idx->Is(0) || Require(IsRow(*padding_idx, weight)),
       "padding_idx (", padding_idx, ") must be one of the ", weight.size(0), " rows of weight");
   Renormalize(weight, input, max_norm, norm_type);
-  return Embedding(weight, input);
+  const bool wraps = padding_idx && !padding_idx->Is(0);
+  const SymInt padding_row = wraps ? WrapIndex(*padding_idx, weight.size(0)) : padding_idx.value_or(-1);
+  return embedding(weight, input, padding_row, scale_grad_by_freq, sparse);
 }
 
 enum BagMode : uint8_t { kSum, kMean, kMax };
@@ -177,7 +178,16 @@ Tensor FunctionalEmbeddingBag(const Tensor& input, const Tensor& weight, const M
                      include_last_offset};
   CheckBags(bags);
   Renormalize(weight, input, max_norm, norm_type);
-  return ReduceBags(bags, PaddingRow(weight, padding_idx));
+  // The kernel is a leaf, so it is called only for the gradients that the decomposition lacks.
+  if (!(scale_grad_by_freq || sparse) || !(context.grad_enabled && weight.requires_grad())) {
+    return ReduceBags(bags, PaddingRow(weight, padding_idx));
+  }
+  const Tensor starts =
+      offsets ? *offsets : clang::Iota(input.size(0), input.device()) * input.size(1);
+  const MaybeTensor factors =
+      per_sample_weights ? MaybeTensor(Flattened(*per_sample_weights)) : std::nullopt;
+  return std::get<0>(embedding_bag(weight, Flattened(input), starts, scale_grad_by_freq, reduction,
+                                   sparse, factors, offsets && include_last_offset, padding_idx));
 }
 
 // The last three results are scratch space of eager's kernel, whose shapes follow the path it

@@ -6,6 +6,7 @@
 #include "reduction_mode.h"
 #include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
+#include "forms.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -275,14 +276,14 @@ TM_OP(binary_cross_entropy, BinaryCrossEntropy,
 
 // Called from Python as torch.name, these do not reduce by default, and as torch.ops.aten.name they
 // do.
-TM_OP(aten_binary_cross_entropy_with_logits, BinaryCrossEntropyWithLogits,
+TM_OP(aten_binary_cross_entropy_with_logits, Calls<binary_cross_entropy_with_logits>,
       "aten::binary_cross_entropy_with_logits(self, target, weight=None, pos_weight=None, "
       "reduction=1)",
       kOwnLayout);
 TM_OP(binary_cross_entropy_with_logits, BinaryCrossEntropyWithLogits,
       "binary_cross_entropy_with_logits(self, target, weight=None, pos_weight=None, reduction=0)",
       kOwnLayout);
-TM_OP(aten_kl_div, KlDiv, "aten::kl_div(self, target, reduction=1, *, log_target=False)",
+TM_OP(aten_kl_div, Calls<kl_div>, "aten::kl_div(self, target, reduction=1, *, log_target=False)",
       kOwnLayout);
 TM_OP(kl_div, KlDiv, "kl_div(self, target, reduction=0, *, log_target=False)", kOwnLayout);
 

@@ -4,6 +4,7 @@
 #include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/torch_ops/distances.h"
+#include "forms.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -176,19 +177,19 @@ TM_TORCH_FAMILY(margin_losses);
 
 // Called from Python as torch.name, these do not reduce by default, and as torch.ops.aten.name they
 // do.
-TM_OP(aten_margin_ranking_loss, MarginRankingLoss,
+TM_OP(aten_margin_ranking_loss, Calls<margin_ranking_loss>,
       "aten::margin_ranking_loss(input1, input2, target, margin=0.0, reduction=1)", kOwnLayout);
 TM_OP(margin_ranking_loss, MarginRankingLoss,
       "margin_ranking_loss(input1, input2, target, margin=0.0, reduction=0)", kOwnLayout);
-TM_OP(aten_hinge_embedding_loss, HingeEmbeddingLoss,
+TM_OP(aten_hinge_embedding_loss, Calls<hinge_embedding_loss>,
       "aten::hinge_embedding_loss(self, target, margin=1.0, reduction=1)", kOwnLayout);
 TM_OP(hinge_embedding_loss, HingeEmbeddingLoss,
       "hinge_embedding_loss(self, target, margin=1.0, reduction=0)", kOwnLayout);
-TM_OP(aten_cosine_embedding_loss, CosineEmbeddingLoss,
+TM_OP(aten_cosine_embedding_loss, Calls<cosine_embedding_loss>,
       "aten::cosine_embedding_loss(input1, input2, target, margin=0.0, reduction=1)");
 TM_OP(cosine_embedding_loss, CosineEmbeddingLoss,
       "cosine_embedding_loss(input1, input2, target, margin=0.0, reduction=0)");
-TM_OP(aten_triplet_margin_loss, TripletMarginLoss,
+TM_OP(aten_triplet_margin_loss, Calls<triplet_margin_loss>,
       "aten::triplet_margin_loss(anchor, positive, negative, margin=1.0, p=2.0, eps=1e-6, "
       "swap=False, "
       "reduction=1)");

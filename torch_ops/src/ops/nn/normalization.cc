@@ -129,7 +129,7 @@ Tensor FunctionalGroupNorm(const Tensor& input, SymInt num_groups, const MaybeTe
   const SymInt rows = FloorDiv(input.size(0) * input.size(1), num_groups);
   TM_CHECK_VALUE(rows * Product(input.shape().subspan(2)) != 1,
                  "each group must have more than one value in the batch");
-  return GroupNorm(input, num_groups, weight, bias, eps, false);
+  return group_norm(input, num_groups, weight, bias, eps, false);
 }
 
 }  // namespace

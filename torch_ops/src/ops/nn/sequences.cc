@@ -1,5 +1,9 @@
 #include "tensormeta/torch_ops/sequences.h"
 
+#include <limits>
+#include <vector>
+
+#include "forms.h"
 #include "reduction_mode.h"
 #include "tensormeta/clang_ops/dynamic.h"
 
@@ -108,9 +112,21 @@ Tensor CtcLoss(const Tensor& log_probs, const Tensor& targets, const Tensor& inp
 
 Tensor CtcLossOfLists(const Tensor& log_probs, const Tensor& targets, SymInts input_lengths,
                       SymInts target_lengths, int64_t blank, int64_t reduction,
-                      bool /*zero_infinity*/) {
+                      bool zero_infinity) {
   CheckLengths(log_probs, targets, input_lengths, target_lengths, blank);
-  return CtcResult(log_probs, reduction);
+  const bool batched = log_probs.rank() == 3;
+  Tensor losses =
+      std::get<0>(native_ctc_loss(batched ? log_probs : clang::unsqueeze(log_probs, {1}), targets,
+                                  input_lengths, target_lengths, blank, zero_infinity));
+  if (zero_infinity) {
+    losses = clang::where(clang::eq(losses, std::numeric_limits<double>::infinity()), 0, losses);
+  }
+  if (reduction == kSumReduction) return clang::sum(losses, {0});
+  if (reduction != kMeanReduction) return batched ? losses : clang::squeeze(losses, {0});
+  std::vector<Scalar> divisors;
+  for (const SymInt length : target_lengths) divisors.emplace_back(Max(length, 1));
+  return clang::mean(losses / clang::constant(divisors, losses.shape(), kInt64, losses.device()),
+                     {0});
 }
 
 TensorPair NativeCtcLoss(const Tensor& log_probs, const Tensor& targets, SymInts input_lengths,
@@ -150,13 +166,11 @@ TM_OP(pad_packed_sequence, PadPackedSequence,
 
 // Called from Python as torch.name, these do not reduce by default, and as torch.ops.aten.name they
 // do.
-TM_OP(aten_ctc_loss, CtcLoss, "aten::ctc_loss.Tensor" TM_CTC "reduction=1, zero_infinity=False)",
-      kLeaf);
+TM_OP(aten_ctc_loss, Calls<ctc_loss>, "aten::ctc_loss.Tensor" TM_CTC "reduction=1, zero_infinity=False)");
 TM_OP(ctc_loss, CtcLoss, "ctc_loss.Tensor" TM_CTC "reduction=0, zero_infinity=False)", kLeaf);
-TM_OP(aten_ctc_loss_lists, CtcLossOfLists,
-      "aten::ctc_loss.IntList" TM_CTC "reduction=1, zero_infinity=False)", kLeaf);
-TM_OP(ctc_loss_lists, CtcLossOfLists, "ctc_loss.IntList" TM_CTC "reduction=0, zero_infinity=False)",
-      kLeaf);
+TM_OP(aten_ctc_loss_lists, Calls<ctc_loss_lists>,
+      "aten::ctc_loss.IntList" TM_CTC "reduction=1, zero_infinity=False)");
+TM_OP(ctc_loss_lists, CtcLossOfLists, "ctc_loss.IntList" TM_CTC "reduction=0, zero_infinity=False)");
 
 TM_OP(native_ctc_loss, NativeCtcLoss, "_ctc_loss" TM_CTC "zero_infinity=False)", kLeaf);
 TM_OP(nn::ctc_loss, FunctionalCtcLoss,

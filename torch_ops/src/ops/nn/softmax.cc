@@ -20,11 +20,11 @@ Tensor Normalized(const Tensor& self, int64_t dim, MaybeDType dtype) {
   return normalize(input, dim);
 }
 
-template <const Normalizer& normalize>
+template <const auto& kOp>
 Tensor Functional(const Tensor& input, std::optional<int64_t> dim, int64_t /*stacklevel*/,
                   MaybeDType dtype) {
   const int64_t guess = input.rank() <= 1 || input.rank() == 3 ? 0 : 1;
-  return Normalized<normalize>(input, dim.value_or(guess), dtype);
+  return kOp(input, dim.value_or(guess), dtype);
 }
 
 Tensor SafeSoftmax(const Tensor& self, int64_t dim, MaybeDType dtype) {
@@ -34,7 +34,7 @@ Tensor SafeSoftmax(const Tensor& self, int64_t dim, MaybeDType dtype) {
 
 Tensor Softmin(const Tensor& input, std::optional<int64_t> dim, int64_t stacklevel,
                MaybeDType dtype) {
-  return Functional<clang::softmax>(-input, dim, stacklevel, dtype);
+  return Functional<softmax>(-input, dim, stacklevel, dtype);
 }
 
 Tensor GumbelSoftmax(const Tensor& logits, const Operand& tau, bool hard, double /*eps*/,
@@ -83,9 +83,9 @@ TM_OP(log_softmax, Normalized<clang::log_softmax>, "log_softmax.int(self, dim, d
       kMethod | kExact);
 TM_OP(safe_softmax, SafeSoftmax, "_safe_softmax(self, dim, dtype=None)");
 
-TM_OP(nn_softmax, Functional<clang::softmax>,
+TM_OP(nn_softmax, Functional<softmax>,
       "nn::softmax(input, dim=None, _stacklevel=3, dtype=None)");
-TM_OP(nn_log_softmax, Functional<clang::log_softmax>,
+TM_OP(nn_log_softmax, Functional<log_softmax>,
       "nn::log_softmax(input, dim=None, _stacklevel=3, dtype=None)");
 TM_OP(softmin, Softmin, "nn::softmin(input, dim=None, _stacklevel=3, dtype=None)");
 

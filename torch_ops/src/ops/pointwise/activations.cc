@@ -11,10 +11,10 @@
 namespace tensormeta::torch {
 namespace {
 
-// The body of a function of torch.nn.functional, from that of the op without `inplace`.
-template <auto Body, class... A>
+// The body of a function of torch.nn.functional, from the op without `inplace`.
+template <const auto& kOp, class... A>
 Tensor Flagged(const Tensor& self, A... parameters, bool inplace) {
-  Tensor result = Body(self, parameters...);
+  Tensor result = kOp(self, parameters...);
   return inplace ? WriteInPlace(self, result) : result;
 }
 
@@ -38,11 +38,11 @@ Tensor HardTanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val
   return WithStrides(clamp(self, low, high), PreservedStrides(self));
 }
 
-Tensor OrderedHardTanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val) {
+Tensor FunctionalHardTanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val, bool inplace) {
   TM_CHECK_TYPE(!min_val.is_complex() && !max_val.is_complex(), "the limits must be real");
   TM_CHECK_VALUE(!(min_val > max_val), "min_val (", min_val, ") must not exceed max_val (", max_val,
                  ")");
-  return HardTanh(self, min_val, max_val);
+  return Flagged<hardtanh, const Scalar&, const Scalar&>(self, min_val, max_val, inplace);
 }
 
 Tensor Relu6(const Tensor& self) { return HardTanh(self, 0, 6); }
@@ -68,8 +68,6 @@ Tensor Elu(const Tensor& self, const Scalar& alpha, const Scalar& scale,
     return times(clang::where(clang::gt(x, 0), x, below), scale);
   });
 }
-
-Tensor PlainElu(const Tensor& self, const Scalar& alpha) { return Elu(self, alpha, 1, 1); }
 
 Tensor Celu(const Tensor& self, const Scalar& alpha) {
   TM_CHECK(alpha != 0, "alpha must not be 0");
@@ -230,25 +228,25 @@ TM_OP(rrelu_with_noise_functional, RreluWithNoise,
       "training=False)",
       kOwnLayout | kRandom, kFloats);
 
-TM_OP(nn_relu, Flagged<Relu>, "nn::relu(input, inplace=False)", kFlagged, kOrdered);
-TM_OP(nn_relu6, Flagged<Relu6>, "nn::relu6(input, inplace=False)", kFlagged, kOrdered);
-TM_OP(nn_hardtanh, (Flagged<OrderedHardTanh, const Scalar&, const Scalar&>),
+TM_OP(nn_relu, Flagged<relu>, "nn::relu(input, inplace=False)", kFlagged, kOrdered);
+TM_OP(nn_relu6, Flagged<relu6>, "nn::relu6(input, inplace=False)", kFlagged, kOrdered);
+TM_OP(nn_hardtanh, FunctionalHardTanh,
       "nn::hardtanh(input, min_val=-1.0, max_val=1.0, inplace=False)", kFlagged, kOrdered);
-TM_OP(nn_threshold, (Flagged<Threshold, const Scalar&, const Scalar&>),
+TM_OP(nn_threshold, (Flagged<threshold, const Scalar&, const Scalar&>),
       "nn::threshold(input, threshold, value, inplace=False)", kFlagged, kReals);
-TM_OP(nn_leaky_relu, (Flagged<LeakyRelu, const Scalar&>),
+TM_OP(nn_leaky_relu, (Flagged<leaky_relu, const Scalar&>),
       "nn::leaky_relu(input, negative_slope=0.01, inplace=False)", kFlagged, kFloats);
-TM_OP(nn_elu, (Flagged<PlainElu, const Scalar&>), "nn::elu(input, alpha=1.0, inplace=False)",
+TM_OP(nn_elu, (Flagged<elu, const Scalar&>), "nn::elu(input, alpha=1.0, inplace=False)",
       kFlagged, kFloats);
-TM_OP(nn_celu, (Flagged<Celu, const Scalar&>), "nn::celu(input, alpha=1.0, inplace=False)",
+TM_OP(nn_celu, (Flagged<celu, const Scalar&>), "nn::celu(input, alpha=1.0, inplace=False)",
       kFlagged, kFloats);
-TM_OP(nn_selu, Flagged<Selu>, "nn::selu(input, inplace=False)", kFlagged, kFloats);
-TM_OP(nn_silu, Flagged<Silu>, "nn::silu(input, inplace=False)", kFlagged, kInexacts);
-TM_OP(nn_mish, Flagged<Mish>, "nn::mish(input, inplace=False)", kFlagged, kFloats);
-TM_OP(nn_hardsigmoid, Flagged<HardSigmoid>, "nn::hardsigmoid(input, inplace=False)", kFlagged,
+TM_OP(nn_selu, Flagged<selu>, "nn::selu(input, inplace=False)", kFlagged, kFloats);
+TM_OP(nn_silu, Flagged<silu>, "nn::silu(input, inplace=False)", kFlagged, kInexacts);
+TM_OP(nn_mish, Flagged<mish>, "nn::mish(input, inplace=False)", kFlagged, kFloats);
+TM_OP(nn_hardsigmoid, Flagged<hardsigmoid>, "nn::hardsigmoid(input, inplace=False)", kFlagged,
       kFloats);
-TM_OP(nn_hardswish, Flagged<HardSwish>, "nn::hardswish(input, inplace=False)", kFlagged, kFloats);
-TM_OP(nn_rrelu, (Flagged<Rrelu, double, double, bool>),
+TM_OP(nn_hardswish, Flagged<hardswish>, "nn::hardswish(input, inplace=False)", kFlagged, kFloats);
+TM_OP(nn_rrelu, (Flagged<rrelu, double, double, bool>),
       "nn::rrelu(input, lower=0.125, upper=0.3333333333333333, training=False, inplace=False)",
       kFlagged | kRandom, kFloats);
 

@@ -50,6 +50,24 @@ Tensor OfTwo(const Operand& a, const Operand& b) {
   return ElementwiseResult({&a, &b}, InexactResultType(a, b, kFullFloats));
 }
 
+// A polynomial on 0..1, from the one on -1..1.
+template <const auto& kPolynomial>
+Tensor Shifted(const Operand& x, const Operand& n) {
+  CheckHasTensor(x, n);
+  const auto formula = [](const Tensor& at, const Tensor& degree) {
+    return kPolynomial(at + at - 1, degree);
+  };
+  return Fuse(InexactResultType(x, n, kFullFloats), formula, x, n);
+}
+
+template <const UnaryOp& kScaled>
+Tensor Unscaled(const Tensor& self) {
+  return Fuse(self, [](const Tensor& x) {
+    const Tensor scaled = kScaled(x);
+    return scaled * clang::exp(-x);
+  });
+}
+
 Tensor IncompleteGamma(const Tensor& self, const Tensor& other) {
   const Operand a = self;
   const Operand x = other;
@@ -95,11 +113,11 @@ TM_OP(bessel_y0, OfOne, "special::bessel_y0(self)", kLibraryCall | kNoGrad, kNoH
 TM_OP(bessel_y1, OfOne, "special::bessel_y1(self)", kLibraryCall | kNoGrad, kNoHalves);
 TM_OP(erfcx, OfOne, "special::erfcx(self)", kLibraryCall, kNoHalves);
 TM_OP(log_ndtr, OfOne, "special::log_ndtr(self)", kLibraryCall, kNoHalves);
-TM_OP(modified_bessel_i1, OfOne, "special::modified_bessel_i1(self)", kLibraryCall | kNoGrad,
+TM_OP(modified_bessel_i1, Unary<i1>, "special::modified_bessel_i1(self)", kDecomposed | kNoGrad,
       kNoHalves);
-TM_OP(modified_bessel_k0, OfOne, "special::modified_bessel_k0(self)", kLibraryCall | kNoGrad,
+TM_OP(modified_bessel_k0, Unscaled<scaled_modified_bessel_k0>, "special::modified_bessel_k0(self)", kDecomposed | kNoGrad,
       kNoHalves);
-TM_OP(modified_bessel_k1, OfOne, "special::modified_bessel_k1(self)", kLibraryCall | kNoGrad,
+TM_OP(modified_bessel_k1, Unscaled<scaled_modified_bessel_k1>, "special::modified_bessel_k1(self)", kDecomposed | kNoGrad,
       kNoHalves);
 TM_OP(ndtri, OfOne, "special::ndtri(self)", kLibraryCall, kNoHalves);
 TM_OP(scaled_modified_bessel_k0, OfOne, "special::scaled_modified_bessel_k0(x)",
@@ -122,14 +140,14 @@ TM_OP(chebyshev_polynomial_v, OfTwo, "special::chebyshev_polynomial_v(x, n)",
       kLibraryCall | kNoGrad);
 TM_OP(chebyshev_polynomial_w, OfTwo, "special::chebyshev_polynomial_w(x, n)",
       kLibraryCall | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_t, OfTwo, "special::shifted_chebyshev_polynomial_t(x, n)",
-      kLibraryCall | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_u, OfTwo, "special::shifted_chebyshev_polynomial_u(x, n)",
-      kLibraryCall | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_v, OfTwo, "special::shifted_chebyshev_polynomial_v(x, n)",
-      kLibraryCall | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_w, OfTwo, "special::shifted_chebyshev_polynomial_w(x, n)",
-      kLibraryCall | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_t, Shifted<chebyshev_polynomial_t>, "special::shifted_chebyshev_polynomial_t(x, n)",
+      kDecomposed | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_u, Shifted<chebyshev_polynomial_u>, "special::shifted_chebyshev_polynomial_u(x, n)",
+      kDecomposed | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_v, Shifted<chebyshev_polynomial_v>, "special::shifted_chebyshev_polynomial_v(x, n)",
+      kDecomposed | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_w, Shifted<chebyshev_polynomial_w>, "special::shifted_chebyshev_polynomial_w(x, n)",
+      kDecomposed | kNoGrad);
 TM_OP(hermite_polynomial_h, OfTwo, "special::hermite_polynomial_h(x, n)", kLibraryCall | kNoGrad);
 TM_OP(hermite_polynomial_he, OfTwo, "special::hermite_polynomial_he(x, n)", kLibraryCall | kNoGrad);
 TM_OP(laguerre_polynomial_l, OfTwo, "special::laguerre_polynomial_l(x, n)", kLibraryCall | kNoGrad);

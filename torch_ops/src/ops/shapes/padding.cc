@@ -119,7 +119,7 @@ Tensor Pad(const Tensor& input, SymInts pad, std::string_view mode,
               mode == "constant" || mode == "reflect" || mode == "replicate" || mode == "circular",
               "mode must be 'constant', 'reflect', 'replicate' or 'circular'");
   TM_CHECK_TYPE(!value || !value->is_complex(), "value must be real, not ", value);
-  if (mode == "constant") return ConstantPad(input, pad, ToFloat(value.value_or(0)));
+  if (mode == "constant") return constant_pad_nd(input, pad, ToFloat(value.value_or(0)));
   const Amounts amounts(input, pad);
   TM_CHECK(!value || Require(*value == 0), "only constant padding takes a value");
   const size_t count = amounts.low.size();

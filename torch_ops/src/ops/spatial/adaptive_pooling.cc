@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/adaptive_pooling.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "spatial.h"
@@ -133,7 +134,8 @@ Shape SizesOrOwn(const Tensor& input, const Value& output_size, int64_t count) {
 
 template <int64_t kCount>
 Tensor FunctionalAdaptiveAvgPool(const Tensor& input, const Value& output_size) {
-  return AdaptiveAvgPool<kCount>(input, SizesOrOwn(input, output_size, kCount));
+  const auto& pool = kCount == 2 ? adaptive_avg_pool2d : adaptive_avg_pool3d;
+  return pool(input, SizesOrOwn(input, output_size, kCount));
 }
 
 Value ValuesOrBoth(const TensorPair& pooled, bool both) {
@@ -143,7 +145,8 @@ Value ValuesOrBoth(const TensorPair& pooled, bool both) {
 template <int64_t kCount, bool kAlwaysIndices = false>
 Value FunctionalAdaptiveMaxPool(const Tensor& input, const Value& output_size,
                                 bool return_indices) {
-  return ValuesOrBoth(AdaptiveMaxPool<kCount>(input, SizesOrOwn(input, output_size, kCount)),
+  constexpr std::array kPools = {&adaptive_max_pool1d, &adaptive_max_pool2d, &adaptive_max_pool3d};
+  return ValuesOrBoth((*kPools[kCount - 1])(input, SizesOrOwn(input, output_size, kCount)),
                       kAlwaysIndices || return_indices);
 }
 

@@ -22,31 +22,34 @@ int64_t ModeNumber(const ModeNames& names, std::string_view given, std::string_v
   return found - names.begin();
 }
 
-// `kCount` spatial dimensions, or either 2 or 3 if it is 0.
 template <int64_t kCount>
 Tensor GridSampler(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
                    int64_t padding_mode, bool /*align_corners*/) {
   TM_CHECK(grid.size(0) == input.size(0), "input and grid must have the same batch size, not ",
            input.size(0), " and ", grid.size(0));
-  const int64_t count = input.rank() - 2;
-  TM_CHECK(
-      (kCount == 0 ? count == 2 || count == 3 : count == kCount) && grid.rank() == input.rank(),
+  TM_CHECK(input.rank() == kCount + 2 && grid.rank() == input.rank(),
       "input and grid must both have rank 4 for images, or 5 for volumes");
   CheckSameDevice(input, grid, "input and grid");
 
-  TM_CHECK(grid.size(-1) == count, "the last size of grid must be ", count, ", not ",
+  TM_CHECK(grid.size(-1) == kCount, "the last size of grid must be ", kCount, ", not ",
            grid.size(-1));
-  CheckLastNotEmpty(input, count);
+  CheckLastNotEmpty(input, kCount);
   TM_CHECK(
       interpolation_mode >= 0 && interpolation_mode <= 2 && padding_mode >= 0 && padding_mode <= 2,
       "interpolation_mode and padding_mode must be 0, 1 or 2");
-  TM_CHECK(count == 2 || interpolation_mode != kBicubic, "only images can be sampled bicubically");
-  const Shape shape = WithSpatial(input, grid.shape().subspan(1, count));
+  TM_CHECK(kCount == 2 || interpolation_mode != kBicubic, "only images can be sampled bicubically");
+  const Shape shape = WithSpatial(input, grid.shape().subspan(1, kCount));
   if (!Product(shape).Is(0)) {
     CheckDType(input.dtype(), kFloats);
     CheckSameDType(input, grid, "input and grid");
   }
   return Tensor(shape, input.dtype(), input.device());
+}
+
+Tensor AnyGridSampler(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
+                      int64_t padding_mode, bool align_corners) {
+  const auto& sampler = input.rank() == 5 ? grid_sampler_3d : grid_sampler_2d;
+  return sampler(input, grid, interpolation_mode, padding_mode, align_corners);
 }
 
 Tensor GridSample(const Tensor& input, const Tensor& grid, std::string_view mode,
@@ -92,7 +95,7 @@ Tensor AffineGrid(const Tensor& theta, SymInts size, std::optional<bool> align_c
   TM_CHECK_VALUE(theta.rank() == 3 && Require(Equal(theta.shape().last(2), {count, count + 1})),
                  "theta must be [batch, ", count, ", ", count + 1, "], not ", theta.shape());
   for (const SymInt extent : size) TM_CHECK_VALUE(extent > 0, "size ", size, " must be positive");
-  return AffineGridGenerator(theta, size, align_corners.value_or(false));
+  return affine_grid_generator(theta, size, align_corners.value_or(false));
 }
 
 }  // namespace
@@ -100,7 +103,7 @@ Tensor AffineGrid(const Tensor& theta, SymInts size, std::optional<bool> align_c
 TM_TORCH_FAMILY(grid_sampling);
 
 #define TM_SAMPLER "(input, grid, interpolation_mode, padding_mode, align_corners)"
-TM_OP(grid_sampler, GridSampler<0>, "grid_sampler" TM_SAMPLER, kLeaf);
+TM_OP(grid_sampler, AnyGridSampler, "grid_sampler" TM_SAMPLER);
 TM_OP(grid_sampler_2d, GridSampler<2>, "grid_sampler_2d" TM_SAMPLER, kLeaf);
 TM_OP(grid_sampler_3d, GridSampler<3>, "grid_sampler_3d" TM_SAMPLER, kLeaf);
 TM_OP(affine_grid_generator, AffineGridGenerator,

@@ -5,6 +5,7 @@
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/torch_ops/views.h"
+#include "forms.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -105,11 +106,11 @@ constexpr DTypeSet kPatchDTypes = kInexacts | kBool;
 
 TM_TORCH_FAMILY(patches);
 
-TM_OP(nn_unfold, ImageToColumns, "nn::unfold(input, kernel_size, dilation=1, padding=0, stride=1)",
+TM_OP(nn_unfold, Calls<im2col>, "nn::unfold(input, kernel_size, dilation=1, padding=0, stride=1)",
       kPlain, kPatchDTypes);
 TM_OP(im2col, ImageToColumns, "aten::im2col(self, kernel_size, dilation, padding, stride)", kPlain,
       kPatchDTypes);
-TM_OP(nn_fold, ColumnsToImage,
+TM_OP(nn_fold, Calls<col2im>,
       "nn::fold(input, output_size, kernel_size, dilation=1, padding=0, stride=1)", kPlain,
       kPatchDTypes);
 TM_OP(col2im, ColumnsToImage,

@@ -118,15 +118,16 @@ TensorPair MaxPoolWithIndices(const Tensor& self, SymInts kernel_size, SymInts s
   return {InMaxPoolFormat(self, kCount, values), InMaxPoolFormat(self, kCount, indices)};
 }
 
-// For callers that must pass through autocast, which lists the one for volumes.
 constexpr std::array kMaxPools = {&max_pool1d, &max_pool2d, &max_pool3d};
+constexpr std::array kMaxPoolsWithIndices = {&max_pool1d_with_indices, &max_pool2d_with_indices,
+                                             &max_pool3d_with_indices};
 
 template <int64_t kCount, bool kAlwaysIndices = false>
 Value FunctionalMaxPool(const Tensor& input, SymInts kernel_size, std::optional<SymInts> stride,
                         SymInts padding, SymInts dilation, bool ceil_mode, bool return_indices) {
   const SymInts steps = stride.value_or(SymInts());
   if (kAlwaysIndices || return_indices) {
-    return MaxPoolWithIndices<kCount>(input, kernel_size, steps, padding, dilation, ceil_mode);
+    return (*kMaxPoolsWithIndices[kCount - 1])(input, kernel_size, steps, padding, dilation, ceil_mode);
   }
   return (*kMaxPools[kCount - 1])(input, kernel_size, steps, padding, dilation, ceil_mode);
 }
@@ -250,10 +251,10 @@ Tensor FunctionalMaxUnpool(const Tensor& input, const Tensor& indices, SymInts k
     TM_CHECK_VALUE(size >= 0, "the output size in spatial dimension ", i, " would be ", size);
     sizes.push_back(size);
   }
-  if (kCount == 3) return MaxUnpool3d(input, indices, sizes, steps, margins);
-  if (kCount == 2) return MaxUnpool2d(input, indices, sizes);
+  if (kCount == 3) return max_unpool3d(input, indices, sizes, steps, margins);
+  if (kCount == 2) return max_unpool2d(input, indices, sizes);
   const Tensor column = clang::unsqueeze(input, {-1});
-  return clang::squeeze(MaxUnpool2d(column, clang::unsqueeze(indices, {-1}), {sizes[0], 1}), {-1});
+  return clang::squeeze(max_unpool2d(column, clang::unsqueeze(indices, {-1}), {sizes[0], 1}), {-1});
 }
 
 constexpr DTypeSet kAveraged = kFloats | kInt64;

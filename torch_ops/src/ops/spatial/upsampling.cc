@@ -152,28 +152,40 @@ Tensor Nearest(const Tensor& self, SymInts output_size, Scales... scales) {
   return Resize(kFilter, self, output_size, false, {scales...});
 }
 
-template <Filter kFilter, size_t kCount>
-Tensor SmoothVec(const Tensor& input, std::optional<SymInts> output_size, bool align_corners,
-                 MaybeScales scale_factors) {
+// Calls `resize` with the output's sizes, and a scale or nothing for each of them.
+template <size_t kCount, class Function>
+Tensor BySizeOrScale(const Tensor& input, std::optional<SymInts> output_size,
+                     MaybeScales scale_factors, Function resize) {
   TM_CHECK(output_size.has_value() != scale_factors.has_value(),
            "exactly one of output_size and scale_factors is needed");
   TM_CHECK((output_size ? output_size->size() : scale_factors->size()) == kCount &&
                input.rank() == kCount + 2,
            "input must have ", kCount, " spatial dimensions, and a size or a scale for each");
+  Shape sizes = ToShape(output_size.value_or(SymInts()));
   std::array<std::optional<Scalar>, kCount> scales;
-  if (output_size) return Resize(kFilter, input, *output_size, align_corners, scales);
-  Shape sizes;
-  for (size_t i = 0; i < kCount; ++i) {
+  for (size_t i = 0; scale_factors && i < kCount; ++i) {
     scales[i] = (*scale_factors)[i];
     sizes.push_back(ScaledSize(input.shape()[i + 2], (*scale_factors)[i]));
   }
-  return Resize(kFilter, input, sizes, align_corners, scales);
+  return std::apply([&](const auto&... each) { return resize(sizes, each...); }, scales);
 }
 
-template <Filter kFilter, size_t kCount>
+template <const auto& kOp, size_t kCount>
+Tensor SmoothVec(const Tensor& input, std::optional<SymInts> output_size, bool align_corners,
+                 MaybeScales scale_factors) {
+  const auto resize = [&](SymInts sizes, const auto&... scales) {
+    return kOp(input, sizes, align_corners, scales...);
+  };
+  return BySizeOrScale<kCount>(input, output_size, scale_factors, resize);
+}
+
+template <const auto& kOp, size_t kCount>
 Tensor NearestVec(const Tensor& input, std::optional<SymInts> output_size,
                   MaybeScales scale_factors) {
-  return SmoothVec<kFilter, kCount>(input, output_size, false, scale_factors);
+  const auto resize = [&](SymInts sizes, const auto&... scales) {
+    return kOp(input, sizes, scales...);
+  };
+  return BySizeOrScale<kCount>(input, output_size, scale_factors, resize);
 }
 
 }  // namespace
@@ -201,13 +213,13 @@ TM_TORCH_FAMILY(upsampling);
 #define TM_NEAREST(op, name, filter, count)                                          \
   TM_OP(op, Nearest<filter>, "aten::" name "(self, output_size, " TM_SCALES_##count, \
         kKeepsFormat);                                                               \
-  TM_OP(op##_vec, (NearestVec<filter, count>),                                       \
-        "aten::" name ".vec(input, output_size, scale_factors)", kKeepsFormat)
+  TM_OP(op##_vec, (NearestVec<op, count>),                                       \
+        "aten::" name ".vec(input, output_size, scale_factors)", kOwnLayout)
 #define TM_SMOOTH(op, name, filter, count, traits)                                                 \
   TM_OP(op, Smooth<filter>, "aten::" name "(self, output_size, align_corners, " TM_SCALES_##count, \
         traits);                                                                                   \
-  TM_OP(op##_vec, (SmoothVec<filter, count>),                                                      \
-        "aten::" name ".vec(input, output_size, align_corners, scale_factors)", traits)
+  TM_OP(op##_vec, (SmoothVec<op, count>),                                                      \
+        "aten::" name ".vec(input, output_size, align_corners, scale_factors)", kOwnLayout)
 
 TM_NEAREST(upsample_nearest1d, "upsample_nearest1d", kNearest, 1);
 TM_NEAREST(upsample_nearest2d, "upsample_nearest2d", kNearest, 2);
