@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "tensormeta/meta/op.h"
+#include "meta/internal/rule_table.h"
 
 namespace tensormeta::torch {
 
@@ -25,7 +25,26 @@ enum class Cast : uint8_t {
   kNever,
 };
 
-// The tables for accelerators are CUDA's.
-std::optional<Cast> FindCast(DeviceType device, const OpBase& op);
+// On a device for which an op has none, the ops that it calls follow their own. Every accelerator
+// has CUDA's.
+struct Casts {
+  std::optional<Cast> cpu;
+  std::optional<Cast> accelerator;
+};
+
+constexpr Casts Everywhere(Cast cast) { return {cast, cast}; }
+
+// A composite follows what it calls, so only a leaf must say how it is treated.
+inline bool IsTorchLeaf(const OpBase& op) { return op.layer() == Layer::kTorch && op.Has(kLeaf); }
+
+TM_RULE_TABLE(AutocastRules, Casts, IsTorchLeaf);
+
+inline constexpr std::string_view kNotListed = "eager's autocast does not list it";
+
+inline std::optional<Cast> FindCast(DeviceType device, const OpBase& op) {
+  const Casts* casts = AutocastRules().Find(op);
+  if (casts == nullptr) return std::nullopt;
+  return device == DeviceType::kCpu ? casts->cpu : casts->accelerator;
+}
 
 }  // namespace tensormeta::torch

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "folding.h"
 #include "graphs.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/shapes.h"
 
 namespace tensormeta::prims {
@@ -152,5 +154,8 @@ TM_OP(cond, Conditional, "cond(pred, true_graph, false_graph, captured)");
 TM_OP(while_loop, Loop, "while_loop(cond_graph, body_graph, init, captured)");
 TM_OP(scan, ScanSlices, "scan(body_graph, init, xs, reverse, captured)");
 TM_OP(map, MapSlices, "map(body_graph, xs, captured)");
+
+TM_NO_RULE(FoldingRules, "its result comes from a sub-graph", this_family);
+TM_NO_RULE(FlopRules, "Flops counts the nodes of its sub-graphs", this_family);
 
 }  // namespace tensormeta::prims

@@ -1,5 +1,7 @@
 #include "tensormeta/prims/convolution.h"
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 
 namespace tensormeta::prims {
@@ -24,6 +26,11 @@ Tensor Convolution(const Tensor& a, const Tensor& weight, const MaybeTensor& bia
   return Tensor(ConvolutionShape(a, weight, bias, stride, padding, dilation, transposed,
                                  output_padding, groups),
                 a.dtype(), a.device());
+}
+
+SymInt CountConvolution(Values args, const Value& result) {
+  return MultiplyAddsOfConvolution(args[0].tensor(), args[1].tensor(), result.tensor(),
+                                   args[6].integer() != 0);
 }
 
 }  // namespace
@@ -76,5 +83,8 @@ TM_FAMILY(convolution, Layer::kPrims);
 TM_OP(convolution, Convolution,
       "convolution(a, weight, bias, stride, padding, dilation, transposed, output_padding, groups)",
       kPlain, kNumbers | kComplex32);
+
+TM_NO_RULE(FoldingRules, kNotForSizes, this_family);
+TM_RULE(FlopRules, CountConvolution, convolution);
 
 }  // namespace tensormeta::prims

@@ -1,5 +1,7 @@
 #include "tensormeta/prims/copies.h"
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -86,6 +88,38 @@ Tensor Resize(const Tensor& target, SymInts shape, SymInts strides) {
       .SetFlag(Tensor::kIsView, target.Has(Tensor::kIsView));
 }
 
+using namespace folding;
+
+Element Same(const Call& call, Ints position) { return call.At(0, position); }
+
+Element Concatenated(const Call& call, Ints position) {
+  const int64_t dim = call[1].integer();
+  Dims source = ToDims(position);
+  for (const Tensor& part : call[0].tensors()) {
+    if (const Element found = call.At(part, source)) return found;
+    source[dim] -= part.size(dim).word();
+  }
+  return std::nullopt;
+}
+
+Element Padded(const Call& call, Ints position) {
+  Dims source = ToDims(position);
+  for (size_t dim = 0; dim < source.size(); ++dim) {
+    const SymInt low = call[1].sym_ints()[dim];
+    if (!low.is_constant()) return std::nullopt;
+    source[dim] -= low.word();
+  }
+  return call.At(0, source).value_or(call[3].number());
+}
+
+Element Flipped(const Call& call, Ints position) {
+  Dims source = ToDims(position);
+  for (const int64_t dim : call[1].ints()) {
+    source[dim] = call[0].tensor().size(dim).word() - 1 - source[dim];
+  }
+  return call.At(0, source);
+}
+
 }  // namespace
 
 TM_FAMILY(copies, Layer::kPrims);
@@ -97,5 +131,11 @@ TM_OP(pad, Pad, "pad(a, low, high, value)");
 TM_OP(flip, Flip, "flip(a, dims)");
 TM_OP(copy_, Write, "copy_(target, source)", kMutates);
 TM_OP(resize_, Resize, "resize_(target, shape, strides)", kMutates | kView);
+
+TM_RULE(FoldingRules, Same, copy, convert_element_type, device_put);
+TM_RULE(FoldingRules, Concatenated, cat);
+TM_RULE(FoldingRules, Padded, pad);
+TM_RULE(FoldingRules, Flipped, flip);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

@@ -1,6 +1,7 @@
 #include "tensormeta/prims/creation.h"
 
 #include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 
 namespace tensormeta::prims {
@@ -37,5 +38,8 @@ TM_OP(empty, Empty, "empty(shape, strides, dtype, device)");
 TM_OP(full, Full, "full(shape, value, dtype, device)");
 TM_OP(iota, Iota, "iota(length, device)");
 TM_OP(constant, Constant, "constant(values, shape, dtype, device)");
+
+TM_NO_RULE(FoldingRules, "it has no operands, and sets the values itself", this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

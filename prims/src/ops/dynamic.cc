@@ -4,7 +4,11 @@
 #include <optional>
 #include <vector>
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
+#include "prims/internal/view_inverses.h"
 #include "tensormeta/meta/known_values.h"
+#include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -66,6 +70,10 @@ TensorTriple Unique(const Tensor& a, bool /*consecutive*/) {
           Tensor({slices}, kInt64, a.device()), Tensor({count}, kInt64, a.device())};
 }
 
+Tensor UpdateWindow(Values args, const Tensor& value) {
+  return dynamic_update_slice(args[0].tensor(), value, args[1].sym_ints());
+}
+
 }  // namespace
 
 TM_FAMILY(dynamic, Layer::kPrims);
@@ -73,5 +81,13 @@ TM_OP(dynamic_slice, DynamicSlice, "dynamic_slice(a, starts, sizes)", kView);
 TM_OP(dynamic_update_slice, DynamicUpdateSlice, "dynamic_update_slice(a, update, starts)");
 TM_OP(nonzero, Nonzero, "nonzero(a)", kPlain, kBool);
 TM_OP(unique, Unique, "unique(a, consecutive=False)", kPlain, kReals | kBool | kWideUnsigned);
+
+TM_NO_RULE(FoldingRules, "it sets the values itself, with their count", nonzero);
+TM_NO_RULE(FoldingRules, kNotForSizes, dynamic_update_slice, unique);
+TM_RULE(ViewInverses, {UpdateWindow}, dynamic_slice);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
+// These two are defined in meta/, below the tables.
+TM_NO_RULE(FoldingRules, "its result is a number", item);
+TM_NO_RULE(FlopRules, kNoProducts, check, item);
 
 }  // namespace tensormeta::prims

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 
 namespace tensormeta::prims {
@@ -70,6 +72,34 @@ Tensor Where(const Tensor& condition, const Operand& a, const Operand& b) {
 }
 
 constexpr DTypeSet kBits = kInts | kWideUnsigned | kBool;
+
+using namespace folding;
+
+template <SymInt (*kDivide)(SymInt, SymInt)>
+Element Divided(const Scalar& a, const Scalar& b) {
+  return Provable(b != 0) ? Element(kDivide(ToSymInt(a), ToSymInt(b))) : std::nullopt;
+}
+
+template <class Function>
+Rule Operator() {
+  return Pairwise([](const Scalar& a, const Scalar& b) { return Element(Function()(a, b)); });
+}
+
+Element Negated(const Call& call, Ints position) { return -*call.At(0, position); }
+
+Element Absolute(const Call& call, Ints position) {
+  const Scalar a = *call.At(0, position);
+  return a.is_float() ? Element() : Greater(a, -a);
+}
+
+Element Inverted(const Call& call, Ints position) {
+  const Scalar a = *call.At(0, position);
+  return a.is_bool() ? Scalar(!ToSymBool(a)) : Scalar(-1) - a;
+}
+
+Element Chosen(const Call& call, Ints position) {
+  return Choose(ToSymBool(*call.At(0, position)), *call.At(1, position), *call.At(2, position));
+}
 
 }  // namespace
 
@@ -143,5 +173,27 @@ TM_OP(gt, Comparison, "gt(a, b)", kPlain, kReals | kBool);
 TM_OP(ge, Comparison, "ge(a, b)", kPlain, kReals | kBool);
 
 TM_OP(where, Where, "where(condition, a, b)");
+
+TM_RULE(FoldingRules, Negated, neg);
+TM_RULE(FoldingRules, Absolute, abs);
+TM_RULE(FoldingRules, Inverted, bitwise_not);
+TM_RULE(FoldingRules, Pairwise(Plus), add);
+TM_RULE(FoldingRules, Operator<std::minus<>>(), sub);
+TM_RULE(FoldingRules, Pairwise(Times), mul);
+TM_RULE(FoldingRules, Pairwise(Divided<FloorDiv>), floor_divide);
+TM_RULE(FoldingRules, Pairwise(Divided<Mod>), remainder);
+TM_RULE(FoldingRules, Pairwise(Greater), maximum);
+TM_RULE(FoldingRules, Pairwise(Lesser), minimum);
+TM_RULE(FoldingRules, Pairwise(Both), bitwise_and);
+TM_RULE(FoldingRules, Pairwise(Either), bitwise_or);
+TM_RULE(FoldingRules, Operator<std::equal_to<>>(), eq);
+TM_RULE(FoldingRules, Operator<std::not_equal_to<>>(), ne);
+TM_RULE(FoldingRules, Operator<std::less<>>(), lt);
+TM_RULE(FoldingRules, Operator<std::less_equal<>>(), le);
+TM_RULE(FoldingRules, Operator<std::greater<>>(), gt);
+TM_RULE(FoldingRules, Operator<std::greater_equal<>>(), ge);
+TM_RULE(FoldingRules, Chosen, where);
+TM_NO_RULE(FoldingRules, kNotForSizes, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

@@ -1,5 +1,7 @@
 #include "tensormeta/prims/fourier.h"
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -36,5 +38,8 @@ TM_FAMILY(fourier, Layer::kPrims);
 TM_OP(fft, Transform, "fft(a, dims, inverse)", kPlain, kComplexes);
 TM_OP(rfft, FromReal, "rfft(a, dim)", kPlain, kFullFloats);
 TM_OP(irfft, ToReal, "irfft(a, dim, size)", kPlain, kComplexes);
+
+TM_NO_RULE(FoldingRules, kNotForSizes, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

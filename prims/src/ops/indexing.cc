@@ -1,5 +1,7 @@
 #include "tensormeta/prims/indexing.h"
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -68,6 +70,35 @@ Tensor IndexPut(const Tensor& a, Tensors indices, const Tensor& values, bool /*a
   return Like(a, a.shape());
 }
 
+using namespace folding;
+
+Element Taken(const Call& call, Ints position) {
+  const int64_t dim = call[1].integer();
+  const Tensor& index = call[2].tensor();
+  Dims source = ToDims(position.first(dim));
+  source.push_back(call.IndexAt(index, position.subspan(dim, index.rank())));
+  source.insert(source.end(), position.begin() + dim + index.rank(), position.end());
+  return call.At(0, source);
+}
+
+Element Gathered(const Call& call, Ints position) {
+  Dims source = ToDims(position);
+  source[call[1].integer()] = call.IndexAt(call[2].tensor(), position);
+  return call.At(0, source);
+}
+
+Element Indexed(const Call& call, Ints position) {
+  const Tensors indices = call[1].tensors();
+  const int64_t rank = indices[0].rank();
+  Dims source;
+  for (size_t dim = 0; dim < indices.size(); ++dim) {
+    const int64_t index = call.IndexAt(indices[dim], position.first(rank));
+    source.push_back(index < 0 ? index + call[0].tensor().shape()[dim].word() : index);
+  }
+  source.insert(source.end(), position.begin() + rank, position.end());
+  return call.At(0, source);
+}
+
 }  // namespace
 
 TM_FAMILY(indexing, Layer::kPrims);
@@ -76,5 +107,11 @@ TM_OP(gather, Gather, "gather(a, dim, index)");
 TM_OP(scatter, Scatter, "scatter(a, dim, index, source, combine='replace')");
 TM_OP(index, IndexRead, "index(a, indices)");
 TM_OP(index_put, IndexPut, "index_put(a, indices, values, accumulate=False)");
+
+TM_RULE(FoldingRules, Taken, take);
+TM_RULE(FoldingRules, Gathered, gather);
+TM_RULE(FoldingRules, Indexed, index);
+TM_NO_RULE(FoldingRules, kNotForSizes, scatter, index_put);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

@@ -1,5 +1,7 @@
 #include "tensormeta/prims/matmul.h"
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -35,10 +37,22 @@ Tensor GroupedMatmul(const Tensor& a, const Tensor& b, const Tensor& ends) {
   return Tensor({a.size(-2), b.size(-1)}, a.dtype(), a.device());
 }
 
+SymInt CountMatmul(Values args, const Value& result) {
+  return result.tensor().numel() * args[0].tensor().size(-1);
+}
+
+SymInt CountGroupedMatmul(Values args, const Value& /*result*/) {
+  return Product(args[0].tensor().shape().last(2)) * args[1].tensor().size(-1);
+}
+
 }  // namespace
 
 TM_FAMILY(matmul, Layer::kPrims);
 TM_OP(matmul, Matmul, "matmul(a, b)", kPlain, kNumbers | (kFloat8s - kFloat8E8M0FNU));
 TM_OP(grouped_matmul, GroupedMatmul, "grouped_matmul(a, b, ends)", kPlain, kFloats);
+
+TM_NO_RULE(FoldingRules, kNotForSizes, this_family);
+TM_RULE(FlopRules, CountMatmul, matmul);
+TM_RULE(FlopRules, CountGroupedMatmul, grouped_matmul);
 
 }  // namespace tensormeta::prims

@@ -1,5 +1,6 @@
 #include "tensormeta/prims/random.h"
 
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 
 namespace tensormeta::prims {
@@ -23,5 +24,7 @@ TM_FAMILY(random, Layer::kPrims);
 TM_OP(uniform, Draw, "uniform(shape, dtype, device)", kRandom);
 TM_OP(normal, Draw, "normal(shape, dtype, device)", kRandom);
 TM_OP(randint, DrawIntegers, "randint(shape, low, high, device)", kRandom);
+
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

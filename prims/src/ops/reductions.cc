@@ -1,5 +1,9 @@
 #include "tensormeta/prims/reductions.h"
 
+#include <algorithm>
+
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -26,6 +30,26 @@ Tensor Scan(const Tensor& a, int64_t dim) {
   return Tensor(a.shape(), a.dtype(), a.device());
 }
 
+using namespace folding;
+
+Rule ReducedBy(Combine combine) {
+  return [combine](const Call& call, Ints position) {
+    const Dims kept = OtherDims(call[0].tensor().rank(), call[1].ints());
+    return Accumulate(call, combine, [&](Ints source) {
+      return std::ranges::equal(kept, position, {}, [&](int64_t dim) { return source[dim]; });
+    });
+  };
+}
+
+Element RunningSum(const Call& call, Ints position) {
+  const int64_t dim = call[1].integer();
+  return Accumulate(call, Plus, [&](Ints source) {
+    Dims moved = ToDims(source);
+    moved[dim] = std::max(moved[dim], position[dim]);
+    return std::ranges::equal(moved, position);
+  });
+}
+
 }  // namespace
 
 TM_FAMILY(reductions, Layer::kPrims);
@@ -39,5 +63,13 @@ TM_OP(cumsum, Scan, "cumsum(a, dim)", kPlain, kNumbers);
 TM_OP(cumprod, Scan, "cumprod(a, dim)", kPlain, kNumbers);
 TM_OP(cummax, Scan, "cummax(a, dim)", kPlain, kReals | kBool);
 TM_OP(cummin, Scan, "cummin(a, dim)", kPlain, kReals | kBool);
+
+TM_RULE(FoldingRules, ReducedBy(Plus), sum);
+TM_RULE(FoldingRules, ReducedBy(Times), prod);
+TM_RULE(FoldingRules, ReducedBy(Greater), amax);
+TM_RULE(FoldingRules, ReducedBy(Lesser), amin);
+TM_RULE(FoldingRules, RunningSum, cumsum);
+TM_NO_RULE(FoldingRules, kNotForSizes, argmax, argmin, cumprod, cummax, cummin);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

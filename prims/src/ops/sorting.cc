@@ -1,5 +1,7 @@
 #include "tensormeta/prims/sorting.h"
 
+#include "folding.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -39,5 +41,8 @@ TM_FAMILY(sorting, Layer::kPrims);
 TM_OP(sort, Sort, "sort(a, dim, descending)", kPlain, kReals | kWideUnsigned | kBool);
 TM_OP(topk, TopK, "topk(a, k, dim, largest, sorted)", kPlain, kReals);
 TM_OP(searchsorted, SearchSorted, "searchsorted(sequence, values, right)", kPlain, kReals);
+
+TM_NO_RULE(FoldingRules, kNotForSizes, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

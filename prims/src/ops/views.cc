@@ -2,8 +2,11 @@
 
 #include <bit>
 
+#include "prims/internal/flop_rules.h"
+#include "prims/internal/view_inverses.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/checks.h"
+#include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/shapes.h"
 
 namespace tensormeta::prims {
@@ -152,7 +155,55 @@ Tensor Detach(const Tensor& a, bool requires_grad) {
   return leaf.SetFlag(Tensor::kDetached, true).SetFlag(Tensor::kRequiresGrad, requires_grad);
 }
 
+Tensor Packed(const Tensor& a) { return copy(a, ContiguousStrides(a.shape())); }
+
+Tensor ShapeBack(Values args, const Tensor& value) {
+  return Reshaped(value, args[0].tensor().shape());
+}
+
+bool RepeatsNothing(Values args) {
+  return Provable(Product(args[1].sym_ints()) == args[0].tensor().numel());
+}
+
+Tensor TransposeBack(Values args, const Tensor& value) {
+  const Ints permutation = args[1].ints();
+  Dims inverse(permutation.size());
+  for (int64_t dim = 0; dim < value.rank(); ++dim) inverse[permutation[dim]] = dim;
+  return transpose(value, inverse);
+}
+
+bool SkipsNothing(Values args) { return args[4].number().Is(1); }
+
+Tensor Splice(Values args, const Tensor& value) {
+  const Tensor& whole = args[0].tensor();
+  const int64_t dim = args[1].integer();
+  const SymInt start = ToSymInt(args[2].number());
+  const SymInt stop = ToSymInt(args[3].number());
+  TensorList parts;
+  if (!start.Is(0)) parts.push_back(slice(whole, dim, 0, start));
+  parts.push_back(value);
+  if (!Provable(stop == whole.size(dim))) parts.push_back(slice(whole, dim, stop, whole.size(dim)));
+  return cat(parts, dim);
+}
+
+Tensor BitcastBack(Values args, const Tensor& value) {
+  return bitcast(Packed(value), args[0].tensor().dtype());
+}
+
+template <const UnaryOp& kInverse, bool kNeedsPacking = false>
+ViewInverse UndoneBy() {
+  const auto invert = [](Values /*args*/, const Tensor& value) {
+    return kInverse(kNeedsPacking ? Packed(value) : value);
+  };
+  return {.invert = invert, .reinterprets = true};
+}
+
 }  // namespace
+
+Tensor Reshaped(const Tensor& a, SymInts shape) {
+  if (Identical(a.shape(), shape)) return a;
+  return reshape(ViewStrides(a, shape) ? a : Packed(a), shape);
+}
 
 TM_FAMILY(views, Layer::kPrims);
 TM_OP(broadcast_in_dim, BroadcastInDim, "broadcast_in_dim(a, shape, dims)", kView);
@@ -169,5 +220,18 @@ TM_OP(view_as_complex, ViewAsComplex, "view_as_complex(a)", kView);
 TM_OP(conj_view, ConjView, "conj_view(a)", kView, kComplexes | kComplex32);
 TM_OP(neg_view, NegView, "neg_view(a)", kView);
 TM_OP(detach, Detach, "detach(a, requires_grad=False)", kView);
+
+TM_RULE(ViewInverses, {ShapeBack}, reshape, squeeze, detach);
+TM_RULE(ViewInverses, {ShapeBack, RepeatsNothing}, broadcast_in_dim);
+TM_RULE(ViewInverses, {TransposeBack}, transpose);
+TM_RULE(ViewInverses, {Splice, SkipsNothing}, slice);
+TM_RULE(ViewInverses, {.invert = BitcastBack, .reinterprets = true}, bitcast);
+TM_RULE(ViewInverses, UndoneBy<view_as_complex, true>(), view_as_real);
+TM_RULE(ViewInverses, UndoneBy<view_as_real, true>(), view_as_complex);
+TM_RULE(ViewInverses, UndoneBy<conj_view>(), conj_view);
+TM_RULE(ViewInverses, UndoneBy<neg_view>(), neg_view);
+TM_NO_RULE(ViewInverses, "a write through it is scattered by position", diagonal, unfold,
+           as_strided);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::prims

@@ -1,5 +1,6 @@
 // From a nested tensor to a dense one.
 #include "family.h"
+#include "nested/call.h"
 #include "nested/rules.h"
 #include "nested/segments.h"
 #include "tensormeta/meta/runtime.h"

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "family.h"
+#include "nested/call.h"
 #include "nested/rules.h"
 
 namespace tensormeta::torch {

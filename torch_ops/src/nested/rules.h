@@ -1,9 +1,19 @@
 // What each category of ops does with nested tensors.
 #pragma once
 
-#include "nested/call.h"
+#include <optional>
+#include <string_view>
 
-namespace tensormeta::torch::nested {
+#include "meta/internal/rule_table.h"
+
+namespace tensormeta::torch {
+
+class NestedCall;
+class NestedTensor;
+
+namespace nested {
+
+using Rule = Value (*)(NestedCall& call);
 
 // Within components.
 Value Elementwise(NestedCall& call);
@@ -38,4 +48,11 @@ Value Stack(NestedCall& call);
 Value Reshape(std::string_view name, const NestedTensor& self, Values sizes);
 Value ToPadded(const NestedTensor& self, const Scalar& padding, std::optional<SymInts> output_size);
 
-}  // namespace tensormeta::torch::nested
+// An op without a rule is refused by name. One that treats each element alone has no cause to be.
+inline bool IsElementwise(const OpBase& op) { return op.Has(kElementwise); }
+
+}  // namespace nested
+
+TM_RULE_TABLE(NestedRules, nested::Rule, nested::IsElementwise);
+
+}  // namespace tensormeta::torch

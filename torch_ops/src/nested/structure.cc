@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "family.h"
+#include "nested/call.h"
 #include "nested/rules.h"
 
 namespace tensormeta::torch::nested {

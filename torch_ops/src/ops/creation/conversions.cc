@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/copies.h"
@@ -173,5 +174,9 @@ TM_OP(detach, Detach, "detach(self)", kMethod | kView);
 TM_OP(requires_grad_, SetRequiresGrad, "Tensor::requires_grad_(self, requires_grad=True)",
       kMutates | kView);
 TM_OP(tensor, FromValues, "aten::tensor(values, shape, **options)");
+
+TM_RULE(NestedRules, nested::Unchanged, this_family);
+TM_RULE(NestedRules, nested::Elementwise, copy_, copy);
+TM_NO_RULE(NestedRules, "it takes numbers", tensor);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/creation.h"
 
 #include "factories.h"
+#include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/prims/creation.h"
 
@@ -102,5 +103,8 @@ TM_OP(new_empty_strided, NewEmptyStrided,
 TM_OP(new_zeros, NewConstant<0>, "Tensor::new_zeros(self, *size, **options)");
 TM_OP(new_ones, NewConstant<1>, "Tensor::new_ones(self, *size, **options)");
 TM_OP(new_full, NewFull, "Tensor::new_full(self, size, fill_value, **options)");
+
+TM_RULE(NestedRules, nested::Unchanged, empty_like, zeros_like, ones_like, full_like);
+TM_RULE(NestedRules, nested::NewTensor, new_empty, new_zeros, new_ones, new_full);
 
 }  // namespace tensormeta::torch

@@ -2,7 +2,10 @@
 
 #include <numbers>
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "pointwise.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/clang_ops/random.h"
 
 namespace tensormeta::torch {
@@ -215,5 +218,10 @@ TM_ALIAS("Tensor.cauchy_", "aten.cauchy_");
 TM_ALIAS("Tensor.log_normal_", "aten.log_normal_");
 TM_ALIAS("Tensor.exponential_", "aten.exponential_");
 TM_ALIAS("Tensor.geometric_", "aten.geometric_");
+
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::Unchanged, uniform, normal, normal_sized, normal_);
+TM_RULE(NestedRules, nested::Elementwise, bernoulli, bernoulli_p, bernoulli_);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

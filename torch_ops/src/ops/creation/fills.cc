@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/fills.h"
 
+#include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/meta/runtime.h"
 
@@ -95,5 +96,7 @@ TM_OP(zero_, ZeroInPlace, "zero_(self)", kMethod | kMutates);
 TM_OP(masked_fill, MaskedFill, "masked_fill(self, mask, value)", kMethod, kMaskable);
 TM_OP(masked_fill_, MaskedFillInPlace, "Tensor::masked_fill_(self, mask, value)", kMutates,
       kMaskable);
+
+TM_RULE(NestedRules, nested::Elementwise, this_family);
 
 }  // namespace tensormeta::torch

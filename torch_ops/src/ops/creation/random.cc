@@ -3,8 +3,11 @@
 #include <cmath>
 #include <cstdint>
 
+#include "autocast_tables.h"
 #include "factories.h"
+#include "nested/rules.h"
 #include "pointwise.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/clang_ops/random.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/random.h"
@@ -112,5 +115,9 @@ TM_OP(random_to, RandomTo, "aten::random.to(self, to)", kLike | kInPlace);
 TM_OP(random_from, RandomFrom, "aten::random.from(self, from, to)", kLike | kInPlace);
 
 TM_ALIAS("Tensor.random_", "aten.random_");
+
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::Unchanged, rand_like, randn_like, randint_like, randint_like_low);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

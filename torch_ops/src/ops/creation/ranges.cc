@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "autocast_tables.h"
 #include "pointwise.h"
+#include "prims/internal/flop_rules.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -146,5 +148,8 @@ TM_OP(eye, Identity, "eye(n, **options)", kOut);
 TM_OP(eye_m, Rectangle, "eye.m(n, m, **options)", kOut);
 TM_OP(tril_indices, TriangleIndices<true>, "tril_indices(row, col, offset=0, **options)", kLeaf);
 TM_OP(triu_indices, TriangleIndices<false>, "triu_indices(row, col, offset=0, **options)", kLeaf);
+
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include "tensormeta/torch_ops/data_splits.h"
 
 #include "family.h"
+#include "nested/rules.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/torch_ops/splits.h"
@@ -54,5 +55,8 @@ TM_OP(tensor_split_tensor, TensorSplitByTensor,
 TM_OP(split_tensor, SplitByTensor, "split.tensor_size(self, split_size, dim=0)", kView | kMethod);
 TM_OP(split_with_sizes_tensor, SplitWithSizesInTensor,
       "split_with_sizes.tensor_sizes(self, split_sizes, dim=0)", kView | kMethod);
+
+TM_RULE(NestedRules, nested::SelectRange, narrow_tensor);
+TM_RULE(NestedRules, nested::Split, tensor_split_tensor, split_tensor, split_with_sizes_tensor);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "advanced_index.h"
+#include "autocast_tables.h"
 #include "family.h"
 #include "overlap.h"
 #include "regroup.h"
@@ -259,5 +260,8 @@ TM_OP(index_reduce, IndexReduce,
       kCommonDTypes);
 TM_OP(index_fill, IndexFill, "index_fill(self, dim, index, value)",
       kMethod | kInPlace | kNoOverlap | kLikeInput, kSliceDTypes);
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, scatter_add);
+TM_RULE(AutocastRules, {.cpu = Cast::kWidest}, index_copy);
 
 }  // namespace tensormeta::torch

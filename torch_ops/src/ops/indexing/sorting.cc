@@ -1,5 +1,7 @@
 #include "tensormeta/torch_ops/sorting.h"
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "reducing.h"
 #include "tensormeta/prims/reductions.h"
 #include "tensormeta/prims/sorting.h"
@@ -198,5 +200,8 @@ TM_OP(quantile, Quantile<false>,
 TM_OP(nanquantile, Quantile<true>,
       "nanquantile(self, q, dim=None, keepdim=False, *, interpolation='linear')",
       kForms | kOwnLayout);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, quantile, nanquantile);
+TM_RULE(NestedRules, nested::AlongDim, sort, sort_stable, argsort, argsort_stable, topk);
 
 }  // namespace tensormeta::torch

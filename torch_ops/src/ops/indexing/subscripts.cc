@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "advanced_index.h"
+#include "autocast_tables.h"
 #include "family.h"
+#include "nested/rules.h"
 #include "overlap.h"
 #include "regroup.h"
 #include "tensormeta/meta/runtime.h"
@@ -250,5 +252,9 @@ TM_OP(unsafe_masked_index_put_accumulate, UnsafeMaskedIndexPutAccumulate,
 
 TM_ALIAS("aten._unsafe_index", "aten.index");
 TM_ALIAS("aten._unsafe_index_put", "aten.index_put");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, index_put);
+TM_RULE(NestedRules, nested::GetItem, getitem);
+TM_RULE(NestedRules, nested::SetItem, setitem);
 
 }  // namespace tensormeta::torch

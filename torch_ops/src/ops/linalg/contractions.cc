@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "autocast_tables.h"
 #include "matrices.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/dynamic.h"
@@ -302,5 +303,9 @@ TM_OP(linalg_vander, LinalgVander, "linalg::vander(x, *, N=None)", kPlain,
       kInts | kWideUnsigned | kLapackTypes);
 
 TM_ALIAS("linalg::matrix_power", "matrix_power");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, tensordot, tensordot_dims, cross, bilinear);
+TM_RULE(AutocastRules, Everywhere(Cast::kLower), linalg_vecdot);
+TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, linalg_multi_dot, chain_matmul);
 
 }  // namespace tensormeta::torch

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "autocast_tables.h"
 #include "family.h"
 #include "tensormeta/torch_ops/matmul.h"
 #include "tensormeta/torch_ops/reductions.h"
@@ -226,5 +227,7 @@ Tensor Einsum(std::string_view text, Tensors tensors, MaybeInts path) {
 TM_TORCH_FAMILY(einsum);
 
 TM_OP(einsum, Einsum, "einsum(equation, *tensors, path=None)", kView);
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, einsum);
 
 }  // namespace tensormeta::torch

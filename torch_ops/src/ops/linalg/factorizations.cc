@@ -1,6 +1,8 @@
 #include "tensormeta/torch_ops/factorizations.h"
 
+#include "autocast_tables.h"
 #include "matrices.h"
+#include "prims/internal/flop_rules.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -77,7 +79,9 @@ TensorPair Qr(const Tensor& a, std::string_view mode) {
           ColumnMajor(BatchOf(a), inner, a.size(-1), a)};
 }
 
-TensorPair QrSome(const Tensor& self, bool some) { return linalg_qr(self, some ? "reduced" : "complete"); }
+TensorPair QrSome(const Tensor& self, bool some) {
+  return linalg_qr(self, some ? "reduced" : "complete");
+}
 
 TensorPair Geqrf(const Tensor& self) {
   CheckMatrices(self, "input");
@@ -119,7 +123,8 @@ Tensor Ormqr(const Tensor& self, const Tensor& tau, const Tensor& other, bool le
 
 TM_TORCH_FAMILY(factorizations);
 
-TM_OP(linalg_cholesky, Cholesky, "linalg::cholesky(self, *, upper=False)", kOverRoutine, kLapackTypes);
+TM_OP(linalg_cholesky, Cholesky, "linalg::cholesky(self, *, upper=False)", kOverRoutine,
+      kLapackTypes);
 TM_OP(linalg_cholesky_ex, CholeskyEx,
       "linalg::cholesky_ex(self, *, upper=False, check_errors=False) -> (L, info)", kRoutine,
       kLapackTypes);
@@ -127,8 +132,8 @@ TM_OP(cholesky, Cholesky, "cholesky(self, upper=False)", kOwnLayout | kMethod, k
 TM_OP(cholesky_out, CholeskyOut, "cholesky.out(self, upper=False, *, out)", kWritesOut);
 
 TM_OP(linalg_lu, Lu, "linalg::lu(A, *, pivot=True) -> (P, L, U)", kOverRoutine, kLapackTypes);
-TM_OP(linalg_lu_factor, Factor<linalg_lu_factor_ex>, "linalg::lu_factor(A, *, pivot=True) -> (LU, pivots)", kOverRoutine,
-      kLapackTypes);
+TM_OP(linalg_lu_factor, Factor<linalg_lu_factor_ex>,
+      "linalg::lu_factor(A, *, pivot=True) -> (LU, pivots)", kOverRoutine, kLapackTypes);
 TM_OP(linalg_lu_factor_ex, LuFactorEx,
       "linalg::lu_factor_ex(A, *, pivot=True, check_errors=False) -> (LU, pivots, info)", kRoutine,
       kLapackTypes);
@@ -140,8 +145,8 @@ TM_OP(lu_unpack, LuUnpack,
       "lu_unpack(LU_data, LU_pivots, unpack_data=True, unpack_pivots=True) -> (P, L, U)", kRoutine,
       kCommonDTypes);
 
-TM_OP(linalg_ldl_factor, Factor<linalg_ldl_factor_ex>, "linalg::ldl_factor(self, *, hermitian=False) -> (LD, pivots)",
-      kOverRoutine, kLapackTypes);
+TM_OP(linalg_ldl_factor, Factor<linalg_ldl_factor_ex>,
+      "linalg::ldl_factor(self, *, hermitian=False) -> (LD, pivots)", kOverRoutine, kLapackTypes);
 TM_OP(linalg_ldl_factor_ex, LdlFactorEx,
       "linalg::ldl_factor_ex(self, *, hermitian=False, check_errors=False) -> (LD, pivots, info)",
       kRoutine, kLapackTypes);
@@ -151,8 +156,14 @@ TM_OP(qr, QrSome, "qr(self, some=True) -> (Q, R)", kOverRoutine | kMethod, kLapa
 TM_OP(geqrf, Geqrf, "geqrf(self) -> (a, tau)", kLeaf | kOut | kMethod, kLapackTypes);
 TM_OP(linalg_householder_product, HouseholderProduct, "linalg::householder_product(input, tau)",
       kLeaf | kOut, kLapackTypes);
-TM_OP(orgqr, Calls<linalg_householder_product>, "orgqr(self, input2)", kOwnLayout | kOut | kMethod, kLapackTypes);
+TM_OP(orgqr, Calls<linalg_householder_product>, "orgqr(self, input2)", kOwnLayout | kOut | kMethod,
+      kLapackTypes);
 TM_OP(ormqr, Ormqr, "ormqr(self, input2, input3, left=True, transpose=False)", kRoutine | kMethod,
       kLapackTypes);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, linalg_cholesky, linalg_cholesky_ex, cholesky,
+        cholesky_out, lu_with_info, linalg_qr, qr, geqrf, linalg_householder_product, orgqr, ormqr);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/fused_matmul.h"
 
+#include "autocast_tables.h"
 #include "matrices.h"
 #include "tensormeta/prims/matmul.h"
 #include "tensormeta/torch_ops/activations.h"
@@ -139,5 +140,7 @@ TM_OP(scaled_mm, ScaledMm,
 
 TM_REFUSE("torch._scaled_mm_v2", "scaling recipes are not modelled: use torch._scaled_mm");
 TM_REFUSE("torch._scaled_grouped_mm", "use torch._grouped_mm on operands that are scaled first");
+
+TM_RULE(AutocastRules, {.cpu = Cast::kLower}, addmm_activation);
 
 }  // namespace tensormeta::torch

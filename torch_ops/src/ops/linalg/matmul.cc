@@ -1,6 +1,8 @@
 #include "tensormeta/torch_ops/matmul.h"
 
+#include "autocast_tables.h"
 #include "matrices.h"
+#include "nested/rules.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -230,5 +232,12 @@ TM_OP(baddbmm_dtype, AccumulateAs<BAddBmm>,
 TM_ALIAS("Tensor.__matmul__", "Tensor.matmul");
 TM_ALIAS("linalg::matmul", "matmul");
 TM_ALIAS("ger", "outer");
+
+TM_RULE(AutocastRules, Everywhere(Cast::kLower), matmul, rmatmul, mm, bmm, linear, addmm, addbmm,
+        baddbmm, mm_dtype, bmm_dtype, addmm_dtype, baddbmm_dtype);
+TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, mv, addmv, addr);
+TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, dot, vdot);
+TM_RULE(NestedRules, nested::Matmul, matmul, bmm, bmm_dtype);
+TM_RULE(NestedRules, nested::OverLastDims, linear);
 
 }  // namespace tensormeta::torch

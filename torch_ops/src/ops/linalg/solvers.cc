@@ -5,7 +5,9 @@
 #include <limits>
 #include <string>
 
+#include "autocast_tables.h"
 #include "matrices.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
 
@@ -240,7 +242,8 @@ TM_OP(linalg_tensorinv_out, TensorInvOut, "linalg::tensorinv.out(self, ind=2, *,
 TM_OP(linalg_det, Det, "linalg::det(A)", kOverRoutine, kLapackTypes);
 TM_OP(det, Det, "det(self)", kMethod, kLapackTypes);
 TM_OP(logdet, LogDet, "logdet(self)", kMethod, kLapackTypes);
-TM_OP(linalg_slogdet, SLogDet, "linalg::slogdet(A) -> (sign, logabsdet)", kOverRoutine, kLapackTypes);
+TM_OP(linalg_slogdet, SLogDet, "linalg::slogdet(A) -> (sign, logabsdet)", kOverRoutine,
+      kLapackTypes);
 TM_OP(slogdet, SLogDet, "slogdet(self) -> (sign, logabsdet)", kOverRoutine | kMethod, kLapackTypes);
 TM_OP(det_kernel, DetKernel, "_linalg_det(A) -> (result, LU, pivots)", kLeaf, kLapackTypes);
 TM_OP(slogdet_kernel, SLogDetKernel, "_linalg_slogdet(A) -> (sign, logabsdet, LU, pivots)", kLeaf,
@@ -269,7 +272,8 @@ TM_OP(cholesky_solve_out, CholeskySolveOut, "cholesky_solve.out(self, input2, up
       kWritesOut);
 TM_OP(linalg_lu_solve, LuSolve, "linalg::lu_solve(LU, pivots, B, *, left=True, adjoint=False)",
       kRoutine, kLapackTypes);
-TM_OP(lu_solve, LuSolveFor, "lu_solve(self, LU_data, LU_pivots)", kOverRoutine | kMethod, kLapackTypes);
+TM_OP(lu_solve, LuSolveFor, "lu_solve(self, LU_data, LU_pivots)", kOverRoutine | kMethod,
+      kLapackTypes);
 TM_OP(linalg_ldl_solve, LdlSolve, "linalg::ldl_solve(LD, pivots, B, *, hermitian=False)", kRoutine,
       kLapackTypes);
 
@@ -277,5 +281,11 @@ TM_OP(linalg_lstsq, LeastSquares,
       "linalg::lstsq(self, b, rcond=None, *, driver=None) -> (solution, residuals, rank, "
       "singular_values)",
       kLeaf, kLapackTypes);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, linalg_inv, linalg_inv_ex, inverse,
+        cholesky_inverse, linalg_tensorinv, linalg_tensorinv_out, linalg_solve, linalg_tensorsolve,
+        triangular_solve, cholesky_solve, cholesky_solve_out, lu_solve, linalg_lstsq);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
 
 }  // namespace tensormeta::torch

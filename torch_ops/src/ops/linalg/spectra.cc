@@ -3,8 +3,11 @@
 #include <cmath>
 #include <limits>
 
+#include "autocast_tables.h"
 #include "matrices.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/torch_ops/norms.h"
+#include "tensormeta/torch_ops/solvers.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -181,15 +184,15 @@ TM_TORCH_FAMILY(spectra);
 TM_OP(linalg_eig, Eig, "linalg::eig(self) -> (eigenvalues, eigenvectors)", kLeaf | kOut,
       kLapackTypes);
 TM_OP(linalg_eigvals, EigVals, "linalg::eigvals(self)", kOut, kLapackTypes);
-TM_OP(linalg_eigh, Eigh, "linalg::eigh(self, UPLO='L') -> (eigenvalues, eigenvectors)", kOverRoutine,
-      kLapackTypes);
+TM_OP(linalg_eigh, Eigh, "linalg::eigh(self, UPLO='L') -> (eigenvalues, eigenvectors)",
+      kOverRoutine, kLapackTypes);
 TM_OP(linalg_eigvalsh, EigValsH, "linalg::eigvalsh(self, UPLO='L')", kOverRoutine, kLapackTypes);
 TM_OP(eigh_kernel, EighKernel,
       "_linalg_eigh(A, UPLO='L', compute_v=True) -> (eigenvalues, eigenvectors)", kLeaf,
       kLapackTypes);
 
-TM_OP(linalg_svd, Svd, "linalg::svd(A, full_matrices=True, *, driver=None) -> (U, S, Vh)", kOverRoutine,
-      kLapackTypes);
+TM_OP(linalg_svd, Svd, "linalg::svd(A, full_matrices=True, *, driver=None) -> (U, S, Vh)",
+      kOverRoutine, kLapackTypes);
 TM_OP(linalg_svdvals, SvdVals, "linalg::svdvals(A, *, driver=None)", kOverRoutine, kLapackTypes);
 TM_OP(svd, SvdWithV, "svd(self, some=True, compute_uv=True) -> (U, S, V)", kOverRoutine | kMethod,
       kLapackTypes);
@@ -198,8 +201,8 @@ TM_OP(svd_kernel, SvdKernel,
       kLapackTypes);
 
 TM_OP(linalg_matrix_rank, MatrixRank,
-      "linalg::matrix_rank.atol_rtol_tensor(self, *, atol=None, rtol=None, hermitian=False)",
-      kOut, kLapackTypes);
+      "linalg::matrix_rank.atol_rtol_tensor(self, *, atol=None, rtol=None, hermitian=False)", kOut,
+      kLapackTypes);
 TM_OP(linalg_matrix_rank_tol, MatrixRankWithin, "linalg::matrix_rank(self, tol, hermitian=False)",
       kOut, kLapackTypes);
 // A leaf, since the gradient of an SVD is infinite where singular values repeat, and this is not.
@@ -217,5 +220,12 @@ TM_OP(matrix_exp, MatrixExp, "matrix_exp(self)", kLeaf | kMethod, kInexacts);
 
 TM_ALIAS("linalg::matrix_exp", "matrix_exp");
 TM_ALIAS("aten._linalg_eigvals", "torch.linalg.eigvals");
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, linalg_eig, linalg_eigvals, linalg_eigh,
+        linalg_eigvalsh, linalg_svd, linalg_svdvals, svd, linalg_matrix_rank,
+        linalg_matrix_rank_tol, pinverse, linalg_cond, linalg_cond_named);
+TM_RULE(AutocastRules, {.cpu = Cast::kUnsupported}, linalg_pinv, linalg_pinv_rcond);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
 
 }  // namespace tensormeta::torch

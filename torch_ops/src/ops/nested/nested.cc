@@ -2,6 +2,7 @@
 #include "tensormeta/torch_ops/nested.h"
 
 #include "family.h"
+#include "nested/call.h"
 #include "nested/rules.h"
 #include "tensormeta/clang_ops/dynamic.h"
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "autocast_tables.h"
 #include "family.h"
+#include "nested/rules.h"
 #include "regroup.h"
 #include "tensormeta/clang_ops/softmax.h"
 #include "tensormeta/torch_ops/dropout.h"
@@ -191,5 +193,8 @@ TM_REFUSE("aten._scaled_dot_product_efficient_attention", kGpuKernel);
 TM_REFUSE("aten._scaled_dot_product_cudnn_attention", kGpuKernel);
 TM_REFUSE("aten._flash_attention_forward", kGpuKernel);
 TM_REFUSE("aten._efficient_attention_forward", kGpuKernel);
+
+TM_RULE(AutocastRules, Everywhere(Cast::kLower), scaled_dot_product_attention);
+TM_RULE(NestedRules, nested::Attention, scaled_dot_product_attention);
 
 }  // namespace tensormeta::torch

@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "autocast_tables.h"
 #include "family.h"
+#include "prims/internal/flop_rules.h"
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/prims/convolution.h"
@@ -199,6 +201,13 @@ TensorTriple GroupNormBackward(const Tensor& grad_out, const Tensor& input, cons
   return results;
 }
 
+SymInt CountConvolutionBackward(Values args, const Value& result) {
+  const std::vector<Value> gradients = result.Items();
+  const int count = (gradients[0].is_tensor() ? 1 : 0) + (gradients[1].is_tensor() ? 1 : 0);
+  return count * MultiplyAddsOfConvolution(args[1].tensor(), args[2].tensor(), args[0].tensor(),
+                                           args[7].integer() != 0);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(backward);
@@ -229,5 +238,9 @@ TM_OP(native_group_norm_backward, GroupNormBackward,
       "aten::native_group_norm_backward(grad_out, input, mean, rstd, weight, N, C, HxW, group, "
       "output_mask)",
       kOwnLayout, kFloats);
+
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(FlopRules, CountConvolutionBackward, convolution_backward);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

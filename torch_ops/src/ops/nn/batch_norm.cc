@@ -195,7 +195,7 @@ Tensor FunctionalInstanceNorm(const Tensor& input, const MaybeTensor& running_me
       !use_input_stats || (input.rank() > 2 && Require(Product(input.shape().subspan(2)) != 1)),
       "the statistics of an instance need more than one spatial element");
   return instance_norm(input, weight, bias, running_mean, running_var, use_input_stats, momentum,
-                      eps, false);
+                       eps, false);
 }
 
 }  // namespace

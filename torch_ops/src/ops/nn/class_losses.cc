@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/class_losses.h"
 
+#include "autocast_tables.h"
 #include "moments.h"
 #include "reduction_mode.h"
 #include "regroup.h"
@@ -155,7 +156,7 @@ Tensor FunctionalNllLoss(const Tensor& input, const Tensor& target, const MaybeT
                          std::optional<bool> size_average, SymInt ignore_index,
                          std::optional<bool> reduce, std::string_view reduction) {
   return nll_loss_nd(input, target, weight, ReductionMode(reduction, size_average, reduce),
-                   ignore_index);
+                     ignore_index);
 }
 
 Tensor CrossEntropy(const Tensor& input, const Tensor& target, const MaybeTensor& weight,
@@ -163,7 +164,7 @@ Tensor CrossEntropy(const Tensor& input, const Tensor& target, const MaybeTensor
                     std::optional<bool> reduce, std::string_view reduction,
                     double label_smoothing) {
   return cross_entropy_loss(input, target, weight, ReductionMode(reduction, size_average, reduce),
-                          ignore_index, label_smoothing);
+                            ignore_index, label_smoothing);
 }
 
 }  // namespace
@@ -185,5 +186,8 @@ TM_OP(cross_entropy_loss, CrossEntropyLoss,
   "reduction='mean'"
 TM_OP(nn::nll_loss, FunctionalNllLoss, "nn::nll_loss" TM_FUNCTIONAL ")");
 TM_OP(nn::cross_entropy, CrossEntropy, "nn::cross_entropy" TM_FUNCTIONAL ", label_smoothing=0.0)");
+
+TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), nll_loss, nll_loss2d, nll_loss_nd,
+        cross_entropy_loss, nn::nll_loss, nn::cross_entropy);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "family.h"
+#include "nested/rules.h"
 #include "tensormeta/clang_ops/random.h"
 
 namespace tensormeta::torch {
@@ -127,5 +128,8 @@ TM_OP(nn::alpha_dropout, FunctionalDropout<torch::alpha_dropout>,
       "nn::alpha_dropout(input, p=0.5, training=False, inplace=False)", kDrops);
 TM_OP(nn::feature_alpha_dropout, FunctionalDropout<torch::feature_alpha_dropout>,
       "nn::feature_alpha_dropout(input, p=0.5, training=False, inplace=False)", kDrops);
+
+TM_RULE(NestedRules, nested::Unchanged, dropout, alpha_dropout, dropout_, alpha_dropout_,
+        native_dropout, nn::dropout, nn::alpha_dropout);
 
 }  // namespace tensormeta::torch

@@ -3,7 +3,10 @@
 #include <cmath>
 
 #include "advanced_index.h"
+#include "autocast_tables.h"
 #include "family.h"
+#include "nested/rules.h"
+#include "prims/internal/flop_rules.h"
 #include "regroup.h"
 
 namespace tensormeta::torch {
@@ -23,7 +26,8 @@ void CheckLookup(const Tensor& weight, const Tensor& indices) {
            "weight has no rows, so every index is out of range");
 }
 
-Tensor Embedding(const Tensor& weight, const Tensor& indices, SymInt /*padding_idx*/, bool /*scale_grad_by_freq*/, bool /*sparse*/) {
+Tensor Embedding(const Tensor& weight, const Tensor& indices, SymInt /*padding_idx*/,
+                 bool /*scale_grad_by_freq*/, bool /*sparse*/) {
   CheckLookup(weight, indices);
   CheckKnownPositions(indices, 0, weight.size(0), ErrorKind::kIndex);
   return clang::take(weight, 0, indices);
@@ -72,7 +76,8 @@ Tensor FunctionalEmbedding(const Tensor& input, const Tensor& weight,
       "padding_idx (", padding_idx, ") must be one of the ", weight.size(0), " rows of weight");
   Renormalize(weight, input, max_norm, norm_type);
   const bool wraps = padding_idx && !padding_idx->Is(0);
-  const SymInt padding_row = wraps ? WrapIndex(*padding_idx, weight.size(0)) : padding_idx.value_or(-1);
+  const SymInt padding_row =
+      wraps ? WrapIndex(*padding_idx, weight.size(0)) : padding_idx.value_or(-1);
   return embedding(weight, input, padding_row, scale_grad_by_freq, sparse);
 }
 
@@ -262,5 +267,9 @@ TM_OP(embedding_bag_forward_only, BagKernel<false>,
       "_embedding_bag_forward_only(weight, indices, offsets, scale_grad_by_freq=False, mode=0, "
       "sparse=False, per_sample_weights=None, include_last_offset=False, padding_idx=-1)",
       kLeaf);
+
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::Unchanged, embedding, nn_embedding);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

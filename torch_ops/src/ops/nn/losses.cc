@@ -3,10 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "autocast_tables.h"
+#include "forms.h"
 #include "reduction_mode.h"
 #include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
-#include "forms.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -317,5 +318,10 @@ TM_OP(nn::poisson_nll_loss, FunctionalPoissonNllLoss,
 TM_OP(nn::gaussian_nll_loss, GaussianNllLoss,
       "nn::gaussian_nll_loss(input, target, var, full=False, eps=1e-6, reduction='mean')",
       kOwnLayout);
+
+TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), l1_loss, mse_loss, smooth_l1_loss, huber_loss,
+        soft_margin_loss, aten_binary_cross_entropy_with_logits, binary_cross_entropy_with_logits,
+        aten_kl_div, kl_div, poisson_nll_loss);
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32, .accelerator = Cast::kUnsafe}, binary_cross_entropy);
 
 }  // namespace tensormeta::torch

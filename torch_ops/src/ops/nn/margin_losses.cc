@@ -1,10 +1,11 @@
 #include "tensormeta/torch_ops/margin_losses.h"
 
+#include "autocast_tables.h"
+#include "forms.h"
 #include "reduction_mode.h"
 #include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/torch_ops/distances.h"
-#include "forms.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -218,5 +219,11 @@ TM_OP(nn::multi_margin_loss, FunctionalMultiMarginLoss,
       "nn::multi_margin_loss(input, target, p=1, margin=1.0, weight=None, " TM_REDUCTION_FLAGS ")");
 TM_OP(nn::multilabel_margin_loss, FunctionalMultilabelMarginLoss,
       "nn::multilabel_margin_loss(input, target, " TM_REDUCTION_FLAGS ")");
+
+TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), aten_margin_ranking_loss, margin_ranking_loss,
+        aten_hinge_embedding_loss, hinge_embedding_loss, aten_cosine_embedding_loss,
+        cosine_embedding_loss, aten_triplet_margin_loss, triplet_margin_loss, multi_margin_loss,
+        multilabel_margin_loss);
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, multilabel_margin_loss_forward);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,8 @@
 #include "tensormeta/torch_ops/normalization.h"
 
+#include "autocast_tables.h"
 #include "moments.h"
+#include "nested/rules.h"
 #include "regroup.h"
 #include "spatial.h"
 
@@ -152,5 +154,9 @@ TM_OP(native_group_norm, NativeGroupNorm,
       "native_group_norm(input, weight, bias, N, C, HxW, group, eps)", kOwnLayout, kFloats);
 TM_OP(nn::group_norm, FunctionalGroupNorm,
       "nn::group_norm(input, num_groups, weight=None, bias=None, eps=1e-5)", kOwnLayout, kFloats);
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, layer_norm, native_layer_norm, rms_norm,
+        group_norm, nn::group_norm);
+TM_RULE(NestedRules, nested::OverLastDims, layer_norm, native_layer_norm, rms_norm);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,8 @@
 #include "tensormeta/torch_ops/recurrent.h"
 
+#include "autocast_tables.h"
 #include "family.h"
+#include "prims/internal/flop_rules.h"
 #include "tensormeta/torch_ops/matmul.h"
 
 namespace tensormeta::torch {
@@ -188,5 +190,12 @@ TM_OP(rnn_tanh_data, RecurPacked<kRnnGates>, "rnn_tanh" TM_PACKED, kNetwork, kIn
 TM_OP(rnn_relu_data, RecurPacked<kRnnGates>, "rnn_relu" TM_PACKED, kNetwork, kReals);
 TM_OP(gru_data, RecurPacked<kGruGates>, "gru" TM_PACKED, kNetwork, kInexacts);
 TM_OP(lstm_data, RecurPacked<kLstmGates>, "lstm" TM_PACKED, kNetwork, kInexacts);
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, rnn_tanh_cell, rnn_relu_cell, gru_cell,
+        lstm_cell);
+TM_RULE(AutocastRules, Everywhere(Cast::kLower), rnn_tanh, rnn_relu, rnn_tanh_data, rnn_relu_data);
+TM_RULE(AutocastRules, {.cpu = Cast::kGated, .accelerator = Cast::kLower}, gru, lstm, gru_data,
+        lstm_data);
+TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
 
 }  // namespace tensormeta::torch

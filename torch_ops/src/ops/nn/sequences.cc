@@ -3,7 +3,9 @@
 #include <limits>
 #include <vector>
 
+#include "autocast_tables.h"
 #include "forms.h"
+#include "prims/internal/flop_rules.h"
 #include "reduction_mode.h"
 #include "tensormeta/clang_ops/dynamic.h"
 
@@ -115,9 +117,10 @@ Tensor CtcLossOfLists(const Tensor& log_probs, const Tensor& targets, SymInts in
                       bool zero_infinity) {
   CheckLengths(log_probs, targets, input_lengths, target_lengths, blank);
   const bool batched = log_probs.rank() == 3;
-  Tensor losses =
-      std::get<0>(native_ctc_loss(batched ? log_probs : clang::unsqueeze(log_probs, {1}), targets,
-                                  input_lengths, target_lengths, blank, zero_infinity));
+  const Tensor steps = batched ? log_probs : clang::unsqueeze(log_probs, {1});
+  const Tensor labels = clang::convert(clang::to_device(targets, steps.device()), kInt64);
+  Tensor losses = std::get<0>(
+      native_ctc_loss(steps, labels, input_lengths, target_lengths, blank, zero_infinity));
   if (zero_infinity) {
     losses = clang::where(clang::eq(losses, std::numeric_limits<double>::infinity()), 0, losses);
   }
@@ -166,16 +169,23 @@ TM_OP(pad_packed_sequence, PadPackedSequence,
 
 // Called from Python as torch.name, these do not reduce by default, and as torch.ops.aten.name they
 // do.
-TM_OP(aten_ctc_loss, Calls<ctc_loss>, "aten::ctc_loss.Tensor" TM_CTC "reduction=1, zero_infinity=False)");
+TM_OP(aten_ctc_loss, Calls<ctc_loss>,
+      "aten::ctc_loss.Tensor" TM_CTC "reduction=1, zero_infinity=False)");
 TM_OP(ctc_loss, CtcLoss, "ctc_loss.Tensor" TM_CTC "reduction=0, zero_infinity=False)", kLeaf);
 TM_OP(aten_ctc_loss_lists, Calls<ctc_loss_lists>,
       "aten::ctc_loss.IntList" TM_CTC "reduction=1, zero_infinity=False)");
-TM_OP(ctc_loss_lists, CtcLossOfLists, "ctc_loss.IntList" TM_CTC "reduction=0, zero_infinity=False)");
+TM_OP(ctc_loss_lists, CtcLossOfLists,
+      "ctc_loss.IntList" TM_CTC "reduction=0, zero_infinity=False)");
 
 TM_OP(native_ctc_loss, NativeCtcLoss, "_ctc_loss" TM_CTC "zero_infinity=False)", kLeaf);
 TM_OP(nn::ctc_loss, FunctionalCtcLoss,
       "nn::ctc_loss.Tensor" TM_CTC "reduction='mean', zero_infinity=False)");
 TM_OP(nn::ctc_loss_lists, FunctionalCtcLossOfLists,
       "nn::ctc_loss.IntList" TM_CTC "reduction='mean', zero_infinity=False)");
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, aten_ctc_loss, ctc_loss, aten_ctc_loss_lists,
+        ctc_loss_lists);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,5 +1,7 @@
 #include "tensormeta/torch_ops/softmax.h"
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/random.h"
 #include "tensormeta/clang_ops/softmax.h"
@@ -83,8 +85,7 @@ TM_OP(log_softmax, Normalized<clang::log_softmax>, "log_softmax.int(self, dim, d
       kMethod | kExact);
 TM_OP(safe_softmax, SafeSoftmax, "_safe_softmax(self, dim, dtype=None)");
 
-TM_OP(nn_softmax, Functional<softmax>,
-      "nn::softmax(input, dim=None, _stacklevel=3, dtype=None)");
+TM_OP(nn_softmax, Functional<softmax>, "nn::softmax(input, dim=None, _stacklevel=3, dtype=None)");
 TM_OP(nn_log_softmax, Functional<log_softmax>,
       "nn::log_softmax(input, dim=None, _stacklevel=3, dtype=None)");
 TM_OP(softmin, Softmin, "nn::softmin(input, dim=None, _stacklevel=3, dtype=None)");
@@ -104,5 +105,11 @@ TM_REFUSE("torch._masked_softmax", "use masked_fill with -inf, and then softmax"
 
 TM_ALIAS("special::softmax", "softmax");
 TM_ALIAS("special::log_softmax", "log_softmax");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32UnlessTyped}, softmax, log_softmax, nn_softmax,
+        nn_log_softmax, softmin);
+TM_RULE(NestedRules, nested::Softmax, softmax, log_softmax, nn_softmax, nn_log_softmax,
+        softmax_kernel, log_softmax_kernel);
+TM_RULE(NestedRules, nested::AlongDim, softmin);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/clang_ops/random.h"
 #include "tensormeta/torch_ops/arithmetic.h"
@@ -38,7 +40,8 @@ Tensor HardTanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val
   return WithStrides(clamp(self, low, high), PreservedStrides(self));
 }
 
-Tensor FunctionalHardTanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val, bool inplace) {
+Tensor FunctionalHardTanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val,
+                          bool inplace) {
   TM_CHECK_TYPE(!min_val.is_complex() && !max_val.is_complex(), "the limits must be real");
   TM_CHECK_VALUE(!(min_val > max_val), "min_val (", min_val, ") must not exceed max_val (", max_val,
                  ")");
@@ -236,8 +239,8 @@ TM_OP(nn_threshold, (Flagged<threshold, const Scalar&, const Scalar&>),
       "nn::threshold(input, threshold, value, inplace=False)", kFlagged, kReals);
 TM_OP(nn_leaky_relu, (Flagged<leaky_relu, const Scalar&>),
       "nn::leaky_relu(input, negative_slope=0.01, inplace=False)", kFlagged, kFloats);
-TM_OP(nn_elu, (Flagged<elu, const Scalar&>), "nn::elu(input, alpha=1.0, inplace=False)",
-      kFlagged, kFloats);
+TM_OP(nn_elu, (Flagged<elu, const Scalar&>), "nn::elu(input, alpha=1.0, inplace=False)", kFlagged,
+      kFloats);
 TM_OP(nn_celu, (Flagged<celu, const Scalar&>), "nn::celu(input, alpha=1.0, inplace=False)",
       kFlagged, kFloats);
 TM_OP(nn_selu, Flagged<selu>, "nn::selu(input, inplace=False)", kFlagged, kFloats);
@@ -273,5 +276,11 @@ TM_ALIAS("torch.nn.functional.elu_", "aten.elu_");
 TM_ALIAS("torch.nn.functional.celu_", "torch.celu_");
 TM_ALIAS("torch.nn.functional.selu_", "torch.selu_");
 TM_ALIAS("torch.nn.functional.rrelu_", "torch.rrelu_");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, softplus);
+TM_RULE(AutocastRules, Everywhere(Cast::kLower), prelu);
+TM_RULE(NestedRules, nested::Elementwise, this_family);
+TM_RULE(NestedRules, nested::AlongDim, glu);
+TM_NO_RULE(NestedRules, "its weight goes with a dimension that may be ragged", prelu, prelu_kernel);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "pointwise.h"
 
 namespace tensormeta::torch {
@@ -230,5 +232,10 @@ TM_ALIAS("Tensor.__mod__", "Tensor.remainder");
 TM_ALIAS("Tensor.__imod__", "Tensor.remainder_");
 TM_ALIAS("Tensor.__pow__", "Tensor.pow");
 TM_ALIAS("Tensor.__ipow__", "Tensor.pow_");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, pow, reflected_div, reflected_pow);
+TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, addcmul, addcmul_value_first, addcdiv,
+        addcdiv_value_first);
+TM_RULE(NestedRules, nested::Elementwise, this_family);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "pointwise.h"
 
 namespace tensormeta::torch {
@@ -109,5 +111,8 @@ TM_OP(xlog1py, TimesLog<clang::log1p>, "special::xlog1py(self, other)", kOut | k
 
 TM_ALIAS("arctan2", "atan2");
 TM_ALIAS("special::xlogy", "xlogy");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, atan2);
+TM_RULE(NestedRules, nested::Elementwise, this_family);
 
 }  // namespace tensormeta::torch

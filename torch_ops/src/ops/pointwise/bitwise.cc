@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/bitwise.h"
 
+#include "nested/rules.h"
 #include "pointwise.h"
 
 namespace tensormeta::torch {
@@ -86,5 +87,7 @@ TM_ALIAS("Tensor.__rshift__", "Tensor.bitwise_right_shift");
 TM_ALIAS("Tensor.__irshift__", "Tensor.bitwise_right_shift_");
 TM_ALIAS("aten.__rshift__", "aten.bitwise_right_shift");
 TM_ALIAS("aten.__irshift__", "aten.bitwise_right_shift_");
+
+TM_RULE(NestedRules, nested::Elementwise, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/comparisons.h"
 
+#include "nested/rules.h"
 #include "pointwise.h"
 
 namespace tensormeta::torch {
@@ -169,5 +170,7 @@ TM_ALIAS("Tensor.__lt__", "Tensor.lt");
 TM_ALIAS("Tensor.__le__", "Tensor.le");
 TM_ALIAS("Tensor.__gt__", "Tensor.gt");
 TM_ALIAS("Tensor.__ge__", "Tensor.ge");
+
+TM_RULE(NestedRules, nested::Elementwise, this_family);
 
 }  // namespace tensormeta::torch

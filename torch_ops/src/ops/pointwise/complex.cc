@@ -2,7 +2,9 @@
 
 #include <numbers>
 
+#include "autocast_tables.h"
 #include "forms.h"
+#include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/prims/views.h"
 
@@ -94,5 +96,8 @@ TM_OP(resolve_neg, Resolved<Tensor::kNeg>, "resolve_neg(self)", kMethod | kView)
 
 TM_ALIAS("absolute", "abs");
 TM_ALIAS("Tensor.__abs__", "Tensor.abs");
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, polar);
+TM_RULE(NestedRules, nested::Elementwise, this_family);
 
 }  // namespace tensormeta::torch

@@ -3,7 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "pointwise.h"
+#include "prims/internal/flop_rules.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -115,10 +118,10 @@ TM_OP(erfcx, OfOne, "special::erfcx(self)", kLibraryCall, kNoHalves);
 TM_OP(log_ndtr, OfOne, "special::log_ndtr(self)", kLibraryCall, kNoHalves);
 TM_OP(modified_bessel_i1, Unary<i1>, "special::modified_bessel_i1(self)", kDecomposed | kNoGrad,
       kNoHalves);
-TM_OP(modified_bessel_k0, Unscaled<scaled_modified_bessel_k0>, "special::modified_bessel_k0(self)", kDecomposed | kNoGrad,
-      kNoHalves);
-TM_OP(modified_bessel_k1, Unscaled<scaled_modified_bessel_k1>, "special::modified_bessel_k1(self)", kDecomposed | kNoGrad,
-      kNoHalves);
+TM_OP(modified_bessel_k0, Unscaled<scaled_modified_bessel_k0>, "special::modified_bessel_k0(self)",
+      kDecomposed | kNoGrad, kNoHalves);
+TM_OP(modified_bessel_k1, Unscaled<scaled_modified_bessel_k1>, "special::modified_bessel_k1(self)",
+      kDecomposed | kNoGrad, kNoHalves);
 TM_OP(ndtri, OfOne, "special::ndtri(self)", kLibraryCall, kNoHalves);
 TM_OP(scaled_modified_bessel_k0, OfOne, "special::scaled_modified_bessel_k0(x)",
       kLibraryCall | kNoGrad, kNoHalves);
@@ -140,14 +143,14 @@ TM_OP(chebyshev_polynomial_v, OfTwo, "special::chebyshev_polynomial_v(x, n)",
       kLibraryCall | kNoGrad);
 TM_OP(chebyshev_polynomial_w, OfTwo, "special::chebyshev_polynomial_w(x, n)",
       kLibraryCall | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_t, Shifted<chebyshev_polynomial_t>, "special::shifted_chebyshev_polynomial_t(x, n)",
-      kDecomposed | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_u, Shifted<chebyshev_polynomial_u>, "special::shifted_chebyshev_polynomial_u(x, n)",
-      kDecomposed | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_v, Shifted<chebyshev_polynomial_v>, "special::shifted_chebyshev_polynomial_v(x, n)",
-      kDecomposed | kNoGrad);
-TM_OP(shifted_chebyshev_polynomial_w, Shifted<chebyshev_polynomial_w>, "special::shifted_chebyshev_polynomial_w(x, n)",
-      kDecomposed | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_t, Shifted<chebyshev_polynomial_t>,
+      "special::shifted_chebyshev_polynomial_t(x, n)", kDecomposed | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_u, Shifted<chebyshev_polynomial_u>,
+      "special::shifted_chebyshev_polynomial_u(x, n)", kDecomposed | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_v, Shifted<chebyshev_polynomial_v>,
+      "special::shifted_chebyshev_polynomial_v(x, n)", kDecomposed | kNoGrad);
+TM_OP(shifted_chebyshev_polynomial_w, Shifted<chebyshev_polynomial_w>,
+      "special::shifted_chebyshev_polynomial_w(x, n)", kDecomposed | kNoGrad);
 TM_OP(hermite_polynomial_h, OfTwo, "special::hermite_polynomial_h(x, n)", kLibraryCall | kNoGrad);
 TM_OP(hermite_polynomial_he, OfTwo, "special::hermite_polynomial_he(x, n)", kLibraryCall | kNoGrad);
 TM_OP(laguerre_polynomial_l, OfTwo, "special::laguerre_polynomial_l(x, n)", kLibraryCall | kNoGrad);
@@ -164,5 +167,10 @@ TM_ALIAS("special::gammaln", "lgamma");
 TM_ALIAS("special::multigammaln", "mvlgamma");
 TM_ALIAS("special::gammainc", "igamma");
 TM_ALIAS("special::gammaincc", "igammac");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, erfinv);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::Elementwise, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

@@ -3,7 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "pointwise.h"
+#include "prims/internal/flop_rules.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -163,5 +166,11 @@ TM_ALIAS("special::round", "round");
 TM_ALIAS("special::sinc", "sinc");
 TM_ALIAS("Tensor.__neg__", "Tensor.neg");
 TM_ALIAS("Tensor.__pos__", "Tensor.positive");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, acos, asin, cosh, exp, expm1, log, log10,
+        log1p, log2, reciprocal, rsqrt, sinh, tan);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::Elementwise, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

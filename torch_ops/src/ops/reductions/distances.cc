@@ -1,6 +1,9 @@
 #include "tensormeta/torch_ops/distances.h"
 
+#include "autocast_tables.h"
 #include "family.h"
+#include "nested/rules.h"
+#include "prims/internal/flop_rules.h"
 #include "regroup.h"
 #include "tensormeta/torch_ops/norms.h"
 #include "tensormeta/torch_ops/pooling.h"
@@ -153,5 +156,11 @@ TM_OP(weight_norm_interface, WeightNormInterface, "_weight_norm_interface(v, g, 
 TM_OP(nn::normalize, Normalize, "nn::normalize(input, p=2.0, dim=1, eps=1e-12)", kOwnLayout | kOut);
 TM_OP(nn::local_response_norm, LocalResponseNorm,
       "nn::local_response_norm(input, size, alpha=1e-4, beta=0.75, k=1.0)", kView);
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, cosine_similarity, pdist);
+TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), cdist, native_cdist);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::AlongDim, nn::normalize);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "autocast_tables.h"
 #include "matrices.h"
+#include "nested/rules.h"
 #include "reducing.h"
 #include "tensormeta/torch_ops/spectra.h"
 
@@ -187,5 +189,12 @@ TM_OP(nuclear_norm_dim, NuclearNormAlong, "nuclear_norm.dim(self, dim, keepdim=F
 
 TM_OP(dist, Dist, "dist(self, other, p=2)", kMethod);
 TM_OP(renorm, Renorm, "renorm(self, p, dim, maxnorm)", kMethod | kInPlace | kExact, kInexacts);
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32UnlessTyped}, linalg_vector_norm,
+        linalg_matrix_norm, linalg_matrix_norm_named, linalg_norm, linalg_norm_named, norm,
+        norm_named);
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, frobenius_norm, nuclear_norm,
+        nuclear_norm_dim, dist, renorm);
+TM_RULE(NestedRules, nested::Reduction, linalg_vector_norm);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,9 @@
 #include "tensormeta/torch_ops/reductions.h"
 
+#include "autocast_tables.h"
 #include "forms.h"
+#include "nested/rules.h"
+#include "prims/internal/flop_rules.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/softmax.h"
 
@@ -216,5 +219,15 @@ TM_OP(hash_tensor, HashTensor, "hash_tensor(self, dim=[], *, keepdim=False, mode
       kExactForms | kLeaf, kReals | kBool);
 
 TM_ALIAS("special::logsumexp", "logsumexp");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32UnlessTyped}, sum);
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32, .accelerator = Cast::kFloat32UnlessTyped}, prod,
+        prod_dim);
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, trace);
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, logsumexp);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::Reduction, this_family);
+TM_NO_RULE(NestedRules, "it does not reduce chosen dimensions", sum_to_size, trace);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

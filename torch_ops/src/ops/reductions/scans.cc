@@ -1,5 +1,8 @@
 #include "tensormeta/torch_ops/scans.h"
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
+#include "prims/internal/flop_rules.h"
 #include "reducing.h"
 #include "tensormeta/prims/reductions.h"
 
@@ -69,5 +72,11 @@ TM_OP(cummin, RunningExtreme<prims::cummin>, "cummin(self, dim) -> (values, indi
 TM_OP(logcumsumexp, LogCumSumExp, "logcumsumexp(self, dim)", kForms | kExactOut | kLeaf, kInexacts);
 
 TM_ALIAS("aten._logcumsumexp", "torch.logcumsumexp");
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32UnlessTyped}, cumsum, cumprod);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_RULE(NestedRules, nested::AlongDim, cumsum, cumsum_, cumprod, cumprod_, cummax, cummin,
+        logcumsumexp);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,8 @@
 #include "tensormeta/torch_ops/segment_reductions.h"
 
+#include "autocast_tables.h"
 #include "family.h"
+#include "prims/internal/flop_rules.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -41,5 +43,8 @@ TM_OP(segment_reduce, SegmentReduce,
       "unsafe=False, initial=None)",
       kLeaf, kFloats);
 TM_ALIAS("_segment_reduce", "segment_reduce");
+
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "matrices.h"
+#include "nested/rules.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/torch_ops/matmul.h"
@@ -130,5 +131,8 @@ TM_OP(std_mean_all, UnbiasedOfAll<TensorPair, kDeviation>, "std_mean(self, unbia
 
 TM_OP(cov, Cov, "cov(self, *, correction=1, fweights=None, aweights=None)", kMethod);
 TM_OP(corrcoef, CorrCoef, "corrcoef(self)", kMethod);
+
+TM_RULE(NestedRules, nested::Reduction, var, var_dim, var_all, stddev, stddev_dim, stddev_all,
+        var_mean, var_mean_dim, var_mean_all, std_mean, std_mean_dim, std_mean_all);
 
 }  // namespace tensormeta::torch

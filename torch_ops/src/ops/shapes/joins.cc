@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "autocast_tables.h"
 #include "family.h"
 #include "forms.h"
+#include "nested/rules.h"
 #include "overlap.h"
 #include "regroup.h"
 #include "tensormeta/torch_ops/views.h"
@@ -190,5 +192,9 @@ TM_ALIAS("concat", "cat");
 TM_ALIAS("concatenate", "cat");
 TM_ALIAS("row_stack", "vstack");
 TM_ALIAS("_stack", "stack");
+
+TM_RULE(AutocastRules, {.cpu = Cast::kWidest}, cat, stack);
+TM_RULE(NestedRules, nested::Cat, cat);
+TM_RULE(NestedRules, nested::Stack, stack);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "autocast_tables.h"
 #include "family.h"
 #include "regroup.h"
 
@@ -179,5 +180,8 @@ TM_OP(pad_circular, CircularPad, "aten::_pad_circular(self, pad)");
 TM_OP(pad_sequence, PadSequence,
       "aten::pad_sequence(sequences, batch_first=False, padding_value=0.0, padding_side='right')",
       kPlain, kUnpackedDTypes);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, reflection_pad1d, reflection_pad2d,
+        replication_pad1d, replication_pad2d, replication_pad3d);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "family.h"
+#include "nested/rules.h"
 #include "regroup.h"
 #include "tensormeta/torch_ops/joins.h"
 
@@ -154,5 +155,7 @@ TM_OP(pixel_unshuffle, PixelUnshuffle, "pixel_unshuffle(self, downscale_factor)"
 TM_OP(channel_shuffle, ChannelShuffle, "channel_shuffle(self, groups)", kShuffles, kCommonDTypes);
 TM_OP(native_channel_shuffle, ChannelShuffle, "native_channel_shuffle(self, groups)", kShuffles,
       kCommonDTypes);
+
+TM_RULE(NestedRules, nested::AlongDim, flip);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "family.h"
+#include "nested/rules.h"
 #include "regroup.h"
 
 namespace tensormeta::torch {
@@ -158,5 +159,9 @@ TM_OP(unbind, Unbind, "unbind(self, dim=0)", kViews);
 TM_ALIAS("unsafe_split", "split");
 TM_ALIAS("unsafe_split_with_sizes", "split_with_sizes");
 TM_ALIAS("unsafe_chunk", "chunk");
+
+TM_RULE(NestedRules, nested::Split, split, split_sizes, split_with_sizes, chunk, tensor_split,
+        tensor_split_indices);
+TM_RULE(NestedRules, nested::Unbind, unbind);
 
 }  // namespace tensormeta::torch

@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/storage_views.h"
 
+#include "autocast_tables.h"
 #include "family.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/copies.h"
@@ -99,5 +100,7 @@ TM_OP(set_source_, SetSource, "Tensor::set_.source_Tensor(self, source)", kView 
 TM_OP(set_strided_, SetStrided,
       "Tensor::set_.source_Tensor_storage_offset(self, source, storage_offset, size, stride=[])",
       kView | kMutates);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, view_as_complex);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "family.h"
+#include "nested/rules.h"
 #include "regroup.h"
 #include "tensormeta/prims/views.h"
 
@@ -198,5 +199,15 @@ TM_ALIAS("moveaxis", "movedim");
 TM_ALIAS("aten._unsafe_view", "aten.view");
 TM_ALIAS("aten.numpy_T", "Tensor.T");
 TM_ALIAS("aten.matrix_H", "Tensor.H");
+
+TM_RULE(NestedRules, nested::Expand, expand, expand_as, broadcast_to);
+TM_RULE(NestedRules, nested::Flatten, flatten);
+TM_RULE(NestedRules, nested::Unflatten, unflatten);
+TM_RULE(NestedRules, nested::Unchanged, alias);
+TM_RULE(NestedRules, nested::Squeeze, squeeze, squeeze_dims);
+TM_RULE(NestedRules, nested::Unsqueeze, unsqueeze);
+TM_RULE(NestedRules, nested::Reorder, permute, transpose, swapaxes, movedim, mT);
+TM_RULE(NestedRules, nested::SelectOne, select);
+TM_RULE(NestedRules, nested::SelectRange, narrow, slice);
 
 }  // namespace tensormeta::torch

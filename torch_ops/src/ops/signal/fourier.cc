@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/fourier.h"
 
+#include "autocast_tables.h"
 #include "pointwise.h"
 #include "spectra.h"
 #include "tensormeta/torch_ops/padding.h"
@@ -218,5 +219,8 @@ TM_OP(fftfreq, Frequencies<false>, "fft::fftfreq(n, d=1.0, **options)", kOut);
 TM_OP(rfftfreq, Frequencies<true>, "fft::rfftfreq(n, d=1.0, **options)", kOut);
 TM_OP(fftshift, Shift<kForward>, "fft::fftshift(self, dim=None)", kOwnLayout);
 TM_OP(ifftshift, Shift<kInverse>, "fft::ifftshift(self, dim=None)", kOwnLayout);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, fft, ifft, rfft, irfft, hfft, ihfft, fft2, ifft2,
+        rfft2, irfft2, fftn, ifftn, rfftn, irfftn);
 
 }  // namespace tensormeta::torch

@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/spectrograms.h"
 
+#include "autocast_tables.h"
 #include "spectra.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/prims/views.h"
@@ -162,5 +163,7 @@ TM_OP(istft, InverseStft,
       "istft(self, n_fft, hop_length=None, win_length=None, window=None, center=True, "
       "normalized=False, onesided=None, length=None, return_complex=False)",
       kMethod);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, stft_uncentered, stft);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "autocast_tables.h"
+#include "prims/internal/flop_rules.h"
 #include "spatial.h"
 #include "tensormeta/clang_ops/random.h"
 #include "tensormeta/meta/runtime.h"
@@ -265,5 +267,11 @@ TM_OP(nn::fractional_max_pool2d_with_indices, (FunctionalFractionalMaxPool<2, tr
       "nn::fractional_max_pool2d_with_indices" TM_FRACTIONAL, kRandom, kFloats);
 TM_OP(nn::fractional_max_pool3d_with_indices, (FunctionalFractionalMaxPool<3, true>),
       "nn::fractional_max_pool3d_with_indices" TM_FRACTIONAL, kRandom, kFloats);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, adaptive_avg_pool3d, nn::adaptive_avg_pool3d,
+        adaptive_max_pool3d, nn::adaptive_max_pool3d, nn::adaptive_max_pool3d_with_indices,
+        fractional_max_pool2d, fractional_max_pool3d);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

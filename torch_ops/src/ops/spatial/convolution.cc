@@ -1,5 +1,7 @@
 #include "tensormeta/torch_ops/convolution.h"
 
+#include "autocast_tables.h"
+#include "nested/rules.h"
 #include "spatial.h"
 #include "tensormeta/prims/convolution.h"
 
@@ -145,5 +147,13 @@ TM_OP(convolution_with_flags, ConvolveWithBackendFlags,
 TM_OP(convolution_mode, ConvolveByMode,
       "_convolution_mode(input, weight, bias, stride, padding, dilation, groups)", kOwnLayout,
       kReals);
+
+TM_RULE(AutocastRules, Everywhere(Cast::kLower), conv1d, conv2d, conv3d, conv1d_padding,
+        conv2d_padding, conv3d_padding, conv_transpose1d, conv_transpose2d, conv_transpose3d,
+        conv_tbc);
+TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, convolution, convolution_with_flags,
+        convolution_mode);
+TM_RULE(NestedRules, nested::Convolution, conv1d, conv2d, conv3d, conv1d_padding, conv2d_padding,
+        conv3d_padding);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "autocast_tables.h"
+#include "prims/internal/flop_rules.h"
 #include "spatial.h"
 #include "tensormeta/torch_ops/matmul.h"
 
@@ -28,7 +30,7 @@ Tensor GridSampler(const Tensor& input, const Tensor& grid, int64_t interpolatio
   TM_CHECK(grid.size(0) == input.size(0), "input and grid must have the same batch size, not ",
            input.size(0), " and ", grid.size(0));
   TM_CHECK(input.rank() == kCount + 2 && grid.rank() == input.rank(),
-      "input and grid must both have rank 4 for images, or 5 for volumes");
+           "input and grid must both have rank 4 for images, or 5 for volumes");
   CheckSameDevice(input, grid, "input and grid");
 
   TM_CHECK(grid.size(-1) == kCount, "the last size of grid must be ", kCount, ", not ",
@@ -112,5 +114,10 @@ TM_OP(affine_grid_generator, AffineGridGenerator,
 TM_OP(nn::grid_sample, GridSample,
       "nn::grid_sample(input, grid, mode='bilinear', padding_mode='zeros', align_corners=None)");
 TM_OP(nn::affine_grid, AffineGrid, "nn::affine_grid(theta, size, align_corners=None)");
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32, .accelerator = Cast::kWidest}, grid_sampler);
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, grid_sampler_2d, grid_sampler_3d);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

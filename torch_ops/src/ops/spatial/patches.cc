@@ -2,10 +2,10 @@
 
 #include "advanced_index.h"
 #include "family.h"
+#include "forms.h"
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/torch_ops/views.h"
-#include "forms.h"
 
 namespace tensormeta::torch {
 namespace {

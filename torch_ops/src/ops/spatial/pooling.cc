@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "autocast_tables.h"
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/prims/views.h"
@@ -127,7 +128,8 @@ Value FunctionalMaxPool(const Tensor& input, SymInts kernel_size, std::optional<
                         SymInts padding, SymInts dilation, bool ceil_mode, bool return_indices) {
   const SymInts steps = stride.value_or(SymInts());
   if (kAlwaysIndices || return_indices) {
-    return (*kMaxPoolsWithIndices[kCount - 1])(input, kernel_size, steps, padding, dilation, ceil_mode);
+    return (*kMaxPoolsWithIndices[kCount - 1])(input, kernel_size, steps, padding, dilation,
+                                               ceil_mode);
   }
   return (*kMaxPools[kCount - 1])(input, kernel_size, steps, padding, dilation, ceil_mode);
 }
@@ -308,5 +310,8 @@ TM_OP(max_unpool3d, MaxUnpool3d, "aten::max_unpool3d(self, indices, output_size,
 TM_OP(nn::max_unpool1d, FunctionalMaxUnpool<1>, "nn::max_unpool1d" TM_UNPOOL, kOwnLayout, kFloats);
 TM_OP(nn::max_unpool2d, FunctionalMaxUnpool<2>, "nn::max_unpool2d" TM_UNPOOL, kOwnLayout, kFloats);
 TM_OP(nn::max_unpool3d, FunctionalMaxUnpool<3>, "nn::max_unpool3d" TM_UNPOOL, kPlain, kFloats);
+
+TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, max_pool3d, nn::avg_pool3d, max_unpool2d,
+        max_unpool3d, nn::max_unpool1d, nn::max_unpool2d, nn::max_unpool3d);
 
 }  // namespace tensormeta::torch

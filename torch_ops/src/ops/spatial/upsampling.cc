@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "autocast_tables.h"
+#include "prims/internal/flop_rules.h"
 #include "spatial.h"
 
 namespace tensormeta::torch {
@@ -213,12 +215,12 @@ TM_TORCH_FAMILY(upsampling);
 #define TM_NEAREST(op, name, filter, count)                                          \
   TM_OP(op, Nearest<filter>, "aten::" name "(self, output_size, " TM_SCALES_##count, \
         kKeepsFormat);                                                               \
-  TM_OP(op##_vec, (NearestVec<op, count>),                                       \
+  TM_OP(op##_vec, (NearestVec<op, count>),                                           \
         "aten::" name ".vec(input, output_size, scale_factors)", kOwnLayout)
 #define TM_SMOOTH(op, name, filter, count, traits)                                                 \
   TM_OP(op, Smooth<filter>, "aten::" name "(self, output_size, align_corners, " TM_SCALES_##count, \
         traits);                                                                                   \
-  TM_OP(op##_vec, (SmoothVec<op, count>),                                                      \
+  TM_OP(op##_vec, (SmoothVec<op, count>),                                                          \
         "aten::" name ".vec(input, output_size, align_corners, scale_factors)", kOwnLayout)
 
 TM_NEAREST(upsample_nearest1d, "upsample_nearest1d", kNearest, 1);
@@ -237,5 +239,16 @@ TM_SMOOTH(upsample_lanczos2d_aa, "_upsample_lanczos2d_aa", kAntialiased, 2, kLea
 TM_OP(upsample_bytes2d, ResizeBytes,
       "aten::_upsample_bytes2d(self, output_size, align_corners, cubic, " TM_SCALES_2, kLeaf,
       kUInt8);
+
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, upsample_nearest1d, upsample_nearest1d_vec,
+        upsample_nearest2d, upsample_nearest2d_vec, upsample_nearest3d, upsample_nearest3d_vec,
+        upsample_nearest_exact1d, upsample_nearest_exact1d_vec, upsample_nearest_exact2d,
+        upsample_nearest_exact2d_vec, upsample_nearest_exact3d, upsample_nearest_exact3d_vec,
+        upsample_linear1d, upsample_linear1d_vec, upsample_bilinear2d, upsample_bilinear2d_vec,
+        upsample_trilinear3d, upsample_trilinear3d_vec, upsample_bicubic2d, upsample_bicubic2d_vec,
+        upsample_bilinear2d_aa, upsample_bilinear2d_aa_vec, upsample_bicubic2d_aa,
+        upsample_bicubic2d_aa_vec);
+TM_NO_RULE(AutocastRules, kNotListed, this_family);
+TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,0 +1,21 @@
+"""Every leaf can be run."""
+
+from tensormeta._run import _table
+from tensormeta.opinfo._native import generator
+
+LEAVES = [op for op, _ in generator.ops() if "leaf" in op.traits]
+# The executor checks assertions itself, to name the line and the sizes that broke them.
+RUN_BY_THE_EXECUTOR = {"prims.check"}
+
+
+def test_each_leaf_has_an_implementation():
+    lacking = {
+        op.path
+        for op in LEAVES
+        if op.path not in _table._BY_PATH and _table.torch_function(op) is None
+    }
+    assert lacking == RUN_BY_THE_EXECUTOR
+
+
+def test_each_implementation_is_of_a_leaf():
+    assert _table._BY_PATH.keys() <= {op.path for op in LEAVES}
