@@ -32,7 +32,7 @@ def check(info, sample):
     leaves = {node.op.name for node in trace.lower("prims").nodes}
     is_random = any("random" in node.op.traits for node in trace.lower("prims").nodes)
     graph, simple = trace.to_fx(), trace.eliminate_common_subexpressions().eliminate_dead_code()
-    want = call(lambda args, kwargs: trace.run(*args, **kwargs))
+    want = call(lambda args, kwargs: trace.lower("prims").run(*args, **kwargs))
     want_dense = [t for t in want if not t.is_nested]
     if len(want_dense) < len(want) or any(not t.isfinite().all() for t in want_dense):
         return  # A kernel and a decomposition may differ at infinities.
@@ -40,6 +40,7 @@ def check(info, sample):
     for got in (
         call(lambda args, kwargs: graph(*tensors((args, kwargs)))),
         call(lambda args, kwargs: simple.run(*args, **kwargs)),
+        call(lambda args, kwargs: simple.lower("prims").run(*args, **kwargs)),
     ):
         assert [(t.shape, t.dtype) for t in got] == [(t.shape, t.dtype) for t in want], sample
         if not is_random and not leaves & {"empty", "resize_"}:

@@ -200,3 +200,26 @@ class TestExamples:
         state = torch.get_rng_state()
         tm.trace(lambda x: x if torch.rand_like(x).sum() >= 0 else -x, torch.ones(2))
         assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("fn", [torch.relu, torch.nn.functional.softplus, torch.linalg.norm])
+def test_a_node_that_is_not_lowered_has_eagers_gradient(fn):
+    for values in ([0.0, 0.0], [100.0, 0.0]):
+        x = torch.tensor(values, requires_grad=True)
+        got, want = (torch.autograd.grad(f(x).sum(), x) for f in (tm.trace(fn, x).run, fn))
+        torch.testing.assert_close(got, want, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [
+        torch.nn.functional.dropout,
+        torch.bernoulli,
+        lambda x: torch.multinomial(x, 5),
+        lambda x: x.clone().exponential_()[torch.randperm(64)],
+    ],
+)
+def test_a_node_that_is_not_lowered_draws_as_eager(fn):
+    x = torch.rand(64)
+    got, want = ((torch.manual_seed(3), f(x))[1] for f in (tm.trace(fn, x).run, fn))
+    assert torch.equal(got, want)

@@ -74,7 +74,7 @@ def test_a_trace_is_right_or_refuses(seed):
     for shape in [(18, 6), (0, 3), (1, 1), (2, 5), (7, 2), (12, 12), (25, 4)]:
         x, expected = eager(*shape)
         try:
-            actual = trace.run(x)
+            actual = trace.lower("prims").run(x)
         except tm.GuardError:
             # Without guards, only what eager rejects may be refused.
             assert expected is None or (trace.guards and shape != example.shape), (steps, shape)

@@ -92,7 +92,7 @@ def test_factories_take_a_symbolic_size_without_a_guard(name):
     trace = tm.trace(fn, tm.Dim("n", example=6))
     assert not trace.guards
     for n in (1, 2, 9):
-        torch.testing.assert_close(trace.run(n), fn(n))
+        torch.testing.assert_close(trace.lower("prims").run(n), fn(n))
 
 
 # How to draw, and the mean and the variance.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -16,9 +16,10 @@ from .._core import Node, TensorProxy
 from .._errors import GuardError, UnsupportedError
 from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text
 from .._run._guards import at
-from .._run._program import Program, is_assertion, with_strides
+from .._run._plan import is_assertion
+from .._run._program import Program, with_strides
 from .._run._state import State
-from .._run._table import call_for, torch_arguments, torch_function
+from .._run._table import call_for, runs_by_name, torch_arguments, torch_function
 
 if TYPE_CHECKING:
     from .._calls.boundary import Boundary
@@ -44,16 +45,6 @@ _OPERATORS: dict[Any, Callable[..., Any]] = {
     ast.GtE: operator.ge,
     "min": torch.sym_min,
     "max": torch.sym_max,
-}
-
-# torch does not take these ops' arguments in the form that a node holds them.
-_SPELLED_OTHERWISE = {
-    "aten.tensor",
-    "torch.tensordot",
-    "torch.nn.functional.fold",
-    "torch.nn.functional.unfold",
-    "torch.rsub",
-    "torch.unique_consecutive",
 }
 
 
@@ -122,20 +113,8 @@ class _Expressions:
         return self._graph.call_function(evaluate, tuple(self.known[str(s)] for s in symbols))
 
 
-def _count_tensors(values: Iterable[Any]) -> int:
-    return sum(type(value) is TensorProxy for value in values)
-
-
 def _runs_by_name(node: Node) -> bool:
-    """Whether torch's function of the same name gives what the node recorded."""
-    op = node.op
-    if op.layer != "torch" or node._made_symbols() or torch_function(op) is None:
-        return False
-    # A nested tensor is one argument to torch, and several tensors to the graph.
-    for whole, parts in ((node.args, node.operands), (node.result, node.outputs)):
-        if _count_tensors(leaves(whole)) != _count_tensors(parts):
-            return False
-    return op.path not in _SPELLED_OTHERWISE and _core.is_reproducible(node)
+    return not node._made_symbols() and runs_by_name(node)
 
 
 class _Builder:
@@ -251,9 +230,6 @@ class _Builder:
         args, kwargs = map_leaves(argument, (args, kwargs))
         if node.op.path.startswith("Tensor.") and not node.is_leaf:
             method = node.op.path.removeprefix("Tensor.")
-            if method == "__setitem__" and len(args[1]) == 1:
-                # x[True] = y converts y, and x[True,] = y does not.
-                args = (args[0], *args[1], args[2])
             call = self._graph.call_method(method, args, kwargs)
         else:
             call = self._graph.create_node("call_function", function, args, kwargs, node.op.name)

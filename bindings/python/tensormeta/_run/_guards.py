@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -31,14 +32,23 @@ def has_strides(tensor: torch.Tensor, strides: Sequence[int]) -> bool:
     return all(size == 1 or actual == wanted for size, actual, wanted in triples)
 
 
-def _overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
-    def end(t: torch.Tensor) -> int:
-        last = sum((size - 1) * stride for size, stride in zip(t.shape, t.stride(), strict=True))
-        return t.data_ptr() + (last + 1) * t.element_size()
-
-    if a.device != b.device or a.is_meta or a.numel() == 0 or b.numel() == 0:
-        return False
-    return a.data_ptr() < end(b) and b.data_ptr() < end(a)
+def _overlapping(pairs: Iterable[tuple[TensorProxy, torch.Tensor]]) -> set[int]:
+    """The value ids of the inputs that overlap one that was on another storage when traced."""
+    spans = []
+    for proxy, t in pairs:
+        if t.numel() and not t.is_meta:
+            last = sum((size - 1) * step for size, step in zip(t.shape, t.stride(), strict=True))
+            start = t.data_ptr()
+            spans.append((str(t.device), start, start + (last + 1) * t.element_size(), proxy))
+    found: set[int] = set()
+    reaching: list[tuple[str, int, TensorProxy]] = []
+    for device, start, end, proxy in sorted(spans, key=lambda span: span[:2]):
+        reaching = [span for span in reaching if span[0] == device and span[1] > start]
+        for *_, other in reaching:
+            if not other.shares_storage(proxy):
+                found |= {other.value_id, proxy.value_id}
+        reaching.append((device, end, proxy))
+    return found
 
 
 def check_assertion(state: State, condition: Any, source: Source | None) -> None:
@@ -90,10 +100,13 @@ class GuardChecker:
         if guard.kind == "offset":
             return bool(real.storage_offset() == state.number(proxy.storage_offset()))
         if guard.kind == "disjoint":
-            others = [other for other in self._inputs if not other.shares_storage(proxy)]
-            return not any(_overlap(real, state.realize(other)) for other in others)
+            return proxy.value_id not in self._overlapping
         shifts = {self._shift(tensor) for tensor in guard.tensors}
         return same_storage(real, state.realize(guard.tensors[1])) and len(shifts) == 1
+
+    @cached_property
+    def _overlapping(self) -> set[int]:
+        return _overlapping((proxy, self._state.tensors[proxy.value_id]) for proxy in self._inputs)
 
     def _shift(self, proxy: TensorProxy) -> int:
         """How many bytes further into its storage the real input starts."""

@@ -1,37 +1,23 @@
-"""Runs the leaves of a recording, in order."""
+"""Runs the nodes of a recording, in order."""
 
 from __future__ import annotations
 
-import contextlib
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
 from .._calls.guard import guards_of
-from .._core import Dataflow, Names, Node, Recording, TensorProxy, to_torch
+from .._core import Dataflow, Names, Node, Recording, TensorProxy, guaranteed, to_torch
 from .._errors import GuardError, UnsupportedError
 from .._proxies.values import is_symbolic, type_text
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
+from ._plan import Planner, Step
 from ._state import State
-from ._table import Call, call_for
 from .prims.copies import copy as copy_with_strides
 
-_ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
-
-
-class Step(NamedTuple):
-    node: Node
-    # None for an assertion.
-    call: Call | None
-    makes_symbols: bool
-    # The tensors that no later step reads.
-    expired: list[int]
-
-
-def is_assertion(node: Node) -> bool:
-    return node.op.path == "prims.check"
+_AUTOCAST_DEVICES = ("cpu", "cuda", "xpu", "mps")
 
 
 def with_strides(tensor: torch.Tensor, strides: Sequence[int], offset: int = 0) -> torch.Tensor:
@@ -59,16 +45,6 @@ def _pairs(traced: Any, real: Any) -> Iterator[tuple[Any, Any]]:
         yield traced, real
 
 
-@contextlib.contextmanager
-def _without_autocast() -> Iterator[None]:
-    """A trace holds its casts already."""
-    with contextlib.ExitStack() as stack:
-        for device in ("cpu", "cuda", "xpu", "mps"):
-            if torch.is_autocast_enabled(device):
-                stack.enter_context(torch.autocast(device, enabled=False))
-        yield
-
-
 class Program:
     """A recording, prepared once for many runs."""
 
@@ -77,21 +53,11 @@ class Program:
         self._outputs = recording.outputs()
         self._guards = guards_of(recording) if guarded else ()
         self._dataflow = Dataflow(recording)
-        lowered = recording.lower("prims")
-        self._unlisted = Names(lowered).unlisted()
-        self._steps = self._plan(lowered.nodes())
+        planner = Planner(recording, self._dataflow)
+        self._unlisted = Names(planner.lowered).unlisted()
+        self._steps = planner.steps()
+        self._prims_write = planner.prims_write
         self._assertions = [step.node for step in self._steps if step.call is None]
-
-    def _plan(self, nodes: Sequence[Node]) -> list[Step]:
-        needed = {t.value_id for t in self._outputs if isinstance(t, TensorProxy)}
-        steps = []
-        for node in reversed(nodes):
-            mentioned = (*node.operands, *node.outputs)
-            expired = {t.value_id for t in mentioned if isinstance(t, TensorProxy)} - needed
-            needed |= expired
-            call = None if is_assertion(node) else call_for(node)
-            steps.append(Step(node, call, bool(node._made_symbols()), list(expired)))
-        return steps[::-1]
 
     def enter(self, state: State, values: Sequence[Any]) -> GuardChecker:
         """Binds the inputs, then the weights, and checks all that can be checked beforehand."""
@@ -104,7 +70,10 @@ class Program:
                 check_assertion(state, node.args[0], node.source)
         return guards
 
-    def run(self, values: Sequence[Any], state: State | None = None) -> list[Any]:
+    def run(
+        self, values: Sequence[Any], state: State | None = None, *, with_grad: bool | None = None
+    ) -> list[Any]:
+        """Nodes that were traced with grad get it if `with_grad`, or by default if it is on."""
         if self._unlisted:
             raise UnsupportedError(
                 f"the trace reads a {type_text(self._unlisted[0])} that has no data and is not one "
@@ -113,25 +82,64 @@ class Program:
         state = state or State()
         guards = self.enter(state, values)
         grad_enabled = torch.is_grad_enabled()
-        with _without_autocast():
-            for step in self._steps:
-                with torch.set_grad_enabled(grad_enabled and step.node.grad_enabled):
-                    self._execute(step, state, guards)
+        casting = list(filter(torch.is_autocast_enabled, _AUTOCAST_DEVICES))
+
+        def set_modes(grad: bool, autocast: bool) -> None:
+            torch.set_grad_enabled(grad)
+            for device in casting:
+                torch.set_autocast_enabled(device, autocast)
+
+        def run_steps() -> None:
+            set_modes(grad_enabled, False)  # A trace holds its casts already.
+            self._run_steps(state, guards, grad_enabled if with_grad is None else with_grad)
+
+        guaranteed(run_steps, lambda: set_modes(grad_enabled, True))
         guards.finish()
         return list(state.realize(self._outputs))
 
-    def _execute(self, step: Step, state: State, guards: GuardChecker) -> None:
+    def _run_steps(self, state: State, guards: GuardChecker, with_grad: bool) -> None:
+        grad_enabled = torch.is_grad_enabled()
+        tensors = state.tensors
+        for step in self._steps:
+            if step.call is None:
+                check_assertion(state, step.node.args[0], step.node.source)
+                continue
+            if grad_enabled != (with_grad and step.grad_enabled):
+                grad_enabled = not grad_enabled
+                torch.set_grad_enabled(grad_enabled)
+            source = _shielded(step, state) if grad_enabled and step.shielded else state
+            function, template, kwargs = step.call
+            if step.has_formulas:
+                args, kwargs = source.realize((template, kwargs))
+            else:
+                args = list(template)
+                for position, value_id in step.tensors:
+                    args[position] = source.tensors[value_id]
+            try:
+                result = function(*args, **kwargs)
+            except Exception as error:
+                if hasattr(error, "add_note"):
+                    error.add_note(f"while running {step.node!r}{at(step.node.source)}")
+                raise
+            expected = step.expected
+            if (
+                expected is not None
+                and result is not None
+                and result.shape == expected.shape
+                and result.dtype is expected.dtype
+                and result.stride() == expected.strides
+                and expected.offset in (None, result.storage_offset())
+            ):
+                tensors[expected.value_id] = result
+            else:
+                self._store(step, state, guards, result)
+            for value_id in step.expired:
+                del tensors[value_id]
+
+    def _store(self, step: Step, state: State, guards: GuardChecker, result: Any) -> None:
         node = step.node
-        if step.call is None:
-            return check_assertion(state, node.args[0], node.source)
-        function, args, kwargs = step.call
-        try:
-            source = self._shielded(node, state) if torch.is_grad_enabled() else state
-            result = function(*source.realize(args), **source.realize(kwargs))
-        except Exception as error:
-            if hasattr(error, "add_note"):
-                error.add_note(f"while running {node!r}{at(node.source)}")
-            raise
+        if result is None and node.written:
+            result = state.tensors[node.operands[0].value_id]  # As after `x[i] = y`.
         pairs = list(_pairs(node.result, result))
         if step.makes_symbols:
             for traced, real in pairs:
@@ -140,21 +148,6 @@ class Program:
         for traced, real in pairs:
             if isinstance(traced, TensorProxy):
                 state.tensors[traced.value_id] = self._conform(node, state, traced, real)
-        for value_id in step.expired:
-            del state.tensors[value_id]
-
-    def _shielded(self, node: Node, state: State) -> State:
-        """Autograd may save an operand that is written later, as in `x.mul_(y)`: it gets a copy."""
-        operands = {proxy.value_id: state.tensors[proxy.value_id] for proxy in node.operands}
-        if not any(t.requires_grad for t in operands.values()) or _ALIASING & node.op.traits:
-            return state
-        shielded = copy.copy(state)
-        shielded.tensors = operands | {
-            proxy.value_id: operands[proxy.value_id].clone()
-            for proxy in node.operands
-            if self._dataflow.is_written(proxy)
-        }
-        return shielded
 
     def _conform(self, node: Node, state: State, traced: TensorProxy, real: Any) -> torch.Tensor:
         """The result as the trace describes it, whatever torch's kernel chose."""
@@ -176,7 +169,7 @@ class Program:
             return real
         strides, offset = state.numbers(traced.stride()), state.number(traced.storage_offset())
         # Autograd may have saved the result, which a later write would spoil.
-        is_saved = real.requires_grad and self._dataflow.is_written(traced)
+        is_saved = real.requires_grad and self._prims_write and self._dataflow.is_written(traced)
         if is_saved or any(same_storage(tensor, real) for _, tensor in operands):
             real = _copy_to_layout(real, strides, offset)
         return with_strides(real, strides, offset)
@@ -190,6 +183,16 @@ class Program:
         }
         copies = copy.deepcopy(written)
         return [copies.get(position, value) for position, value in enumerate(values)]
+
+
+def _shielded(step: Step, state: State) -> State:
+    """Autograd may save an operand that is written later, as in `x.mul_(y)`: it gets a copy."""
+    operands = {proxy.value_id: state.tensors[proxy.value_id] for proxy in step.node.operands}
+    if not any(t.requires_grad for t in operands.values()):
+        return state
+    shielded = copy.copy(state)
+    shielded.tensors = operands | {key: operands[key].clone() for key in step.shielded}
+    return shielded
 
 
 def _read_symbols(state: State, traced: Any, real: Any) -> None:

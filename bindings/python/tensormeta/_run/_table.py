@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import torch
 
-from .._core import Node, Op
+from .._core import Node, Op, TensorProxy, is_reproducible
 from .._errors import UnsupportedError
 from .._proxies.define import implementations
+from .._proxies.values import leaves
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _BY_PATH: dict[str, Callable[..., Any]] = {}
+# torch does not take these ops' arguments in the form that a node holds them.
+_SPELLED_OTHERWISE = {
+    "aten.tensor",
+    "torch.tensordot",
+    "torch.nn.functional.fold",
+    "torch.nn.functional.unfold",
+    "torch.rsub",
+    "torch.unique_consecutive",
+}
 
 
 def leaf(path: str) -> Callable[[Function], Function]:
@@ -66,6 +76,8 @@ def torch_arguments(node: Node) -> tuple[tuple[Any, ...], dict[str, Any]]:
     op = node.op
     if op.path == "torch.einsum":
         kwargs.pop("path", None)
+    if op.path == "Tensor.__setitem__" and len(args[1]) == 1:
+        args = (args[0], *args[1], args[2])  # x[True] = y converts y, and x[True,] = y does not.
     if op.scope != "nn" or "pool" not in op.name:
         return args, kwargs
 
@@ -77,8 +89,24 @@ def torch_arguments(node: Node) -> tuple[tuple[Any, ...], dict[str, Any]]:
     return tuple(map(spelled, op.params, args)), {k: spelled(k, v) for k, v in kwargs.items()}
 
 
+def _count_tensors(values: Iterable[Any]) -> int:
+    return sum(type(value) is TensorProxy for value in values)
+
+
+def runs_by_name(node: Node) -> bool:
+    """Whether torch's function of the same name gives what the node recorded."""
+    op = node.op
+    if op.layer != "torch" or op.path in _SPELLED_OTHERWISE or torch_function(op) is None:
+        return False
+    # A nested tensor is one argument to torch, and several tensors to the trace.
+    for whole, parts in ((node.args, node.operands), (node.result, node.outputs)):
+        if _count_tensors(leaves(whole)) != _count_tensors(parts):
+            return False
+    return is_reproducible(node)
+
+
 def call_for(node: Node) -> Call:
-    """How to run a leaf."""
+    """How to run a leaf, or a node that runs by name."""
     op = node.op
     function = implementations.get(op) or _BY_PATH.get(op.path)
     if function is not None:

@@ -1,0 +1,160 @@
+"""Decides, once for a recording, which torch code runs each of its nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from .. import _core
+from .._core import Node, Recording, TensorProxy, to_torch
+from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves
+from ._table import Call, call_for, runs_by_name
+
+_ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
+
+
+class Expected(NamedTuple):
+    """A result that is one tensor of constant layout, which is quick to check."""
+
+    value_id: int
+    shape: tuple[int, ...]
+    dtype: torch.dtype
+    strides: tuple[int, ...]
+    # None for a view, which starts wherever its base does.
+    offset: int | None
+
+
+class Step(NamedTuple):
+    node: Node
+    # None for an assertion.
+    call: Call | None
+    # The positions in `call.args` of tensors, with their value ids.
+    tensors: tuple[tuple[int, int], ...] = ()
+    # Whether any other argument holds a tensor or a symbol.
+    has_formulas: bool = False
+    expected: Expected | None = None
+    makes_symbols: bool = False
+    grad_enabled: bool = True
+    # The operands of which autograd must save a copy, since a prim writes to them later.
+    shielded: tuple[int, ...] = ()
+    # The tensors that no later step reads.
+    expired: tuple[int, ...] = ()
+
+
+def is_assertion(node: Node) -> bool:
+    return node.op.path == "prims.check"
+
+
+def below(node: Node) -> Iterator[Node]:
+    """The leaves of a node's decomposition, or the node if it is one."""
+    if node.is_leaf:
+        yield node
+    else:
+        for child in node.children:
+            yield from below(child)
+
+
+def _is_variable(value: Any) -> bool:
+    return isinstance(value, TensorProxy) or is_symbolic(value)
+
+
+def _layout(tensor: TensorProxy) -> tuple[Any, ...]:
+    strides, offset, _ = _core.layout_of(tensor)
+    return tensor.shape, tensor.dtype, strides, offset
+
+
+def _writes_elements_alone(node: Node) -> bool:
+    """Whether its target keeps its layout. Earlier values may be that same real tensor."""
+    targets = {str(_layout(tensor)) for tensor in node.written}
+    results = [value for value in node.outputs if isinstance(value, TensorProxy)]
+    return bool(targets) and all(str(_layout(result)) in targets for result in results)
+
+
+def _symbols_in(values: Iterable[Any]) -> set[str]:
+    sizes = (n for v in values for n in (v.shape if isinstance(v, TensorProxy) else (v,)))
+    return {str(symbol) for size in sizes for symbol in _core.free_symbols(size)}
+
+
+class Planner:
+    """A node that has not been lowered calls torch's own op, where that means the same."""
+
+    def __init__(self, recording: Recording, dataflow: _core.Dataflow) -> None:
+        self._recording = recording
+        self._dataflow = dataflow
+        conditions = [condition for condition, _ in recording.value_guards()]
+        self._symbols_shown = _symbols_in([*recording.outputs(), *conditions])
+        self.lowered = recording.lower_for(lambda node: node.is_leaf or self._runs_whole(node))
+        # Autograd does not know what such a write stands for, so what it saves must be kept safe.
+        self.prims_write = any(node.is_leaf and node.written for node in self.lowered.nodes())
+
+    def _runs_whole(self, node: Node) -> bool:
+        if not runs_by_name(node):
+            return False
+        if {"mutates", "writes_out"} & node.op.traits and not _writes_elements_alone(node):
+            return False
+        made = node._made_symbols()
+        if not made:
+            return True
+        # A random op may read its operands only to check them, which torch's own does as well.
+        shown = self._symbols_shown | _symbols_in(node.outputs)
+        is_private = not any(str(s) in shown or self._dataflow.users(s) for s in made)
+        return is_private and any("random" in leaf.op.traits for leaf in below(node))
+
+    def steps(self) -> list[Step]:
+        nodes = self.lowered.nodes()
+        needed = {t.value_id for t in self._recording.outputs() if isinstance(t, TensorProxy)}
+        steps: list[Step] = []
+        for node in reversed(nodes):
+            if is_assertion(node):
+                steps.append(Step(node, None))
+                continue
+            mentioned = (*node.operands, *node.outputs)
+            expired = {t.value_id for t in mentioned if isinstance(t, TensorProxy)} - needed
+            needed |= expired
+            steps.append(self._step(node, tuple(expired)))
+            if not node.is_leaf:
+                steps += [Step(check, None) for check in reversed(_assertions_within(node))]
+        return steps[::-1]
+
+    def _step(self, node: Node, expired: tuple[int, ...]) -> Step:
+        function, args, kwargs = call_for(node)
+        if node.op.path == "Tensor.view" and isinstance(args[-1], tuple):
+            function = torch.reshape  # A run's inputs need not have the traced strides.
+        args, kwargs = map_leaves(
+            lambda value: to_torch(value) if is_torch_constant(value) else value, (args, kwargs)
+        )
+        others = [arg for arg in args if not isinstance(arg, TensorProxy)]
+        operands = node.operands
+        results = [value for value in node.outputs if isinstance(value, TensorProxy)]
+        is_view = any(result.shares_storage(t) for result in results for t in operands)
+        saves = self.prims_write and not (is_view or node.written or _ALIASING & node.op.traits)
+        return Step(
+            node,
+            Call(function, args, kwargs),
+            tuple((i, arg.value_id) for i, arg in enumerate(args) if isinstance(arg, TensorProxy)),
+            any(map(_is_variable, leaves((others, kwargs)))),
+            None if node.is_leaf else _expected(node.result, is_view),
+            node.is_leaf and bool(node._made_symbols()),
+            # What is passed through keeps its history, even if this run has to copy it.
+            node.grad_enabled or not (node.is_leaf or node.children),
+            tuple(t.value_id for t in operands if saves and self._dataflow.is_written(t)),
+            expired,
+        )
+
+
+def _assertions_within(node: Node) -> Sequence[Node]:
+    """Those of a composite that can be checked before it runs."""
+    made = _symbols_in(node._made_symbols())
+    found = (n for leaf in below(node) for n in (leaf, *leaf.children) if is_assertion(n))
+    return [check for check in found if not made & _symbols_in(check.args)]
+
+
+def _expected(result: Any, is_view: bool) -> Expected | None:
+    if not isinstance(result, TensorProxy):
+        return None
+    shape, dtype, strides, offset = _layout(result)
+    if any(map(is_symbolic, (*shape, *strides, offset))):
+        return None
+    return Expected(result.value_id, shape, to_torch(dtype), strides, None if is_view else offset)
