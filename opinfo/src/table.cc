@@ -113,11 +113,6 @@ Entry Entry::UnlessTied(std::initializer_list<int> results) const {
   return Compare(results, Comparison::kUnlessTied);
 }
 
-Entry Entry::Waive(Words tags, Words reason) const {
-  info_->waivers.push_back({tags.text(), reason.text()});
-  return *this;
-}
-
 Entry Entry::Waive(Words check, Words condition, Words call, Words reason) const {
   info_->waivers.push_back({Text(check.text(), " ", condition.text()), reason.text(), call.text()});
   return *this;

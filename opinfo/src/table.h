@@ -57,7 +57,6 @@ class Entry {
   // Leaves out the cases that eager cannot run, or answers by processor. `condition` is tags, or
   // alternatives between bars: "near-miss | mixed empty".
   Entry Skip(Words condition, Words reason) const;
-  Entry Waive(Words tags, Words reason) const;
 
  private:
   Entry Compare(std::initializer_list<int> results, Comparison comparison) const;

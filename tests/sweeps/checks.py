@@ -11,7 +11,7 @@ from tensormeta.opinfo._compare import declines, leaves, summary
 from tensormeta.opinfo._native import generator
 from tensormeta.opinfo._reference import eager_function, executor_function
 
-from .cases import Case, cases
+from .cases import Case, Plan, cases
 from .waivers import waivers
 
 DATA = ("values", "mutation")
@@ -93,7 +93,9 @@ class Checker:
         """A waived difference hides no other."""
         mismatch = compare(case.info, actual, expected, ignore)
         if mismatch and self.excuses(case, mismatch.check):
-            return self.compare(case, actual, expected, (*ignore, mismatch.check))
+            # Values in `out=` are in an input's storage as well.
+            alike = DATA if mismatch.check == "values" and "out" in case.tags else ()
+            return self.compare(case, actual, expected, (*ignore, mismatch.check, *alike))
         return mismatch
 
     def note(self, case, mismatch):
@@ -296,7 +298,7 @@ class Checker:
         for waiver in waivers(self.info):
             fault = waiver.fault()
             if not fault and waiver.call:
-                checker = Checker(self.info, self.plan, self.watch, enforced=waiver.check)
+                checker = Checker(self.info, Plan(None), self.watch, enforced=waiver.check)
                 checker.check(waiver.case())
                 checker.check_refusals()
                 if all(finding.check != waiver.check for finding in checker.result.findings):

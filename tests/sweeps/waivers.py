@@ -79,10 +79,11 @@ class Waiver:
         if len(self.words) == 1:
             return "it has no condition"
         case = self.case()
+        tags = case.tags + ["empty"] * case.symbolic  # A symbolic call is run at size 0 too.
         lacks = [
             word
             for word in self.words[1:]
-            if word not in (str(case.sample) if quotes_call(word) else case.tags)
+            if word not in (str(case.sample) if quotes_call(word) else tags)
         ]
         return f"{case} does not have the tag {lacks[0]!r}" if lacks else None
 

@@ -161,7 +161,9 @@ def _result_mismatches(
         yield from _mutations(info, actual, expected)
     for i, (got, want) in pairs:
         if _is_tensor(want):
-            ours, eagers = _layout(got, actual.inputs, want), _layout(want, expected.inputs, want)
+            # The storages are those from before the call, which `set_` does not move.
+            ours = _layout(got, actual.storages or actual.inputs, want)
+            eagers = _layout(want, expected.storages or expected.inputs, want)
             for check, value in ours.items():
                 if value != eagers[check]:
                     detail = f"{value}, eager has {eagers[check]} (shape {list(want.shape)})"

@@ -19,8 +19,7 @@ void Creation() {
     Info(Text(layer, "constant"))
         .Samples(
             {"(True,False,True), (1,3), same, device('cpu')", "(2.5), (), same, device('cpu')"})
-        .Error(kRuntime, "(1,2), (3), same, device('cpu')", "does not have 2 elements")
-        .Waive("guards", "the number of values fixes the shape");
+        .Error(kRuntime, "(1,2), (3), same, device('cpu')", "does not have 2 elements");
   }
   Info("prims.full").Error(kRuntime, "(2), 0.5, int64, device('cpu')", "cannot stand for");
   Info("prims.iota")
@@ -32,11 +31,7 @@ void Creation() {
 }
 
 void Conversions() {
-  Info("prims.copy")
-      .Samples({"[4,5], (1,7)|(7,1)"})
-      .Error(kRuntime, "[4,5], (1)", "same length")
-      .Waive("random", "other strides may overlap")
-      .Waive("symbolic", "the strides are for these sizes");
+  Info("prims.copy").Samples({"[4,5], (1,7)|(7,1)"}).Error(kRuntime, "[4,5], (1)", "same length");
   for (const char* name : {"prims.convert_element_type", "clang.convert"}) {
     Info(name).Like("Tensor.to").Samples({"[4,5]{0..4}, float64|int32|bool|same"});
   }
@@ -90,15 +85,13 @@ void Writes() {
         .Samples({"[4,5], [4,5]", "[4], @0[4]{offset(4)}"})
         .Error(kRuntime, "[4], [5]", "shape")
         .Error(kRuntime, "[4], @0[4]{offset(1)}", "partly overlaps")
-        .Error(kRuntime, "[4]{expand(0)}, [4]", "share one address")
-        .Waive("grad", "the torch layer refuses a write to a leaf");
+        .Error(kRuntime, "[4]{expand(0)}, [4]", "share one address");
   }
   Info("clang.copy_").Samples({"[4,5], int64[5]{0..9}|1"});
   Info("prims.resize_")
       .IgnoreValues()
       .Samples({"[0]|[4], (2,3), (3,1)"})
-      .Error(kRuntime, "[4], (-1), (1)", "negative")
-      .Waive("grad", "the torch layer refuses to resize what requires grad");
+      .Error(kRuntime, "[4], (-1), (1)", "negative");
 }
 
 }  // namespace
@@ -108,6 +101,15 @@ TM_OPINFOS(core_copies) {
   Conversions();
   Rearrangements();
   Writes();
+  for (const char* name : {"prims.copy_", "clang.copy_"}) {
+    Info(name).Waive("run", "grad", "[4]{grad}, [4]", "the torch layer refuses a write to a leaf");
+  }
+  Info("prims.resize_")
+      .Waive("run", "grad", "[4]{grad}, (2,3), (3,1)",
+             "the torch layer refuses to resize what requires grad");
+
+  Info("prims.copy")
+      .Skip("random | symbolic", "at other sizes the strides overlap, and no result is defined");
 }
 
 }  // namespace tensormeta::opinfo

@@ -20,8 +20,7 @@ TM_OPINFOS(conversions) {
     Info(name)
         .Samples({"[4,5], _|1"})
         .Error(kRuntime, "[2], 'cpu'", "must be of type")
-        .Error(kType, "[2], 0.5", "must be a device")
-        .Waive("", "eager cannot run it without the device");
+        .Error(kType, "[2], 0.5", "must be a device");
   }
 
   for (const char* name : {"clone", "Tensor.contiguous"}) {
@@ -34,16 +33,22 @@ TM_OPINFOS(conversions) {
         .Samples({"[4,5], [4,5]|[5]|float64[]{0..4}"})
         .Error(kRuntime, "[2], [3]", "broadcast");
   }
-  Info("aten.copy").Waive("number-0", "eager takes a number as the target, by accident");
   Unary("detach").Samples({"float32[3]{grad}"});
   Info("Tensor.detach_").Samples({"[4,5]{fixed}", "float32[3]{grad, fixed}"});
   Info("aten.tensor")
       .Samples({"list(1, 2.5), list(2), dtype=same|_"})
-      .Error(kType, "list(1j), list(1), dtype=float32", "cannot be stored")
-      .Waive("", "it stands for torch.tensor, whose data the front end has flattened");
+      .Error(kType, "list(1j), list(1), dtype=float32", "cannot be stored");
   Info("Tensor.requires_grad_")
       .Samples({"[4,5], _|False", "float32[3]{grad}, False"})
       .Error(kRuntime, "int64[2]", "can require grad");
+
+  for (const char* name : {"Tensor.cuda", "Tensor.xpu"}) {
+    Info(name).Skip("", "eager cannot run it without the device");
+  }
+  Info("aten.copy")
+      .Waive("raised", "number-0", "2, []", "eager takes a number as the target, by accident");
+  Info("aten.tensor")
+      .Skip("", "it stands for torch.tensor, whose data the front end has flattened");
 }
 
 }  // namespace tensormeta::opinfo

@@ -22,8 +22,7 @@ TM_OPINFOS(creation) {
   Info("empty_strided")
       .Samples({"(2,3), (1,7)|(0,1), dtype=same"})
       .Error(kRuntime, "(2,3), (1)", "same length")
-      .Error(kRuntime, "(2), (-1)", "must not be negative")
-      .Waive("random raised", "eager lets a negative stride pass where it is not used");
+      .Error(kRuntime, "(2), (-1)", "must not be negative");
   Info("Tensor.new_empty_strided")
       .Samples({"[4], (2,3), (1,7), dtype=_|int32"})
       .Error(kRuntime, "[4], (2,3), (1)", "same length");
@@ -51,6 +50,10 @@ TM_OPINFOS(creation) {
       .Samples({"2|0.5|True, dtype=same|_"})
       .Edges({"1e9|2j, dtype=same"})
       .Error(kRuntime, "1000, dtype=int8", "overflow");
+
+  Info("empty_strided")
+      .Waive("raised", "random", "(1,3), (-1,1)",
+             "eager lets a negative stride pass where it is not used");
 }
 
 }  // namespace tensormeta::opinfo

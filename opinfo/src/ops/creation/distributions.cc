@@ -36,11 +36,6 @@ TM_OPINFOS(distributions) {
       .Error(kRuntime, "[2], [3]{prob}", "broadcast")
       .Error(kNotImplemented, "[2], int64[2]=1", "p must be");
 
-  for (const char* name : {"normal", "bernoulli"}) {
-    Info(name).Waive("out-narrower",
-                     "eager draws in the dtype of out=, where we cast as other ops do");
-  }
-
   Info("multinomial")
       .Samples({"[3,5]{positive}, 2", "[5]{positive}, 7, True"})
       .Error(kRuntime, "[2,3,4], 1", "1 or 2 dimensions")
@@ -55,6 +50,17 @@ TM_OPINFOS(distributions) {
       .Samples({"[4,5]{1..9, whole}, [4,5]{prob}|[5]{prob}"})
       .Error(kValue, "int64[2], [2]", "floating point")
       .Error(kRuntime, "[2], float64[2]", "same dtype");
+
+  Info("bernoulli")
+      .Waive("raised", "out-narrower", "[4,5]{prob}, out=int16[4,5]",
+             "eager draws in the dtype of out=, where we cast as other ops do");
+  Info("normal")
+      .Waive("error-type", "out-narrower", "[4,5], out=int16[4,5]",
+             "eager looks for a kernel in the dtype of out=")
+      .Waive("accepted", "out-resized", "[4,5], out=[0]",
+             "with a number for std, eager fills out= before it resizes it")
+      .Waive("accepted", "complex grad", "complex64[5]{grad}, [5]{positive}",
+             "eager has no derivative, and raises at once only for complex");
 }
 
 }  // namespace tensormeta::opinfo

@@ -15,13 +15,22 @@ TM_OPINFOS(flat_indexing) {
       .Samples({"[3,4], bool[3,4]|bool[4]|bool[], [3,4]", "[4], bool[3,4], [20]",
                 "[4], bool[4]=(0,1,0,1), [2]", "[4], bool[4]=0, [0]"})
       .Error(kRuntime, "[4], uint8[4], [4]", "must be bool")
-      .Error(kRuntime, "[4], bool[4], int64[4]", "the same dtype")
-      .Waive("domain", "whether the source is long enough depends on the mask's values");
+      .Error(kRuntime, "[4], bool[4], int64[4]", "the same dtype");
   Info("unravel_index")
       .Samples({"[2,3]{0..19}, (4,5)|(2,2,5)|20|()", "[]{0..19}, (4,5)"})
       .Error(kType, "float32[3], (4,5)", "must be integers")
       .Error(kValue, "int64[3], (4,-5)", "must not be negative")
       .Error(kRuntime, "int64[3], (4,0)", "no element");
+
+  Info("masked_scatter")
+      .Waive("domain", "scalar", "[], bool[4]=1, []",
+             "whether the source is long enough depends on the mask's values")
+      .Waive("domain", "empty", "[4], bool[4]=1, [0]",
+             "whether the source is long enough depends on the mask's values")
+      .Waive("domain", "size-1", "[4], bool[4]=1, [1]",
+             "whether the source is long enough depends on the mask's values")
+      .Waive("domain", "random", "[4], bool[4]=1, [2]",
+             "whether the source is long enough depends on the mask's values");
 }
 
 }  // namespace tensormeta::opinfo

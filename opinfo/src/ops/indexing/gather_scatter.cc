@@ -74,16 +74,26 @@ void DefineSlicewise() {
 TM_OPINFOS(gather_scatter) {
   DefinePointwise();
   DefineSlicewise();
+
   for (const char* name :
        {"gather", "take_along_dim", "scatter", "scatter_add", "scatter_reduce", "index_add"}) {
-    Info(name).Waive("float4_e2m1fn_x2", "eager fails an internal assertion");
+    Info(name).Skip("float4_e2m1fn_x2", "eager fails an internal assertion");
   }
-  for (const char* name : {"scatter", "scatter_add", "scatter_reduce"}) {
-    Info(name).Waive("near-miss error-type",
-                     "eager reads the strides of src before it checks its rank");
+  for (const char* name : {"scatter", "scatter_add"}) {
+    Info(name).Waive("error-type", "near-miss", "[5,4], 0, int64[3,4]{<5}, [4]",
+                     "eager reads sizes before it checks ranks");
   }
-  Info("index_reduce").Waive("rare", "eager's product alone takes these, and only on one path");
-  Info("index_fill").Waive("expanded in-place", "eager has deprecated writes to shared addresses");
+  Info("scatter_reduce")
+      .Waive("error-type", "near-miss", "[5,4], 0, int64[3,4]{<5}, [4], 'sum'",
+             "eager reads sizes before it checks ranks")
+      .Waive("accepted", "complex grad", "complex64[5]{grad}, 0, int64[3]{<5}, complex64[3], 'sum'",
+             "eager has no derivative, and raises at once only for complex");
+  Info("index_reduce")
+      .Waive("raised", "rare 'prod'", "uint16[5,3], 0, int64[4]{<5}, uint16[4,3], 'prod'",
+             "eager's product alone takes these, and only on one path");
+  Info("index_fill")
+      .Waive("raised", "expanded in-place", "[5,3]{expand(0)}, 0, int64[4]{<5}, 2",
+             "refused: eager lets the last write to a shared address win");
 }
 
 }  // namespace tensormeta::opinfo

@@ -24,7 +24,11 @@ TM_OPINFOS(searching) {
       .Error(kNotImplemented, "bool[3], [3]", "each operand")
       .Error(kType, "1, 2", "must be a tensor");
 
-  Info("bucketize").Waive("out accepted", "eager has no out= for a number");
+  Info("bucketize")
+      .Waive("accepted", "out scalar", "2, [5]{sorted}, out=int64[]",
+             "eager has no out= for a number")
+      .Waive("accepted", "out-resized", "2, [5]{sorted}, out=int64[0]",
+             "eager has no out= for a number");
 }
 
 }  // namespace tensormeta::opinfo

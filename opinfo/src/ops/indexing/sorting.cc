@@ -62,8 +62,21 @@ TM_OPINFOS(sorting) {
   Quantiles("quantile");
   Quantiles("nanquantile");
 
-  for (const char* name : {"kthvalue", "median", "nanmedian", "mode"}) {
-    Info(name).Waive("edge complex", "eager runs no kernel on a 0-d or empty tensor");
+  Info("kthvalue")
+      .Waive("raised", "complex scalar", "complex64[], 1", "eager runs no kernel on a 0-d tensor")
+      .Waive("error-type", "complex empty", "complex64[0,3], 1, 0", "eager checks the dtype last");
+  for (const char* name : {"median", "nanmedian", "mode"}) {
+    Info(name)
+        .Waive("error-type", "empty edge", "complex64[0,3], dim=0", "eager checks the dtype last")
+        .Waive("raised", "complex empty",
+               Text("complex64[0,3]", std::string_view(name) == "mode" ? ", dim=1" : ""),
+               "eager runs no kernel on an empty tensor, so it takes any dtype");
+  }
+  Info("mode").Waive("raised", "complex scalar", "complex64[]",
+                     "eager runs no kernel on a 0-d tensor");
+  for (const char* name : {"median", "nanmedian"}) {
+    Info(name).Skip("expanded",
+                    "along a stride of 0, eager reads the elements that follow in memory");
   }
 }
 

@@ -3,11 +3,6 @@
 namespace tensormeta::opinfo {
 namespace {
 
-constexpr const char* kSharedAddresses = "refused: eager has deprecated writes to shared addresses";
-
-constexpr const char* kAssertionFails =
-    "eager fails an internal assertion if no dimension is indexed";
-
 void DefineBrackets() {
   Info("getitem")
       .Samples({"[7,5], 1|-1|1:3|::2|2:6:3|-9:9|4:2|...|None|()|True|False",
@@ -46,9 +41,7 @@ void DefineBrackets() {
       .Error(kRuntime, "[3], bool[3], [5]", "one for each element")
       .Error(kRuntime, "[3], int64[3], @0", "overlaps")
       .Error(kRuntime, "[3]{grad}, 0, 1", "requires grad")
-      .Error(kUnsupported, "[3]{expand(0)}, int64[2], 1", "share one address")
-      .Waive("expanded", kSharedAddresses)
-      .Waive("near-miss accepted", "outside a trace, nothing counts what a mask selects");
+      .Error(kUnsupported, "[3]{expand(0)}, int64[2], 1", "share one address");
 }
 
 void DefineAtenOps() {
@@ -65,20 +58,14 @@ void DefineAtenOps() {
                   "[7,5], (bool[7]), [5]|[], False|True"})
         .Error(kRuntime, "[7,5], (int64[3]), [1,3,5]", "does not broadcast")
         .Error(kType, "[7], int64[3], []", "a tuple of tensors")
-        .Error(kType, "[7], (1), []", "a tensor or None")
-        .Waive("near-miss error-type", kAssertionFails)
-        .Waive("near-miss accepted", kAssertionFails);
+        .Error(kType, "[7], (1), []", "a tensor or None");
   }
-  for (const char* name : {"index_put_", "_index_put_impl_"})
-    Info(name).Waive("expanded", kSharedAddresses);
   Info("_unsafe_masked_index")
       .Samples({"[7,5], bool[3,1], (int64[3]{-9..9}), 1", "[0], bool[3]=0, (int64[3]), 1"})
-      .Error(kRuntime, "[7], bool[7], (bool[7]), 1", "int64 or int32")
-      .Waive("near-miss empty", "eager ignores the mask of an empty input");
+      .Error(kRuntime, "[7], bool[7], (bool[7]), 1", "int64 or int32");
   Info("_unsafe_masked_index_put_accumulate")
       .Samples({"[7,5], bool[3,1], (int64[3]{-9..9}), [3,5]"})
-      .Error(kRuntime, "[7], bool[7], (bool[7]), [7]", "int64 or int32")
-      .Waive("near-miss error-type", kAssertionFails);
+      .Error(kRuntime, "[7], bool[7], (bool[7]), [7]", "int64 or int32");
 }
 
 }  // namespace
@@ -86,6 +73,37 @@ void DefineAtenOps() {
 TM_OPINFOS(subscripts) {
   DefineBrackets();
   DefineAtenOps();
+
+  Info("setitem")
+      .Waive("raised", "expanded", "[7,5]{expand(0)}, (:, bool[5]), 2",
+             "refused: eager lets the last write to a shared address win")
+      .Waive("accepted", "near-miss bool[", "[7,5], (:, bool[5]=1), [2]",
+             "only a run counts what a mask selects")
+      .Waive("error-type", "near-miss bool[", "[5], bool[4]=(1,0,1,1), [3,1]",
+             "of two faults, eager reports the mask's")
+      .Waive("accepted", "0-d bool[]", "[], bool[], float64[]",
+             "eager converts a 0-d value for every mask but a 0-d one");
+  for (const char* name : {"index_put", "index_put_", "_index_put_impl_"}) {
+    Info(name)
+        .Waive("error-type", "near-miss ()", "[7,5], (), []",
+               "eager fails an internal assertion if no dimension is indexed")
+        .Waive("accepted", "near-miss bool[", "[7,5], (bool[7]=1), [2,5], True",
+               "only a run counts what a mask selects");
+  }
+  for (const char* name : {"index_put_", "_index_put_impl_"}) {
+    Info(name).Waive("raised", "expanded", "[7,5]{expand(0)}, (bool[7]), [5], True",
+                     "refused: eager lets the last write to a shared address win");
+  }
+  Info("_unsafe_masked_index")
+      .Waive("raised", "near-miss empty", "[0], bool[4]=0, (int64[3]), 1",
+             "eager ignores the mask of an empty input")
+      .Waive("shape", "near-miss empty", "[0], bool[3]=0, (int64[]), 1",
+             "eager ignores the mask of an empty input");
+  Info("_unsafe_masked_index_put_accumulate")
+      .Waive("error-type", "near-miss ()", "[7,5], bool[3,1], (), [3,5]",
+             "eager does not check that a dimension is indexed")
+      .Waive("raised", "near-miss", "[7,5], [3,1], (int64[3]{-9..9}), [3,5]",
+             "eager takes a mask of any dtype");
 }
 
 }  // namespace tensormeta::opinfo

@@ -82,14 +82,21 @@ TM_OPINFOS(contractions) {
       .Edges({"[], N=_|3"})
       .Error(kRuntime, "[3], N=1", "at least 2");
 
-  Info("bilinear").Waive("empty accepted", "eager cannot reshape an input that has no features");
-  for (const char* name : {"matrix_power", "vander"}) {
-    Info(name).Waive("grad requires_grad",
-                     "powers of 0 are constants, which eager tracks or not as it happens");
-  }
-  Info("matrix_power").Waive("out-wider", "eager checks the dtype of out only for some powers");
-
-  Info("_trilinear").Waive("random", "eager mishandles a dimension that no operand has");
+  Info("bilinear")
+      .Waive("accepted", "empty", "[3], [0], [5,3,0], None",
+             "eager cannot reshape an input that has no features")
+      .Waive("accepted", "complex grad", "complex64[3]{grad}, complex64[4], complex64[5,3,4], None",
+             "eager has no derivative, and raises at once only for complex");
+  Info("matrix_power")
+      .Waive("requires_grad", "grad", "[3,3]{grad}, 0",
+             "eager tracks the power 0, which is a constant")
+      .Waive("raised", "out-wider", "[3,3], 0, out=float64[3,3]",
+             "eager checks the dtype of out only for some powers")
+      .Waive("strides", "out-resized", "[2,3,3]{invertible}, -1, out=[0]",
+             "eager lays out an inverse in out= otherwise than in its result");
+  Info("vander").Waive("requires_grad", "grad", "[4]{grad}, 0",
+                       "eager does not track a result that has only constants");
+  Info("_trilinear").Skip("random | near-miss", "eager mishandles a dimension that no operand has");
 }
 
 }  // namespace tensormeta::opinfo

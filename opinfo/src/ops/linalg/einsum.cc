@@ -28,7 +28,8 @@ TM_OPINFOS(einsum) {
       .Error(kRuntime, "'i,i', ([3], [3]), path=(0)", "a pair of positions")
       .Error(kRuntime, "'i,i', ([3], [3]), path=(0,2)", "step 0");
 
-  Info("einsum").Waive("empty mixed", "eager does not compare the dtypes of empty factors");
+  Info("einsum").Waive("raised", "empty mixed", "'ij,jk->ik', ([3,0], float64[0,5])",
+                       "eager does not compare the dtypes of empty factors");
 }
 
 }  // namespace tensormeta::opinfo

@@ -50,16 +50,17 @@ TM_OPINFOS(factorizations) {
       .Error(kRuntime, "[5,3], [4], [5,4]", "3 entries")
       .Error(kRuntime, "[5,3], [3], [2,5,4]", "batch shape");
 
+  Info("cholesky").Samples({"[3,3]{spd}, out=[0]|[3,3]"});
+
   for (const char* name :
        {"linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex", "_lu_with_info", "lu"}) {
-    Info(name).Waive("empty edge raised",
+    Info(name).Waive("raised", "empty edge", "int8[0,3]",
                      "eager runs no kernel on an empty tensor, so it takes any dtype");
   }
   Info("lu_unpack")
-      .Waive("near-miss", "eager does not check the shape of the pivots, and corrupts memory");
-  Info("geqrf").Waive("grad complex",
+      .Skip("near-miss", "eager does not check the shape of the pivots, and corrupts memory");
+  Info("geqrf").Waive("accepted", "complex grad", "complex64[3,5]{grad}",
                       "eager has no derivative, and raises at once only for complex");
-  Info("cholesky").Samples({"[3,3]{spd}, out=[0]|[3,3]"});
 }
 
 }  // namespace tensormeta::opinfo

@@ -60,15 +60,17 @@ TM_OPINFOS(fused_matmul) {
       .Error(kUnsupported, Text(factors, "float8_e8m0fnu[4], []"), "block-wise")
       .Error(kUnsupported, "float4_e2m1fn_x2[3,16], float4_e2m1fn_x2[16,32], [], []", "float4");
 
-  Info("_int_mm").Waive("expanded values", "eager misreads a stride of 0");
+  Info("_int_mm")
+      .Skip("values expanded", "on some processors, eager misreads a stride of 0")
+      .Waive("error-type", "near-miss", "int8[3,4], int8[5]",
+             "eager reads sizes before it checks ranks")
+      .Waive("error-type", "0-d", "int8[], int8[4,5]", "eager reads sizes before it checks ranks");
   Info("_weight_int8pack_mm")
-      .Waive("offset", "eager crashes on operands that are not aligned")
-      .Waive("random", "eager crashes on operands that are not aligned");
-  for (const char* name : {"_int_mm", "_weight_int8pack_mm"}) {
-    Info(name)
-        .Waive("error-type near-miss", "eager reads sizes before it checks ranks")
-        .Waive("error-type 0-d", "eager reads sizes before it checks ranks");
-  }
+      .Skip("offset | random", "eager crashes on operands that are not aligned")
+      .Waive("error-type", "near-miss", "[3,32], int8[32], [4]",
+             "eager reads sizes before it checks ranks")
+      .Waive("error-type", "0-d", "[], int8[4,32], [4]",
+             "eager reads sizes before it checks ranks");
 }
 
 }  // namespace tensormeta::opinfo

@@ -68,21 +68,32 @@ TM_OPINFOS(matmul) {
   WithOutDType("baddbmm", "float16[5]{cuda}, float16[2,3,4]{cuda}, float16[2,4,5]{cuda}",
                "[5], [2,3,4], [2,4,5]");
 
-  Info("addmv").Waive("empty", "with an empty matrix, eager returns input without broadcasting it");
-  Info("addmv").Waive("near-miss error-type", "eager fails while it words its own error");
-  Info("matmul").Waive("out-permuted accepted",
+  Info("addmv")
+      .Waive("shape", "empty", "[1], [0,4], [4]",
+             "with an empty matrix, eager returns input without broadcasting it")
+      .Waive("error-type", "near-miss scalar", "[], [3,5], [4]",
+             "eager fails while it words its own error")
+      .Waive("raised", "expanded in-place", "[3]{expand(0)}, [3,4], [4]",
+             "refused: eager lets the last write to a shared address win");
+  Info("matmul").Waive("accepted", "out-permuted",
+                       "[6,1,3,4], [4,5], out=[6,1,3,5]{order(3,2,1,0)}",
                        "eager cannot write a folded product to a permuted out");
-
   Info("addbmm")
-      .Waive("rare raised", "eager takes float8 in this batched product alone")
-      .Waive("near-miss error-type", "eager reads sizes before it checks ranks")
-      .Waive("in-place raised", "eager resizes the input of this in-place op alone");
-
-  for (const char* name : {"addmm", "baddbmm"}) {
-    Info(name).Waive("empty accepted",
-                     "eager rejects a fractional beta for integers only when a factor is empty");
+      .Waive("raised", "rare", "float8_e5m2[3,5], float8_e5m2[2,3,4], float8_e5m2[2,4,5]",
+             "eager takes float8 in this batched product alone")
+      .Waive("raised", "in-place", "[], [2,3,4], [2,4,5]",
+             "eager resizes the input of this in-place op alone");
+  for (const char* name : {"addbmm", "baddbmm"}) {
+    Info(name)
+        .Waive("error-type", "near-miss", "[5], [2,3,4], [4,5]",
+               "eager reads sizes before it checks ranks")
+        .Waive("accepted", "empty beta=", "int8[], int8[2,3,0], int8[2,0,5], beta=2.5",
+               "eager rejects a fractional beta for integers only when a factor is empty");
   }
-  Info("baddbmm").Waive("near-miss error-type", "eager reads sizes before it checks ranks");
+  Info("addmm").Waive("accepted", "empty beta=", "int8[], int8[3,0], int8[0,5], beta=2.5",
+                      "eager rejects a fractional beta for integers only when a factor is empty");
+  Info("baddbmm").Waive("raised", "expanded in-place", "[2,3,5]{expand(0)}, [2,3,4], [2,4,5]",
+                        "refused: eager lets the last write to a shared address win");
 }
 
 }  // namespace tensormeta::opinfo

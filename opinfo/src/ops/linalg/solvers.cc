@@ -62,22 +62,27 @@ TM_OPINFOS(solvers) {
       .Error(kRuntime, "[2,3,4]", "same product");
   Systems();
 
-  Info("linalg.ldl_solve").Waive("near-miss", "eager crashes on a batch that broadcasts");
-  for (const char* name : {"linalg.tensorinv", "linalg.tensorsolve"}) {
-    Info(name).Waive("expanded", "repeated rows are singular");
-  }
   Info("linalg.tensorinv").Samples({"[4,4]{invertible}, 1, out=[0]"});
   Info("cholesky_solve").Samples({"[3,4], [3,3]{lower}, out=[0]"});
-
-  for (const char* name :
-       {"linalg.solve", "linalg.solve_ex", "_linalg_solve_ex", "linalg.lu_solve"}) {
-    Info(name).Waive("empty conj", "eager returns before it marks an empty solution");
-  }
 
   Info("_linalg_check_errors")
       .DTypes(kInt32)
       .Samples({"int32[2]{fixed}=0, 'inv', is_matrix=False"})
       .Error(kRuntime, "int64[2]=0, 'inv', is_matrix=False", "must be int32");
+
+  Info("linalg.ldl_solve").Skip("near-miss", "eager crashes on a batch that broadcasts");
+  for (const char* name : {"linalg.tensorinv", "linalg.tensorsolve"}) {
+    Info(name).Skip("expanded", "repeated rows are singular");
+  }
+  for (const char* name : {"linalg.solve", "linalg.solve_ex", "_linalg_solve_ex"}) {
+    Info(name).Waive("conj", "empty left=False",
+                     "complex64[2,3,3]{invertible}, complex64[0,3], left=False",
+                     "eager returns before it marks an empty solution");
+  }
+  Info("linalg.lu_solve")
+      .Waive("conj", "empty left=False",
+             "complex64[3,3]{spd}, int32[3]=3, complex64[0,3], left=False",
+             "eager returns before it marks an empty solution");
 }
 
 }  // namespace tensormeta::opinfo

@@ -44,14 +44,13 @@ TM_OPINFOS(spectra) {
       .Error(kRuntime, "[3,3], 'max'", "'fro' or 'nuc'")
       .Error(kRuntime, "[3,5], 1", "needs the inverse");
 
-  for (const char* name : {"linalg.svd", "linalg.svdvals", "svd", "_linalg_svd", "linalg.cond",
-                           "linalg.pinv", "pinverse", "linalg.matrix_rank"}) {
-    Info(name).Waive("empty edge raised",
+  for (const char* name : {"linalg.svd", "linalg.svdvals", "svd", "_linalg_svd", "linalg.cond"}) {
+    Info(name).Waive("raised", "empty edge", "float16[0,3]",
                      "eager runs no kernel on an empty tensor, so it takes any dtype");
   }
-  Info("linalg.cond").Waive("empty requires_grad", "eager returns a constant for an empty input");
-
-  Info("svd").Waive("out-resized strides",
+  Info("linalg.pinv")
+      .Waive("error-type", "0-d atol=", "[], atol=0.1", "eager reads sizes before it checks ranks");
+  Info("svd").Waive("strides", "out-resized", "[2,3,5], True, False, out=([0], [0], [0])",
                     "without compute_uv, eager lays out= out otherwise than its result");
 }
 

@@ -8,8 +8,7 @@ namespace {
 Entry Nested(Words name) {
   return Info(name)
       .DTypes(kFullFloats | kInt64)
-      .Waive("near-miss", "torch's nested tensors reject more, and with other types")
-      .Waive("error", "torch's nested tensors reject more, and with other types");
+      .Skip("near-miss | error", "eager checks few of these, and fails somewhere inside");
 }
 
 }  // namespace

@@ -40,8 +40,14 @@ TM_OPINFOS(attention) {
       .Tolerance(10);
 
   Info("_scaled_dot_product_attention_math")
-      .Waive("raised", "eager leaves its checks to scaled_dot_product_attention")
-      .Waive("error-type", "eager leaves its checks to scaled_dot_product_attention");
+      .Waive("raised", "mixed", "[3,4,8], [3,5,8], float16[3,5,8]",
+             "eager leaves its checks to scaled_dot_product_attention")
+      .Waive("raised", "near-miss", "int64[3,4,8], [3,5,8], [3,5,8]",
+             "eager leaves its checks to scaled_dot_product_attention")
+      .Skip("int8 | uint8 | int16 | int32 | int64",
+            "eager rounds the weights to integers, which are 0")
+      .Waive("error-type", "0-d", "[], [3,5,8], [3,5,8]",
+             "eager reads sizes before it checks ranks");
 }
 
 }  // namespace tensormeta::opinfo

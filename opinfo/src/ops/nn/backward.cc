@@ -3,16 +3,6 @@
 namespace tensormeta::opinfo {
 
 TM_OPINFOS(backward) {
-  for (const char* name : {"aten._adaptive_avg_pool2d_backward", "aten.avg_pool2d_backward",
-                           "aten.max_pool2d_with_indices_backward", "aten.convolution_backward",
-                           "aten.embedding_dense_backward", "aten.native_layer_norm_backward",
-                           "aten.native_group_norm_backward"}) {
-    for (const char* tags : {"near-miss", "empty", "mixed", "0-d"}) {
-      Info(name).Waive(tags,
-                       "eager trusts autograd's arguments, and may leave its buffers on others");
-    }
-  }
-
   Info("aten._adaptive_avg_pool2d_backward")
       .Samples({"[2,3,4,5], [2,3,7,8]", "[3,4,5], [3,7,8]"})
       .Error(kRuntime, "[2,3,4,5], float64[2,3,7,8]", "dtype");
@@ -34,7 +24,6 @@ TM_OPINFOS(backward) {
   Info("aten.embedding_dense_backward")
       .Samples(
           {"[2,3,4], int64[2,3]{<5}, 5, -1|1, False|True", "[3,4], int32[3]{<5}, 5, -1, False"})
-      .Waive("bool raised", "a bool gradient cannot be divided by a frequency")
       .Error(kRuntime, "[3,4], int64[3]{<5}, -5, -1, False", "must not be negative")
       .Error(kRuntime, "[2,4], int64[3]{<5}, 5, -1, False", "a row for each index");
   Info("aten.native_layer_norm_backward")
@@ -60,6 +49,19 @@ TM_OPINFOS(backward) {
              "the input's dtype")
       .Error(kRuntime, "[3,4,5], [3,4,5], [3,1], [3,2], [4], 3, 4, 5, 2, (True,True,True)",
              "mean must have 6 elements");
+
+  for (const char* name : {"aten._adaptive_avg_pool2d_backward", "aten.avg_pool2d_backward",
+                           "aten.max_pool2d_with_indices_backward", "aten.convolution_backward",
+                           "aten.embedding_dense_backward", "aten.native_layer_norm_backward",
+                           "aten.native_group_norm_backward"}) {
+    Info(name).Skip("near-miss | empty | mixed | 0-d",
+                    "eager trusts autograd's arguments, and may leave its buffers on others");
+  }
+  Info("aten.embedding_dense_backward")
+      .Waive("raised", "bool", "[2,3,4], int64[2,3]{<5}, 5, 1, True",
+             "a bool gradient cannot be divided by a frequency")
+      .Waive("accepted", "complex grad", "complex64[3,4]{grad}, int32[3]{<5}, 5, -1, False",
+             "eager has no derivative, and raises at once only for complex");
 }
 
 }  // namespace tensormeta::opinfo

@@ -6,11 +6,8 @@ namespace {
 
 Entry Lenient(const char* name) {
   return Info(name)
-      .Waive("near-miss", "eager reads and writes past the end of parameters that are too short")
-      .Waive("0-d error-type", "eager asks for a vector of length -1")
-      .Waive("expanded", "eager writes to running statistics whose elements share an address")
-      .Waive("empty accepted", "eager reads the first element of an empty weight")
-      .Waive("empty raised", "eager checks no dtype if there are no elements");
+      .Skip("near-miss", "eager reads and writes past the end of parameters that are too short")
+      .Skip("expanded", "eager writes to running statistics whose elements share an address");
 }
 
 }  // namespace
@@ -39,7 +36,6 @@ TM_OPINFOS(batch_norm) {
       .Samples({"[4,3,5,2], [3], [3]{positive}, [3], [3], _|True",
                 "[4,3], None, None, training=True",
                 "[4,3,5], [3], [3]{positive}, [3,1,1], training=True, momentum=0.5"})
-      .Waive("random accepted", "some of eager's kernels need a weight of one dimension")
       .Error(kRuntime, "[], None, None", "[batch, channels")
       .Error(kIndex, "[4], None, None, training=True", "out of range")
       .Error(kRuntime, "[4,3], [2], [3]", "each of the 3")
@@ -51,6 +47,39 @@ TM_OPINFOS(batch_norm) {
   Lenient("nn.functional.instance_norm")
       .Samples({"[4,3,5]", "[4,3,5,2], [3], [3]{positive}, [3], [3], True|False"})
       .Error(kValue, "[4,3,1]", "more than one spatial");
+
+  for (const char* name : {"aten._batch_norm_no_update", "aten._batch_norm_with_update",
+                           "aten._batch_norm_with_update_functional"}) {
+    Info(name).Waive("error-type", "0-d", "[], None, None, [3], [3], 0.1, 1e-5",
+                     "eager asks for a vector of length -1");
+  }
+  Info("aten._native_batch_norm_legit_functional")
+      .Waive("error-type", "0-d", "[], None, None, [3], [3], True, 0.1, 1e-5",
+             "eager asks for a vector of length -1");
+  for (const char* name : {"batch_norm", "instance_norm"}) {
+    Info(name).Waive("accepted", "empty", "[4,0,5], [0], [0], [0], [0], True, 0.1, 1e-5, False",
+                     "eager reads the first element of an empty weight");
+  }
+  Info("batch_norm")
+      .Waive("raised", "empty edge", "bool[0], None, None, None, None, True, 0.1, 1e-5, False",
+             "eager runs no kernel on an empty tensor, so it takes any dtype");
+  Info("instance_norm")
+      .Waive("error-type", "0-d", "[], None, None, [3], [3], True, 0.1, 1e-5, False",
+             "eager reads sizes before it checks ranks");
+  for (const char* name : {"nn.functional.batch_norm", "nn.functional.instance_norm"}) {
+    Info(name).Waive("accepted", "empty", "[4,0,5,2], [0], [0], [0], [0]",
+                     "eager reads the first element of an empty weight");
+  }
+  Info("nn.functional.instance_norm")
+      .Waive("error-type", "0-d", "[], [3], [3], [3], [3], False",
+             "eager reads sizes before it checks ranks");
+  Info("nn.functional.batch_norm")
+      .Waive("accepted", "strided [3,1,1]",
+             "[4,3,5]{order(2,1,0)}, [3], [3]{positive}, [3,1,1], training=True",
+             "some of eager's kernels need a weight of one dimension")
+      .Waive("accepted", "random",
+             "[4,3,5]{order(2,1,0)}, [3], [3]{positive}, [3,1,1], training=True",
+             "some of eager's kernels need a weight of one dimension");
 }
 
 }  // namespace tensormeta::opinfo

@@ -9,8 +9,7 @@ TM_OPINFOS(class_losses) {
     return Info(name)
         .Samples(
             {Text(operands, ", None|[5]{positive}, 0|1|2, -100"), Text(operands, ", None, 2, 1")})
-        .DTypes(kFloats | kInt64)
-        .Waive("near-miss error-type", "eager indexes a 0-d target");
+        .DTypes(kFloats | kInt64);
   };
   native("aten.nll_loss", rows)
       .Error(kRuntime, images, "[classes] or")
@@ -47,6 +46,11 @@ TM_OPINFOS(class_losses) {
       .Error(kRuntime, "[3,5], int64[3,5]", "holds probabilities")
       .Error(kRuntime, "[3,5], [3,5], ignore_index=1", "needs a target of classes")
       .Error(kRuntime, Text(rows, ", label_smoothing=1.5"), "at most 1");
+
+  for (const char* name : {"aten.nll_loss", "aten.nll_loss_forward"}) {
+    Info(name).Waive("error-type", "near-miss scalar", "[3,5], int64[]{<5}, None, 2, 1",
+                     "eager indexes a 0-d target");
+  }
 }
 
 }  // namespace tensormeta::opinfo

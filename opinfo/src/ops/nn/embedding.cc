@@ -17,10 +17,6 @@ TM_OPINFOS(embedding) {
       .Samples({"[7,4], int64[5]{<7}, 3.5, 2|0|0.5|inf|-inf"})
       .Error(kRuntime, "int64[7,4], int64[5], 1, 2", "floating or complex")
       .Error(kRuntime, "[7,0], int64[5], 1, inf", "an empty row");
-  for (const char* name : {"nn.functional.embedding", "embedding_renorm_"}) {
-    Info(name).Waive("expanded raised",
-                     "refused: eager rescales rows that share addresses one after another");
-  }
 
   const char* bags = "int64[6]{<7}, [7,4], int64[3]=(0,2,2)";
   Info("nn.functional.embedding_bag")
@@ -50,8 +46,14 @@ TM_OPINFOS(embedding) {
         .Error(kRuntime, Text(operands, ", False, 3"), "mode must be")
         .Error(kRuntime, Text(operands, ", False, 1, False, [6]"), "only with mode 0");
   }
-  Info("_embedding_bag_forward_only")
-      .Waive("grad", "eager's autograd fails on its integer results");
+
+  Info("nn.functional.embedding")
+      .Waive("raised", "expanded max_norm=", "int64[5]{<7}, [7,4]{expand(0)}, max_norm=3.5",
+             "refused: eager rescales rows that share addresses one after another");
+  Info("embedding_renorm_")
+      .Waive("raised", "expanded", "[7,4]{expand(0)}, int64[5]{<7}, 3.5, 2",
+             "refused: eager rescales rows that share addresses one after another");
+  Info("_embedding_bag_forward_only").Skip("grad", "eager's autograd fails on its integer results");
 }
 
 }  // namespace tensormeta::opinfo

@@ -41,9 +41,7 @@ TM_OPINFOS(losses) {
       .Samples({"[3,5]{prob}, [3,5]{prob}, [5]"})
       .Error(kValue, "[3,5]{prob}, [5]{prob}", "shape of input")
       .Error(kRuntime, "[3]{prob}, float64[3]{prob}", "dtype");
-  Info("aten.binary_cross_entropy")
-      .Waive("near-miss raised", "eager resizes its result, with a warning")
-      .Error(kRuntime, "[3]{prob}, [4]{prob}", "same size");
+  Info("aten.binary_cross_entropy").Error(kRuntime, "[3]{prob}, [4]{prob}", "same size");
   Loss("binary_cross_entropy_with_logits", "[3,5], [3,5]{prob}")
       .Samples({"[3,5], [3,5]{prob}, [5]{positive}, pos_weight=[5]{positive}"})
       .Error(kRuntime, "[3], int64[3]", "target must be floating")
@@ -76,10 +74,17 @@ TM_OPINFOS(losses) {
   for (const char* name : {"binary_cross_entropy_with_logits", "kl_div"}) {
     Info(name).Samples({"[3,5], [3,5]{prob}, reduction=_|1"}).DTypes(kFloats).Tolerance(4);
   }
+
+  Info("aten.binary_cross_entropy")
+      .Waive("raised", "near-miss", "[5]{prob}, [3,5]{prob}",
+             "eager resizes its result, with a warning");
   for (const char* name : {"aten.soft_margin_loss", "nn.functional.soft_margin_loss"}) {
-    Info(name).Waive("complex grad", "eager has no gradient for complex numbers");
+    Info(name).Waive("accepted", "complex grad", "complex64[3,5]{grad}, complex64[3,5]",
+                     "eager has no derivative, and raises at once only for complex");
   }
-  Info("nn.functional.l1_loss").Waive("error-type", "eager's Python asks a number for its size");
+  Info("nn.functional.l1_loss")
+      .Waive("error-type", "number-0", "2, [3,5]", "eager's Python asks a number for its size")
+      .Waive("error-type", "number-1", "[3,5], 2", "eager's Python asks a number for its size");
 }
 
 }  // namespace tensormeta::opinfo

@@ -51,10 +51,11 @@ TM_OPINFOS(margin_losses) {
       .Samples({"[3,5], [3,5], [3]=(1,-1), reduction=_|1"})
       .DTypes(kFloats);
   Info("triplet_margin_loss").Samples({"[3,5], [3,5], [3,5], reduction=_|1"}).DTypes(kFloats);
+
   for (const char* name :
        {"aten.multi_margin_loss", "nn.functional.multi_margin_loss", "aten.multilabel_margin_loss",
         "nn.functional.multilabel_margin_loss", "aten.multilabel_margin_loss_forward"}) {
-    Info(name).Waive("empty values", "eager leaves the loss of an empty batch unset");
+    Info(name).Skip("values empty", "eager leaves the loss of an empty batch unset");
   }
 }
 

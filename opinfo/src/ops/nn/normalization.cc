@@ -37,9 +37,14 @@ TM_OPINFOS(normalization) {
       .Error(kRuntime, "[4,6,5], None, None, 4, 6, 7, 2, 1e-5", "N * C * HxW")
       .Error(kRuntime, "[4,6,5]{step(2)}, None, None, 4, 6, 5, 2, 1e-5", "contiguous");
 
-  Info("_fused_rms_norm").Waive("raised", "eager leaves its checks to rms_norm");
+  Info("_fused_rms_norm")
+      .Waive("raised", "near-miss", "[2,3,4,6], (5), None, 0.1",
+             "eager leaves its checks to rms_norm")
+      .Waive("raised", "0-d", "[], (5), None, 0.1", "eager leaves its checks to rms_norm");
   Info("native_group_norm")
-      .Waive("values", "eager reads weight and bias as if they were contiguous");
+      .Waive("values", "step(", "[4,6,5], None, [6]{step(2)}, 4, 6, 5, 2, 1e-5",
+             "eager reads weight and bias as if they were contiguous")
+      .Skip("expanded", "eager reads past the end of an expanded weight or bias");
 }
 
 }  // namespace tensormeta::opinfo

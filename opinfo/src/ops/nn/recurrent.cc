@@ -29,8 +29,6 @@ std::string Weights(const Kind& kind, int features, bool biases) {
 }  // namespace
 
 TM_OPINFOS(recurrent) {
-  constexpr const char* kUnchecked =
-      "eager leaves its checks to torch.nn, and may crash without them";
   for (const Kind& kind : kKinds) {
     const std::string plain = Weights(kind, 4, false);
     const std::string biased = Weights(kind, 4, true);
@@ -52,13 +50,7 @@ TM_OPINFOS(recurrent) {
                   Text("[7,3,4], ", two, ", (", plain, ", ", Weights(kind, 5, false),
                        "), False, 2, 0.0|0.5, True, False, False"),
                   Text("[8,4], int64[3]{fixed}=(3,3,2), ", one)})
-        .Error(kRuntime, Text("[0,3,4], ", one, ", False"), "must not be empty")
-        .Waive("near-miss", kUnchecked)
-        .Waive("size-1", kUnchecked)
-        .Waive("random", kUnchecked)
-        .Waive("mixed", kUnchecked)
-        .Waive("0-d", kUnchecked)
-        .Waive("empty", kUnchecked);
+        .Error(kRuntime, Text("[0,3,4], ", one, ", False"), "must not be empty");
   }
   Info("gru_cell")
       .Error(kRuntime, "int64[3,4], int64[3,5], int64[15,4], int64[15,5]", "must be floating");
@@ -79,6 +71,11 @@ TM_OPINFOS(recurrent) {
       .Error(kRuntime, "[7,3,4], [1,3,5], ([15,4], [15,5]), False, 3, 0.0, False, False, False",
              "num_layers")
       .Error(kRuntime, Text("[8,4], [3], [1,3,5], ([15,4], [15,5]), ", rest), "int64 vector");
+
+  for (const char* name : {"rnn_tanh", "rnn_relu", "gru", "lstm"}) {
+    Info(name).Skip("near-miss | size-1 | random | mixed | 0-d | empty",
+                    "eager leaves its checks to torch.nn, and may crash without them");
+  }
 }
 
 }  // namespace tensormeta::opinfo

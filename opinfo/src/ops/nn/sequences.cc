@@ -12,7 +12,6 @@ TM_OPINFOS(sequences) {
   Info("_pad_packed_sequence")
       .Samples({"[8,5], int64[4]=(3,3,1,1), True|False, 2, 0|6"})
       .DTypes(kCommonDTypes)
-      .Waive("rare", "eager cannot fill some dtypes")
       .Error(kRuntime, "[], int64[1]=1, False, 0, 0", "a dimension")
       .Error(kRuntime, "[8,5], int64[0], False, 0, 0", "must not be empty")
       .Error(kRuntime, "[8,5], int64[4]=(3,3,1,1), False, 0, 2", "at least the longest");
@@ -36,16 +35,26 @@ TM_OPINFOS(sequences) {
         .Error(kRuntime, Text(scores, ", (8,6), (3,2)"), "input length 8")
         .Error(kRuntime, Text(scores, ", (7,6), (3,-1)"), "must not be negative")
         .Error(kRuntime, Text(scores, ", (7,6), (4,2)"), "do not suit")
-        .Error(kRuntime, Text(scores, ", [2], int64[2]"), "must be integers")
-        .Waive("near-miss accepted", "eager compares the values of the lengths with the shapes");
+        .Error(kRuntime, Text(scores, ", [2], int64[2]"), "must be integers");
   }
   // Eager leaves the table unset beyond each sequence's length.
   Info("_ctc_loss")
       .Samples({Text(scores, ", (7,6), (3,2)")})
       .DTypes(kFloats)
       .IgnoreValues({1})
-      .Waive("requires_grad", "the table requires grad with the loss")
       .Error(kRuntime, "[7,5], int64[3], (7), (3)", "[steps, batch, classes]");
+
+  Info("_pad_packed_sequence")
+      .Waive("accepted", "float4_e2m1fn_x2", "[8,5], int64[4]=(3,3,1,1), True, 2, 0",
+             "eager cannot fill this dtype");
+  for (const char* name : {"ctc_loss", "aten.ctc_loss", "nn.functional.ctc_loss"}) {
+    Info(name).Waive("accepted", "near-miss",
+                     "[7,2,5]{log_simplex}, int64[3]{1..4}, int64[2]=(7,6), int64[2]=(3,2)",
+                     "eager compares the values of the lengths with the shapes");
+  }
+  Info("_ctc_loss")
+      .Waive("requires_grad", "grad", "[7,2,5]{log_simplex grad}, int64[2,3]{1..4}, (7,6), (3,2)",
+             "the table requires grad with the loss");
 }
 
 }  // namespace tensormeta::opinfo

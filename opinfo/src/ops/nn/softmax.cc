@@ -5,7 +5,7 @@ namespace tensormeta::opinfo {
 
 TM_OPINFOS(softmax) {
   for (const char* name : {"softmax", "log_softmax"}) {
-    AlongDim(Text("clang.", name)).Like(name).Waive("empty", "eager takes any dtype when empty");
+    AlongDim(Text("clang.", name)).Like(name);
     AlongDim(Text("_", name), "", "False").Error(kRuntime, "[2,3], 1, True", "half_to_float");
     Info(Text("_", name, "_backward_data"))
         .Samples({"[3,4], [3,4]{-2..0}, 0|-1, same"})
@@ -30,18 +30,22 @@ TM_OPINFOS(softmax) {
       .Samples({"[3,4,5], (1)|(-1,0), keepdim=_|True", "[0,3], (0)"})
       .Error(kIndex, "[2,3], (2)", "out of range");
 
-  for (const char* name : {"_softmax", "_log_softmax"}) {
-    Info(name).Waive("out-permuted values", "eager writes to out as if it were contiguous");
-  }
-  for (const char* name : {"_softmax_backward_data", "_log_softmax_backward_data"}) {
-    Info(name).Waive("near-miss", "eager does not check the shapes, and reads out of bounds");
-  }
   Info("_softmax_backward_data").Error(kRuntime, "[3], [3], 0, float16", "only an accelerator");
 
-  for (const char* name :
-       {"softmax", "log_softmax", "nn.functional.softmax", "nn.functional.log_softmax",
-        "nn.functional.softmin", "_softmax", "_log_softmax"}) {
-    Info(name).Waive("grad empty complex", "eager takes an empty complex tensor only without grad");
+  for (const char* name : {"_softmax", "_log_softmax"}) {
+    Info(name)
+        .Waive("values", "out-permuted", "[3,4,5], 1, False, out=[3,4,5]{order(2,1,0)}",
+               "eager writes to out as if it were contiguous")
+        .Waive("accepted", "grad empty complex", "complex64[0,3]{grad}, 0, False",
+               "eager takes an empty complex tensor only without grad");
+  }
+  for (const char* name : {"_softmax_backward_data", "_log_softmax_backward_data"}) {
+    Info(name).Skip("near-miss", "eager does not check the shapes, and reads out of bounds");
+  }
+  for (const char* name : {"softmax", "log_softmax", "nn.functional.softmax",
+                           "nn.functional.log_softmax", "nn.functional.softmin"}) {
+    Info(name).Waive("accepted", "grad empty complex", "complex64[0,3]{grad}, 0",
+                     "eager takes an empty complex tensor only without grad");
   }
 }
 

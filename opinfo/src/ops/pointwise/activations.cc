@@ -39,14 +39,10 @@ TM_OPINFOS(activations) {
       .Error(kType, "[2], 1j, 0", "must be real")
       .Error(kRuntime, "uint8[2], -1, 1", "unsigned");
   Unary("threshold", "", "0.5, 2").Error(kRuntime, "int8[2], 0, 1000", "overflow");
-  Unary(Functional("threshold"), "", "1, 2.5")
-      .Samples({"[4,5], 1, 2, True"})
-      .Waive("expanded", "eager lets this write to an expanded tensor, with no defined result");
+  Unary(Functional("threshold"), "", "1, 2.5").Samples({"[4,5], 1, 2, True"});
   Info(Functional("gelu"))
       .Samples({"[4,5], approximate='tanh'"})
-      .Error(kRuntime, "[2], approximate='erf'", "'none' or 'tanh'")
-      .Waive("out-permuted values", "one of eager's kernels ignores the strides of out=")
-      .Waive("special values", "one of eager's kernels gives NaN for infinity");
+      .Error(kRuntime, "[2], approximate='erf'", "'none' or 'tanh'");
   Info(Functional("softshrink")).Error(kRuntime, "[2], -1", "from 0 to");
   Info(Functional("softplus")).Samples({"[4,5], 2, 1"});
 
@@ -69,6 +65,13 @@ TM_OPINFOS(activations) {
   Info("aten.rrelu_with_noise_functional")
       .Samples({"[4,5], [4,5], training=_|True"})
       .Error(kRuntime, "[2], [3], training=True", "same shape");
+
+  Info("nn.functional.threshold")
+      .Waive("raised", "expanded", "[4,5]{expand(0)}, 1, 2, True",
+             "refused: eager lets the last write to a shared address win");
+  Info("nn.functional.gelu")
+      .Skip("values out-permuted", "on some processors, eager ignores the strides of out=")
+      .Skip("values special", "on some processors, eager gives NaN for infinity");
 }
 
 }  // namespace tensormeta::opinfo

@@ -3,11 +3,9 @@
 namespace tensormeta::opinfo {
 
 TM_OPINFOS(bitwise) {
-  Unary("logical_not").Waive("grad in-place", "eager lets this overwrite a leaf");
+  Unary("logical_not");
   for (const char* name : {"logical_and", "logical_or", "logical_xor"}) {
-    Binary(name, "0..1", "0..1")
-        .Numbers({})
-        .Waive("grad in-place", "eager lets these overwrite a leaf");
+    Binary(name, "0..1", "0..1").Numbers({});
   }
   Unary("bitwise_not");
   Unary("Tensor.__invert__").Error(kType, "float32[2]", "integer or bool");
@@ -19,6 +17,13 @@ TM_OPINFOS(bitwise) {
   }
   for (const char* name : {"Tensor.__rlshift__", "Tensor.__rrshift__"}) Binary(name, "0..4");
   for (const char* name : {"gcd", "lcm"}) Binary(name).Numbers({});
+
+  Info("logical_not")
+      .Waive("raised", "grad in-place", "[4,5]{grad}", "eager lets this overwrite a leaf");
+  for (const char* name : {"logical_and", "logical_or", "logical_xor"}) {
+    Info(name).Waive("raised", "grad in-place", "[4,5]{grad}, [4,5]",
+                     "eager lets these overwrite a leaf");
+  }
 }
 
 }  // namespace tensormeta::opinfo

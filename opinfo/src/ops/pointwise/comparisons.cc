@@ -36,11 +36,13 @@ TM_OPINFOS(comparisons) {
       .Error(kRuntime, "[2], [2], [2]", "must be bool")
       .Error(kRuntime, "bool[3], [2], [2]", "broadcast")
       .Error(kRuntime, "bool[2], int8[2], 1000", "overflow")
-      .Error(kType, "bool[2], [2]", "where")
-      .Waive("out accepted", "with out=, eager has no overload for numbers");
+      .Error(kType, "bool[2], [2]", "where");
   Info("Tensor.where")
       .Samples({"[4,5], bool[5], [4,1]|2"})
       .Error(kRuntime, "[2], [2], [2]", "must be bool");
+
+  Info("where").Waive("accepted", "out", "bool[3], [3], 1000, out=[3]",
+                      "with out=, eager has no overload for numbers");
 }
 
 }  // namespace tensormeta::opinfo

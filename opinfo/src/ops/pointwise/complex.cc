@@ -24,7 +24,9 @@ TM_OPINFOS(complex) {
   Info("imag").Error(kRuntime, "[2]", "imaginary part");
   Unary("_conj");
   Unary("aten._conj_physical");
-  Unary("_neg_view").Waive("bool", "eager gives a view that cannot be read");
+  Unary("_neg_view");
+
+  Info("_neg_view").Skip("bool", "eager gives a view that cannot be read");
 }
 
 }  // namespace tensormeta::opinfo

@@ -54,11 +54,11 @@ TM_OPINFOS(distances) {
 
   for (const char* name : {"_weight_norm", "_weight_norm_interface"}) {
     Info(name)
-        .Waive("near-miss", "eager reads past the end of a g that is too short")
-        .Waive("empty", "eager divides by the number of slices")
-        .Waive("0-d", "eager's fused kernel needs a dimension");
+        .Skip("near-miss", "eager reads past the end of a g that is too short")
+        .Skip("empty | 0-d", "eager divides by the number of slices, and crashes");
   }
-  Info("norm_except_dim").Waive("empty accepted", "eager cannot infer a size when it flattens");
+  Info("norm_except_dim")
+      .Waive("accepted", "empty", "[0,4,5], dim=0", "eager cannot infer a size when it flattens");
 }
 
 }  // namespace tensormeta::opinfo

@@ -28,12 +28,14 @@ TM_OPINFOS(histograms) {
       .Error(kRuntime, "[3,2], (2,2,2)", "an entry for each")
       .Error(kType, "[3,2], 'auto'", "integers or tensors");
 
-  for (const char* name : {"histc", "histogram", "histogramdd"}) {
-    Info(name).Waive("grad requires_grad", "counts have no derivative, though eager marks them");
+  for (const char* name : {"histogram", "histogramdd"}) {
+    Info(name)
+        .Waive("requires_grad", "grad", "[7,2]{grad}, 3",
+               "counts have no derivative, though eager marks them")
+        .Waive("raised", "half", "float16[0,2], 3", "eager takes 16 bits on some paths");
   }
-
   Info("histogramdd")
-      .Waive("0-d error-type", "eager reads the last size first for one form of bins");
+      .Waive("error-type", "0-d", "[], (3,4)", "eager checks the rank first for one form of bins");
 }
 
 }  // namespace tensormeta::opinfo

@@ -40,7 +40,8 @@ TM_OPINFOS(norms) {
       .Error(kRuntime, "[3], 2, 0, 1", "at least 2");
 
   for (const char* name : {"linalg.matrix_norm", "linalg.norm"}) {
-    Info(name).Waive("empty requires_grad", "eager returns a constant for an empty matrix");
+    Info(name).Waive("requires_grad", "empty grad", "[3,0]{grad}, 1",
+                     "eager returns a constant for an empty matrix");
   }
 }
 

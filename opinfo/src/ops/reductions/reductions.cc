@@ -56,10 +56,6 @@ TM_OPINFOS(reductions) {
       .Error(kRuntime, "[3], mode=1", "mode must be 0")
       .Error(kRuntime, "[0]", "no hash");
 
-  for (const char* name : {"amax", "amin", "aminmax", "hash_tensor"}) {
-    Info(name).Waive("empty complex",
-                     "eager runs no kernel on an empty tensor, so it takes any dtype");
-  }
   for (const char* name : {"all", "any"})
     Info(name)
         .Samples({"bool[3,4], 1, out=bool[3]|uint8[0]"})
@@ -67,7 +63,15 @@ TM_OPINFOS(reductions) {
   Info("logsumexp").Error(kRuntime, "[3,4], ()", "must name");
   Info("sum").Error(kRuntime, "[3,4], 1, dtype=float64, out=[3]", "that of out");
 
-  Info("nansum").Waive("out-narrower accepted",
+  for (const char* name : {"amax", "amin", "hash_tensor"}) {
+    Info(name).Waive("raised", "empty complex", "complex64[0,3], dim=1",
+                     "eager runs no kernel on an empty tensor, so it takes any dtype");
+  }
+  for (const char* name : {"amax", "amin", "aminmax", "hash_tensor"}) {
+    Info(name).Waive("error-type", "empty complex", "complex64[0,3], dim=0",
+                     "eager checks the dtype last");
+  }
+  Info("nansum").Waive("accepted", "out-narrower", "[3,4], dim=(), out=int16[]",
                        "eager takes an integer dtype=, but no integer out=");
 }
 

@@ -18,7 +18,8 @@ TM_OPINFOS(scans) {
   }
 
   Info("logcumsumexp")
-      .Waive("edge error-type", "with both a wrong dim and a wrong dtype, eager reports the dim");
+      .Waive("error-type", "edge scalar", "int8[], 1",
+             "with both a wrong dim and a wrong dtype, eager reports the dim");
 }
 
 }  // namespace tensormeta::opinfo

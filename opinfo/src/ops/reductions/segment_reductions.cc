@@ -14,8 +14,10 @@ TM_OPINFOS(segment_reductions) {
       .Error(kRuntime, "[0], 'sum', lengths=int64[0]", "must not be empty")
       .Error(kRuntime, "[0], 'sum', offsets=int64[0]", "at least one entry")
       .Error(kUnsupported, "[2,6], 'sum', lengths=int64[3,1]=6, axis=1",
-             "sizes of data before axis")
-      .Waive("near-miss", "eager reads out of bounds where the segments do not fit the data");
+             "sizes of data before axis");
+
+  Info("segment_reduce")
+      .Skip("near-miss", "eager reads out of bounds where the segments do not fit the data");
 }
 
 }  // namespace tensormeta::opinfo

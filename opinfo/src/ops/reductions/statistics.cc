@@ -23,7 +23,11 @@ TM_OPINFOS(statistics) {
       .Error(kRuntime, "[3,6], fweights=int64[5]{1..3}", "an entry for each")
       .Error(kRuntime, "[3,6], fweights=[6]{positive}", "integers");
 
-  Info("cov").Waive("mutation", "with one weighted observation, eager zeroes its input");
+  Info("cov")
+      .Waive("mutation", "correction=2 [1]", "[3,1], correction=2, aweights=[1]{positive}",
+             "with one weighted observation, eager zeroes its input")
+      .Waive("accepted", "empty aweights=", "[3,0], aweights=[0]",
+             "no weights sum to zero, which eager finds from their values");
 }
 
 }  // namespace tensormeta::opinfo

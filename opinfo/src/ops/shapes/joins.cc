@@ -47,7 +47,7 @@ TM_OPINFOS(joins) {
 
   for (const char* name : {"cat", "stack", "hstack", "vstack", "dstack", "column_stack",
                            "cartesian_prod", "_chunk_cat"}) {
-    Info(name).Waive("float4_e2m1fn_x2", "eager copies this dtype only on some paths");
+    Info(name).Skip("float4_e2m1fn_x2", "eager copies this dtype only on some paths");
   }
 }
 

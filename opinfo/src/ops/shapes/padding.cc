@@ -45,8 +45,7 @@ TM_OPINFOS(padding) {
       .Samples({"[6,3,5], (1,2)|(5,0,1,3)|(-1,2)"})
       .Edges({"[3,5], (-2,-3)|(-2,3)|(3,-2)|(-3,-3)", "[3,0], (0,0)"})
       .Error(kRuntime, "[3,5], (6,0)", "at most once")
-      .Error(kRuntime, "[5], (1,1)", "leaves out the first")
-      .Waive("raised", "eager reads uninitialised memory when it wraps more than it keeps");
+      .Error(kRuntime, "[5], (1,1)", "leaves out the first");
 
   Info("aten.pad_sequence")
       .Samples({"([3,4], [5,4], [0,4]), False|True, 0.0|2.0, 'right'|'left'", "([3], int64[5])"})
@@ -55,6 +54,12 @@ TM_OPINFOS(padding) {
       .Error(kRuntime, "([])", "must have a dimension")
       .Error(kRuntime, "([3]), padding_side='both'", "'left' or 'right'")
       .Error(kRuntime, "([3,4], [3,5])", "only in length");
+
+  Info("aten._pad_circular")
+      .Waive("raised", "near-miss", "[3,3], (3,-3)",
+             "eager reads uninitialised memory when it wraps more than it keeps")
+      .Waive("raised", "random", "[3,3], (3,-3)",
+             "eager reads uninitialised memory when it wraps more than it keeps");
 }
 
 }  // namespace tensormeta::opinfo

@@ -35,14 +35,17 @@ TM_OPINFOS(rearrange) {
       .Error(kRuntime, "[4,4], 2", "at least 3 dimensions");
   Info("pixel_unshuffle")
       .Samples({"[3,5,4,6], 2|1", "[5,6,9], 3", "[3,5,4,6]{channels_last}, 2", "[3,7,5,4,6], 2"})
-      .Error(kRuntime, "[3,4,5], 2", "multiples of downscale_factor")
-      .Waive("empty symbolic", "eager leaves an empty input in its old shape");
+      .Error(kRuntime, "[3,4,5], 2", "multiples of downscale_factor");
   for (const char* name : {"channel_shuffle", "native_channel_shuffle"}) {
     Info(name)
         .Samples(
             {"[4,6,5,7], 2|3|1", "[4,6,5], 2", "[4,6,5,7]{channels_last}, 3", "[4,6,3,5,7], 2"})
         .Error(kRuntime, "[4,6,5], 4", "divisor of the channels");
   }
+
+  Info("pixel_unshuffle")
+      .Waive("shape", "empty symbolic", "[5,6,9], 3",
+             "eager leaves an empty input in its old shape");
 }
 
 }  // namespace tensormeta::opinfo

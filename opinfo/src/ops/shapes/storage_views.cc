@@ -8,9 +8,7 @@ TM_OPINFOS(storage_views) {
                 "[5]{fixed}, (), ()"})
       .Error(kRuntime, "[4], (3), (2)", "reaches element 4")
       .Error(kRuntime, "[4], (2), (-1)", "must not be negative");
-  Info("aten._reshape_alias")
-      .Samples({"[4,6]{fixed}, (2,12), (12,1)"})
-      .Waive("raised", "eager does not check the storage's bounds");
+  Info("aten._reshape_alias").Samples({"[4,6]{fixed}, (2,12), (12,1)"});
 
   Info("view")
       .Samples({"[3,4], same", "int32[3,4], int16|uint8|int64"})
@@ -25,24 +23,34 @@ TM_OPINFOS(storage_views) {
       .Error(kRuntime, "int32[3,2]", "must be float16")
       .Error(kRuntime, "[3,4]", "size 2");
 
-  constexpr const char* kGrown = "the elements that a storage gains are uninitialised";
   Info("resize_")
       .Samples({"[4,6]{fixed}, (3,5)|(24)|()", "[4,6], (4,6)",
                 "[4,6]{fixed}, (1,2,3,4), memory_format=channels_last"})
       .Error(kRuntime, "[4]{grad}, (2)", "requires grad")
-      .Error(kRuntime, "[4], (-2)", "must not be negative")
-      .Waive("values", kGrown);
+      .Error(kRuntime, "[4], (-2)", "must not be negative");
   Info("resize_as_")
       .Samples({"[4,6]{fixed}, [3,5]",
                 "[4,6]{fixed}, [1,2,3,4]{channels_last, fixed}, memory_format=preserve_format"})
-      .Error(kRuntime, "[4]{grad}, [2]", "requires grad")
-      .Waive("values", kGrown);
+      .Error(kRuntime, "[4]{grad}, [2]", "requires grad");
   Info("set_")
       .Samples({"[3], [4,5]", "[3]", "[3], [4,5]{fixed}, 2, (3,2), _|(1,3)"})
       .Error(kRuntime, "[3], int64[3]", "the same dtype")
-      .Error(kRuntime, "[3], [4,5]{order(1,0)}, 0, (2)", "must be contiguous")
-      .Waive("aliasing", "eager's input has moved to the new storage by the time it is compared")
-      .Waive("near-miss raised", "refused: eager grows the source's storage");
+      .Error(kRuntime, "[3], [4,5]{order(1,0)}, 0, (2)", "must be contiguous");
+
+  Info("aten._reshape_alias")
+      .Waive("raised", "near-miss", "[4,6], (3,13), (12,1)",
+             "eager does not check the storage's bounds")
+      .Waive("raised", "random", "[4,6], (3,13), (12,1)",
+             "eager does not check the storage's bounds");
+  for (const char* name : {"resize_", "resize_as_"}) {
+    Info(name).Skip("values random | values 0-d | values empty | values symbolic",
+                    "the elements that a storage gains are uninitialised");
+  }
+  Info("set_")
+      .Waive("raised", "near-miss", "[3], [4,5], 2, (11,2)",
+             "refused: eager grows the source's storage")
+      .Waive("conj", "conj", "complex64[3]{conj}",
+             "eager leaves the flag on the tensor that it empties");
 }
 
 }  // namespace tensormeta::opinfo

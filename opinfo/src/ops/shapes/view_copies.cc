@@ -29,16 +29,13 @@ void DefineCopies() {
   copy("split_copy", "[7,4], 3", kRuntime, "[3], 0", "empty dimension");
   copy("split_with_sizes_copy", "[7,4], (2,5)", kRuntime, "[3], (1,1)", "add up to");
   copy("unbind_copy", "[3,4], _|1", kIndex, "[]", "out of range");
-  Info("narrow_copy").Waive("out-permuted", "eager writes to out as if it were contiguous");
-  Info("view_as_complex_copy").Waive("grad", "eager has no derivative for it");
 }
 
 void DefineScatters() {
   Info("select_scatter")
       .Samples({"[3,4], [4]|int64[4], 0, 1|-1", "[3,4], [3], -1, 0"})
       .Error(kRuntime, "[3,4], [1], 0, 1", "the part it replaces")
-      .Error(kUnsupported, "[3,4]{strides(1,1)}, [4], 0, 1", "overlap in memory")
-      .Waive("complex grad", "eager has no derivative for it");
+      .Error(kUnsupported, "[3,4]{strides(1,1)}, [4], 0, 1", "overlap in memory");
   Info("slice_scatter")
       .Samples({"[7,4], [2,4], 0, 1|-6, 3", "[7,4], [7,2], -1, None, None, 2", "[7,4], [7,4]",
                 "[7,4], [0,4], 0, 9|5, 2"})
@@ -56,6 +53,15 @@ void DefineScatters() {
 TM_OPINFOS(view_copies) {
   DefineCopies();
   DefineScatters();
+
+  Info("narrow_copy")
+      .Waive("values", "out-permuted", "[3,7], 1, 1, 2, out=[3,2]{order(1,0)}",
+             "eager writes to out as if it were contiguous");
+  Info("view_as_complex_copy")
+      .Waive("accepted", "grad", "[3,2]{grad}", "eager has no derivative for it");
+  Info("select_scatter")
+      .Waive("accepted", "complex grad", "complex64[3,4]{grad}, complex64[4], 0, -1",
+             "eager has no derivative, and raises at once only for complex");
 }
 
 }  // namespace tensormeta::opinfo

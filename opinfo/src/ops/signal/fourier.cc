@@ -35,13 +35,6 @@ TM_OPINFOS(fourier) {
   Info("_fft_c2r").Samples({"[3,4,5], list(1)|list(2,1), 0|2, 6|7"});
 
   Info("_fft_c2r").Error(kRuntime, "complex64[3], list(0), 0, 9", "do not determine");
-  for (const char* name : {"_fft_c2c", "_fft_r2c", "_fft_c2r"}) {
-    for (const char* tags : {"near-miss", "0-d", "error raised"}) {
-      Info(name).Waive(tags, "eager does not check the arguments of these, and may crash");
-    }
-  }
-  Info("fft.ifft").Waive("out-wider", "eager casts to out= for complex inputs alone");
-  Info("fft.ihfftn").Waive("out values", "along one dimension, eager leaves out= unwritten");
 
   for (const char* name : {"fft.fftfreq", "fft.rfftfreq"}) {
     Info(name)
@@ -63,6 +56,26 @@ TM_OPINFOS(fourier) {
       .Error(kRuntime, "[0], (0), False", "is empty");
   Info("prims.rfft").Samples({"[3,4,5], 1|2"}).Error(kIndex, "[3], 1", "below the rank");
   Info("prims.irfft").Samples({"[3,4,5], 1, 6|7"}).Error(kRuntime, "[3], 0, 8", "do not determine");
+
+  for (const char* name : {"_fft_c2c", "_fft_r2c", "_fft_c2r"}) {
+    Info(name).Skip("near-miss | 0-d",
+                    "eager does not check the arguments of these, and may crash");
+  }
+  Info("_fft_c2c")
+      .Waive("raised", "error", "complex64[3], list(0), 3, True",
+             "eager does not check the normalization");
+  Info("fft.ifft")
+      .Waive("accepted", "out-wider", "[3], out=complex128[3]",
+             "eager casts to out= for complex inputs alone")
+      .Waive("strides", "out-resized", "[3,4,5], dim=1, out=complex64[0]",
+             "eager lays out= out otherwise than its result");
+  Info("fft.ihfftn")
+      .Waive("values", "out", "[4], out=complex64[3]",
+             "along one dimension, eager leaves out= unwritten")
+      .Waive("shape", "out-resized", "[4], out=complex64[0]",
+             "along one dimension, eager leaves out= unwritten")
+      .Waive("accepted", "out-wider", "[4], out=complex128[3]",
+             "along one dimension, eager does not cast to out=");
 }
 
 }  // namespace tensormeta::opinfo

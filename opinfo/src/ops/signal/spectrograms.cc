@@ -31,8 +31,10 @@ TM_OPINFOS(spectrograms) {
       .Error(kRuntime, "complex64[5,7], 8, 7, 6", "must not exceed")
       .Error(kRuntime, "complex64[5,7], 8, return_complex=True", "real inverse")
       .Error(kRuntime, "complex64[5,7], 8, window=complex64[8]", "complex window")
-      .Error(kRuntime, "complex64[5,1], 8", "at least one")
-      .Waive("near-miss raised", "eager counts a negative length from the end, by accident");
+      .Error(kRuntime, "complex64[5,1], 8", "at least one");
+
+  Info("istft").Waive("raised", "near-miss length=-", "[2,5,7], 8, length=-11",
+                      "eager counts a negative length from the end, by accident");
 }
 
 }  // namespace tensormeta::opinfo

@@ -15,9 +15,7 @@ TM_OPINFOS(adaptive_pooling) {
     const auto pool = [&](const std::string& name) {
       return Info(name)
           .Samples({Text(kBatched[i], "|", kSingle[i], ", ", kSizes[i])})
-          .DTypes(kInexacts | kInt64)
-          .Waive("near-miss accepted", "a list of one size stands for an integer")
-          .Waive("complex raised", "eager checks no dtype if the result is empty");
+          .DTypes(kInexacts | kInt64);
     };
     pool(Text(i == 0 ? "" : "aten.", "adaptive_avg", suffix));
     pool(Text(i == 0 ? "" : "aten.", "adaptive_max", suffix));
@@ -39,28 +37,61 @@ TM_OPINFOS(adaptive_pooling) {
       .Error(kValue, "[9,8], (3,3)", "more than 2")
       .Error(kType, "[2,5,9,8], (3,1.5)", "integers or None");
 
-  constexpr const char* kAnyKernel = "eager takes a kernel_size that is not positive";
   Info("aten.fractional_max_pool2d")
       .Samples({"[3,5,9,8], (2,2), (4,6), [3,5,2]{prob}", "[5,9,8], (2,3), (4,4), [1,5,2]{prob}"})
-      .Waive("near-miss", kAnyKernel)
-      .Waive("raised", kAnyKernel)
       .Error(kRuntime, "[5,9,8], (2,2), (4,8), [1,5,2]", "needs 9 elements")
       .Error(kRuntime, "[5,9,8], (2,2), (4,4), [1,4,2]", "random samples must");
-  Info("aten.fractional_max_pool3d")
-      .Samples({"[6,5,9,8,7], (2,2,2), (4,4,4), [6,5,3]{prob}"})
-      .Waive("raised", kAnyKernel);
+  Info("aten.fractional_max_pool3d").Samples({"[6,5,9,8,7], (2,2,2), (4,4,4), [6,5,3]{prob}"});
   for (int i = 1; i < 3; ++i) {
     for (const char* form : {"", "_with_indices"}) {
       Info(Text("nn.functional.fractional_max_pool", i + 1, "d", form))
           .Samples(
               {Text(kBatched[i], "|", kSingle[i], ", 2, 3, return_indices=_|True"),
                Text(kBatched[i], ", 2, output_ratio=", i == 1 ? "(0.5,0.4)" : "(0.5,0.4,0.5)")})
-          .Error(kValue, Text(kBatched[i], ", 2"), "is needed")
-          .Waive("raised", kAnyKernel);
+          .Error(kValue, Text(kBatched[i], ", 2"), "is needed");
     }
   }
   Info("nn.functional.fractional_max_pool2d")
       .Error(kValue, "[5,9,8], 2, output_ratio=(0.5,0.5,0.5)", "2 entries");
+
+  for (const char* name :
+       {"_adaptive_avg_pool2d", "aten.adaptive_avg_pool2d", "aten.adaptive_max_pool2d"}) {
+    Info(name).Waive("accepted", "near-miss", "[5,9,8], (4)",
+                     "a list of one size stands for an integer");
+  }
+  Info("adaptive_avg_pool1d")
+      .Waive("raised", "random complex", "complex64[7,4], (0)",
+             "eager checks no dtype if the result is empty");
+  for (const char* name :
+       {"_adaptive_avg_pool2d", "aten.adaptive_avg_pool2d", "nn.functional.adaptive_avg_pool2d"}) {
+    Info(name).Waive("raised", "random", "complex64[5,9,8], (0,1)",
+                     "eager checks no dtype if the result is empty");
+  }
+  Info("nn.functional.adaptive_avg_pool2d")
+      .Waive("raised", "edge", "bool[2,5,9,8], 0", "eager checks no dtype if the result is empty");
+  Info("aten.fractional_max_pool2d")
+      .Skip("near-miss", "eager does not check the samples against the input");
+  Info("aten.fractional_max_pool3d")
+      .Waive("raised", "near-miss", "[6,5,9,8,7], (2,0,2), (4,4,4), [6,5,3]{prob}",
+             "eager takes a kernel_size that is not positive");
+  for (const char* name : {"nn.functional.fractional_max_pool2d",
+                           "nn.functional.fractional_max_pool2d_with_indices"}) {
+    Info(name)
+        .Waive("raised", "near-miss", "[5,9,8], 0, 3",
+               "eager takes a kernel_size that is not positive")
+        .Waive("raised", "empty", "[0,5,9,8], 0, 3",
+               "eager takes a kernel_size that is not positive")
+        .Waive("accepted", "near-miss output_ratio=", "[2,5,9,8], 2, output_ratio=(0.5)",
+               "a list of one ratio stands for a number");
+  }
+  for (const char* name : {"nn.functional.fractional_max_pool3d",
+                           "nn.functional.fractional_max_pool3d_with_indices"}) {
+    Info(name)
+        .Waive("raised", "near-miss", "[5,9,8,6], 0, 3",
+               "eager takes a kernel_size that is not positive")
+        .Waive("raised", "empty", "[0,5,9,8,6], 0, 3",
+               "eager takes a kernel_size that is not positive");
+  }
 }
 
 }  // namespace tensormeta::opinfo

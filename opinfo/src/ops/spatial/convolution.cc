@@ -1,3 +1,6 @@
+#include <array>
+#include <initializer_list>
+
 #include "table.h"
 
 namespace tensormeta::opinfo {
@@ -86,24 +89,47 @@ TM_OPINFOS(convolution) {
       .Error(kRuntime, "[7,4], [3,4,5], [5]", "[time, batch, in]")
       .Tolerance(10);
 
+  // By op: a call, up to its bias and after it.
+  for (const auto& [name, operands, rest] : std::initializer_list<std::array<const char*, 3>>{
+           {"convolution", "int64[2,4,7], int64[6,4,3]", ", (2), (1), (1), False, (0), 1"},
+           {"_convolution", "int64[2,4,7], int64[6,4,3]",
+            ", (2), (1), (1), False, (0), 1, False, False, True, True"},
+           {"_convolution_mode", "int64[2,4,7], int64[6,4,3]", ", (1), 'valid', (1), 1"},
+           {"conv_transpose1d", "[4,7], [4,6,3]", ""},
+           {"conv_transpose2d", "[4,7,5], [4,6,3,3]", ""},
+           {"conv_tbc", "[7,2,4], [3,4,6]", ""}}) {
+    for (const char* variant : {"mixed", "near-miss"}) {
+      Info(name).Waive("raised", variant, Text(operands, ", int32[6]", rest),
+                       "some of eager's kernels take a bias of any dtype");
+    }
+  }
   for (const char* name :
        {"convolution", "_convolution", "_convolution_mode", "conv1d", "conv2d", "conv3d",
         "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "conv_tbc"}) {
-    const char* const reason =
-        "some of eager's kernels take a bias of any dtype, or an empty weight";
-    for (const char* tags :
-         {"mixed raised", "near-miss raised", "empty raised", "empty error-type"})
-      Info(name).Waive(tags, reason);
+    Info(name).Skip(
+        "raised empty | error-type empty",
+        "what eager checks of an empty call depends on the kernel that the processor gets");
   }
   for (const char* name : {"conv3d", "conv_transpose3d"}) {
-    Info(name).Waive("strides", "whether eager keeps channels-last depends on the processor");
+    Info(name).Skip("strides strided",
+                    "whether eager keeps channels-last depends on the processor");
   }
+  Info("conv1d").Waive("requires_grad", "empty grad", "[2,0,9]{grad}, [6,0,3]",
+                       "without channels, the result is a constant");
   Info("conv_tbc")
-      .Waive("accepted", "eager fails to view an operand that is not contiguous")
-      .Waive("rare", "eager's matrix products take a few more dtypes");
-  Info("conv_tbc").Waive("raised", "eager gives no steps for a kernel one longer than the input");
+      .Waive("accepted", "strided", "[7,2,4]{order(2,1,0)}, [3,4,5], [5]",
+             "eager fails to view an operand that is not contiguous")
+      .Waive("raised", "rare", "float8_e5m2[7,2,4], float8_e5m2[3,4,5], float8_e5m2[5]",
+             "eager's matrix products take a few more dtypes")
+      .Waive("raised", "random", "[2,2,4], [3,4,5], [5]",
+             "eager gives no steps for a kernel one longer than the input")
+      .Waive("raised", "size-1", "[2,2,4], [3,4,5], [5]",
+             "eager gives no steps for a kernel one longer than the input")
+      .Waive("accepted", "complex grad", "complex64[7,2,4]{grad}, complex64[3,4,5], complex64[5]",
+             "eager has no derivative, and raises at once only for complex");
   Info("prims.convolution")
-      .Waive("empty shape", "torch gives no output channels for no input ones");
+      .Waive("shape", "empty", "[2,0,7], [6,0,3], [6], (2), (1), (1), False, (0), 1",
+             "torch gives no output channels for no input ones");
 }
 
 }  // namespace tensormeta::opinfo

@@ -41,14 +41,25 @@ TM_OPINFOS(grid_sampling) {
       .Tolerance(4);
 
   for (const char* name : {"grid_sampler", "grid_sampler_2d", "grid_sampler_3d"}) {
-    Info(name).Waive("raised", "eager leaves the result unset for an unknown mode");
+    Info(name).Skip("raised near-miss | raised random",
+                    "eager leaves the result unset for an unknown mode");
   }
   for (const char* name : {"affine_grid_generator", "nn.functional.affine_grid"}) {
-    Info(name)
-        .Waive("half accepted", "eager cannot make a 16-bit grid that has a size of 1")
-        .Waive("error-type", "eager meets other faults first");
+    Info(name).Waive("accepted", "half", "float16[6,3,4], (6,5,7,1,8), True",
+                     "eager cannot make a 16-bit grid that has a size of 1");
   }
-  Info("affine_grid_generator").Waive("raised", "eager takes integers, and any number of channels");
+  Info("nn.functional.affine_grid")
+      .Waive("error-type", "half empty", "float16[0,3,4], (0,5,7,1,8), True",
+             "eager cannot make a 16-bit grid that has a size of 1")
+      .Waive("raised", "empty", "[0,3,4], (0,5,7,1,8), True",
+             "eager looks at the sizes only without align_corners")
+      .Waive("raised", "near-miss", "[6,3,4], (6,0,7,1,8), True",
+             "eager looks at the sizes only without align_corners");
+  Info("affine_grid_generator")
+      .Skip("near-miss | 0-d | empty | size-1 | random",
+            "eager leaves its checks to affine_grid, and fails wherever it meets a fault")
+      .Waive("raised", "written", "int64[6,2,3], (6,5,7,8), True",
+             "eager takes a theta of any dtype");
 }
 
 }  // namespace tensormeta::opinfo

@@ -21,10 +21,18 @@ TM_OPINFOS(patches) {
   Info("aten.col2im")
       .Samples({"[7,8,12], (4,5), (2,2), (1,1), (0,0), (1,1)"})
       .Error(kRuntime, "[12], (4,5), (2,2), (1,1), (0,0), (1,1)", "2 or 3 dimensions");
-  for (const char* name :
-       {"nn.functional.unfold", "aten.im2col", "nn.functional.fold", "aten.col2im"}) {
-    Info(name).Waive("near-miss accepted", "eager takes n for a pair, but not (n,)");
-  }
+
+  Info("nn.functional.unfold")
+      .Waive("accepted", "near-miss", "[5,7,8], (2)", "eager takes n for a pair, but not (n,)");
+  Info("aten.im2col")
+      .Waive("accepted", "near-miss", "[4,5,7,8], (2), (1,2), (1,0), (2,1)",
+             "eager takes n for a pair, but not (n,)");
+  Info("nn.functional.fold")
+      .Waive("accepted", "near-miss", "[7,8,12], (4,5), (2)",
+             "eager takes n for a pair, but not (n,)");
+  Info("aten.col2im")
+      .Waive("accepted", "near-miss", "[7,8,12], (4,5), (2), (1,1), (0,0), (1,1)",
+             "eager takes n for a pair, but not (n,)");
 }
 
 }  // namespace tensormeta::opinfo

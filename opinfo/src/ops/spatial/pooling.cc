@@ -10,9 +10,6 @@ TM_OPINFOS(pooling) {
   constexpr std::array kSingle = {"[5,9]", "[5,9,8]", "[5,7,6,8]"};
   constexpr std::array kPooled = {"4", "4,5", "4,5,3"};
 
-  constexpr const char* kNarrowIndex =
-      "one of eager's kernels counts positions in the input's width";
-
   for (int i = 0; i < 3; ++i) {
     const int count = i + 1;
     const char* const input = kBatched[i];
@@ -26,9 +23,7 @@ TM_OPINFOS(pooling) {
           .Error(kRuntime, Text(input, ", (2,2,2,2)"), "one integer");
     };
     const auto max_pool = [&](const std::string& name) {
-      return windowed(name)
-          .Samples({Text(input, "{special}, 3, 1, 1, 2")})
-          .Waive("channels-last accepted", kNarrowIndex);
+      return windowed(name).Samples({Text(input, "{special}, 3, 1, 1, 2")});
     };
     max_pool(Text("max_pool", count, "d"));
     max_pool(Text(i == 0 ? "" : "aten.", "max_pool", count, "d_with_indices"));
@@ -44,8 +39,7 @@ TM_OPINFOS(pooling) {
     }
     Info(Text("nn.functional.lp_pool", count, "d"))
         .Samples({Text(input, ", 2|inf|-inf, 2"), Text(input, "{positive}, 1.5, 3, 2, True")})
-        .Error(kZeroDivision, Text(input, ", 0, 2"), "must not be 0")
-        .Waive("channels-last accepted", kNarrowIndex);
+        .Error(kZeroDivision, Text(input, ", 0, 2"), "must not be 0");
 
     // Equal indices would leave the result unspecified, so the values are equal too.
     const std::string pooled = Text("[2,6,", kPooled[i], "]=2, int64[2,6,", kPooled[i], "]{0..5}");
@@ -59,9 +53,7 @@ TM_OPINFOS(pooling) {
       .Error(kRuntime, "[4,0,9,8], 2", "must not be empty");
   Info("max_pool3d").Error(kRuntime, "[4,5,9,8]{channels_last}, 2", "channels-last");
   Info("nn.functional.avg_pool2d").Error(kIndex, "[9,8], 2", "a height and a width");
-  Info("nn.functional.avg_pool3d")
-      .Waive("out-permuted", "eager writes to out as if it were contiguous")
-      .Error(kRuntime, "[4,1,9,8], 2, 2, 1", "no smaller");
+  Info("nn.functional.avg_pool3d").Error(kRuntime, "[4,1,9,8], 2, 2, 1", "no smaller");
   Info("nn.functional.max_unpool2d")
       .Samples({"[2,6,4,5]=2, int64[2,6,4,5]{0..5}, 2, output_size=(9,11)"})
       .Error(kValue, "[6,4,5], int64[6,4,5], 2, output_size=(8,12)", "less than the stride");
@@ -75,6 +67,21 @@ TM_OPINFOS(pooling) {
       .Samples({Text(volume, ", (2,2,2), (0,0,0)")})
       .Error(kRuntime, Text(volume, ", (2,2), (0,0,0)"), "3 entries")
       .Error(kRuntime, Text(volume, ", (2,2,0), (0,0,0)"), "must be positive");
+
+  for (const char* name : {"max_pool3d", "aten.max_pool3d_with_indices", "nn.functional.max_pool3d",
+                           "nn.functional.max_pool3d_with_indices"}) {
+    Info(name)
+        .Waive("accepted", "int8 order(", "[4,5,7,6,8]{channels_last}, 2",
+               "one of eager's kernels counts positions in the input's width")
+        .Waive("accepted", "uint8 order(", "[4,5,7,6,8]{channels_last}, 2",
+               "one of eager's kernels counts positions in the input's width");
+  }
+  Info("nn.functional.lp_pool3d")
+      .Waive("accepted", "int8 order(", "[4,5,7,6,8]{channels_last}, inf, 2",
+             "one of eager's kernels counts positions in the input's width");
+  Info("nn.functional.avg_pool3d")
+      .Waive("values", "out-permuted", "[4,5,7,6,8], 2, out=[4,5,3,3,4]{order(4,3,2,1,0)}",
+             "eager writes to out as if it were contiguous");
 }
 
 }  // namespace tensormeta::opinfo

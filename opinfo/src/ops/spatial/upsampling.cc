@@ -21,7 +21,6 @@ Entry Resizing(const std::string& name, int count, const char* align) {
       .Samples({Text(input, ", ", kSizes[i], align), Text(input, ", None", align, ", ", kScales[i]),
                 Text(input, ", ", kScaled[i], align, ", ", kSpread[i])})
       .DTypes(kFloats | kUInt8 | kInt64)
-      .Waive("near-miss accepted", "a list of one size stands for an integer")
       .Error(kRuntime, Text("[2,3], ", kSizes[i], align), "[batch, channels]")
       .Error(kRuntime, Text(input, ", None", align, ", None"), "exactly one")
       .Error(kRuntime, Text(input, ", None", align, ", (2.0,2.0,2.0,2.0)"), "a scale for each");
@@ -42,9 +41,20 @@ TM_OPINFOS(upsampling) {
   for (const char* filter : {"bilinear", "bicubic", "lanczos"}) {
     Resizing(Text("_upsample_", filter, "2d_aa"), 2, ", False");
   }
+  Info("aten._upsample_bytes2d").Samples({"[2,3,5,6], (8,4), False, False"});
+
+  for (const char* name : {"aten.upsample_nearest2d", "aten._upsample_nearest_exact2d"}) {
+    Info(name).Waive("accepted", "near-miss", "[2,3,5,6], (8)",
+                     "a list of one size stands for an integer");
+  }
+  for (const char* name :
+       {"aten.upsample_bilinear2d", "aten.upsample_bicubic2d", "aten._upsample_bilinear2d_aa",
+        "aten._upsample_bicubic2d_aa", "aten._upsample_lanczos2d_aa"}) {
+    Info(name).Waive("accepted", "near-miss", "[2,3,5,6], (8), False",
+                     "a list of one size stands for an integer");
+  }
   Info("aten._upsample_bytes2d")
-      .Samples({"[2,3,5,6], (8,4), False, False"})
-      .Waive("", "torch has no name for it: the uint8 samples above run it");
+      .Skip("", "torch has no name for it: the uint8 samples above run it");
 }
 
 }  // namespace tensormeta::opinfo
