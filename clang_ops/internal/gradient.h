@@ -19,6 +19,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "meta/internal/rule_table.h"
@@ -83,8 +84,8 @@ class Backward {
 
   // Whether a gradient is wanted for a parameter, counting only those that can hold tensors.
   bool Needs(size_t parameter) const;
-  // That as 0 or 1 for the first `count` of them: the output_mask of ATen's backward ops.
-  Dims Mask(size_t count) const;
+  // That for the first `count` of them: the output_mask of ATen's backward ops.
+  std::vector<Scalar> Mask(size_t count) const;
 
   // A formula for each parameter that can hold tensors, in order. Those left off the end have no
   // derivative, and it is an error to need one.
@@ -102,6 +103,7 @@ class Backward {
   [[noreturn]] void NotImplemented(std::string_view what) const;
 
   Values args() const { return args_; }
+  absl::Span<const bool> needed() const { return needed_; }
 
  private:
   // The tensors of one parameter, as positions among those of all the arguments.
@@ -159,6 +161,16 @@ Scalar Conj(const Scalar& a);
 
 // Zeros with the shape, dtype and device of `a`, which is not read.
 Tensor ZerosLike(const Tensor& a);
+
+// Whether a gradient may come back to one of these. A composite then calls the op that keeps what
+// its rule needs, as eager's does.
+inline bool IsDifferentiated(const Tensor& a) { return context.grad_enabled && a.requires_grad(); }
+inline bool IsDifferentiated(const MaybeTensor& a) { return a && IsDifferentiated(*a); }
+template <class... T>
+  requires(sizeof...(T) > 1)
+bool IsDifferentiated(const T&... tensors) {
+  return (IsDifferentiated(tensors) || ...);
+}
 
 // The rules of an op that keeps its operand's values, and of one that is flat between its steps.
 Tensor PassGradient(const Backward& out);

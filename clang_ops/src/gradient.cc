@@ -71,9 +71,9 @@ bool Backward::Needs(size_t parameter) const {
   return false;
 }
 
-Dims Backward::Mask(size_t count) const {
-  Dims mask;
-  for (size_t i = 0; i < count; ++i) mask.push_back(Needs(i) ? 1 : 0);
+std::vector<Scalar> Backward::Mask(size_t count) const {
+  std::vector<Scalar> mask;
+  for (size_t i = 0; i < count; ++i) mask.emplace_back(Needs(i));
   return mask;
 }
 

@@ -34,18 +34,6 @@ void CheckTarget(const OpBase& op, Values operands, const Tensor& target, const 
   }
 }
 
-Value RunInPlace(const OpBase& op, Values args) {
-  const Tensor& self = args[0].tensor();
-  CheckWritable(self);
-  const Tensor result = CallPlain(op, args).tensor();
-  // A view made in place changes the tensor's layout, and no element.
-  if (op.Has(kView)) return result;
-  TM_CHECK(Equal(result.shape(), self.shape()), "the result has shape ", result.shape(),
-           ", and an in-place op cannot change the shape of its input, ", self.shape());
-  CheckTarget(op, args, self, result);
-  return clang::copy_(self, result);
-}
-
 // Sums and products accumulate in the dtype of `out`.
 void TakeDTypeFrom(const Value& out, const OpBase& op, Arguments& operands) {
   if (op.Has(kExactOut) || !out.is_tensor() || op.schema().params.back().name != "dtype") return;
@@ -118,6 +106,18 @@ const OpFamily& DeriveForms(absl::Span<const OpFamily* const> families) {
     }
   }
   return *forms;
+}
+
+Value RunInPlace(const OpBase& op, Values args) {
+  const Tensor& self = args[0].tensor();
+  CheckWritable(self);
+  const Tensor result = CallPlain(op, args).tensor();
+  // A view made in place changes the tensor's layout, and no element.
+  if (op.Has(kView)) return result;
+  TM_CHECK(Equal(result.shape(), self.shape()), "the result has shape ", result.shape(),
+           ", and an in-place op cannot change the shape of its input, ", self.shape());
+  CheckTarget(op, args, self, result);
+  return clang::copy_(self, result);
 }
 
 Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tensor& result) {

@@ -14,6 +14,9 @@ R Calls(A... args) {
   return kOp(args...);
 }
 
+// Calls `op`, and stores its result in its first operand.
+Value RunInPlace(const OpBase& op, Values args);
+
 // For out= forms that are written by hand: resizes `out`, checks it and stores `result` in it.
 // `op` is the plain op, which gave `result` for `operands`.
 Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tensor& result);
