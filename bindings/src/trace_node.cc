@@ -123,6 +123,12 @@ void AddNode(py::module_& module) {
           [](Self self) { return self.node->site != nullptr ? self.node->site->module_path : ""; },
           "The dotted name of the module that made the call. Empty for the outermost.")
       .def_property_readonly("grad_enabled", [](Self self) { return self.node->grad_enabled; })
+      .def_property_readonly(
+          "phase",
+          [](Self self) {
+            return self.node->stage.phase == Phase::kBackward ? "backward" : "forward";
+          },
+          "\"forward\", or \"backward\" for what a backward pass recorded.")
       .def("_call_arguments", CallArguments)
       .def("_made_symbols", MadeSymbols)
       .def(

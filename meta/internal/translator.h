@@ -58,11 +58,17 @@ class Translator {
    public:
     AtNode(Translator& translator, const Node& node)
         : site_(translator.site_, node.site),
-          grad_(context.grad_enabled, node.grad_enabled && translator.grad_allowed_) {}
+          grad_(context.grad_enabled, node.grad_enabled && translator.grad_allowed_) {
+      // A backward pass, or a checkpointed region, takes in whatever is replayed in it.
+      if (context.recorder != nullptr && context.recorder->stage() == Stage()) {
+        stage_.emplace(context.recorder->stage(), node.stage);
+      }
+    }
 
    private:
     Scoped<const Site*> site_;
     Scoped<bool> grad_;
+    std::optional<Scoped<Stage>> stage_;
   };
 
   // Of the node that is being replayed.

@@ -159,6 +159,7 @@ Tensor GraphRecorder::AddParam(const Tensor& like, SymInts shape, SymInts stride
 Value GraphRecorder::Finish(TensorList outputs) {
   TM_CHECK_TYPE(std::ranges::all_of(outputs, &Tensor::defined),
                 "a graph's outputs must be tensors");
+  for (Tensor& output : outputs) output = output.Current();
   Graph::Contents contents{.inputs = params_,
                            .param_count = params_.size(),
                            .outputs = std::move(outputs),

@@ -41,6 +41,14 @@ void SetRequiresGrad(const Value& result, Values args, bool on) {
   });
 }
 
+// A node holds what its handles stood for when it ran.
+void Pin(Value& value) {
+  const auto is_behind = [](const Tensor& a) {
+    return !a.Has(Tensor::kRequiresGrad) && a.requires_grad();
+  };
+  if (AnyTensor({&value, 1}, is_behind)) value = MapTensors(value, &Tensor::Current);
+}
+
 // Keeps a message short when a call has a long list.
 std::string Abridged(const Value& value) {
   constexpr size_t kShown = 12;
@@ -145,7 +153,9 @@ Value OpBase::Call(absl::Span<Value> args) const {
   const Recorder::Checkpoint start =
       recorder != nullptr ? recorder->BeginCall() : Recorder::Checkpoint();
   try {
+    if (recorder != nullptr && recorder->has_histories()) std::ranges::for_each(args, Pin);
     Value result = Run(args);
+    if (recorder != nullptr && recorder->has_histories()) Pin(result);
     if (layer() == Layer::kPrims && result.is_tensor() && HasKnownValues(args)) {
       value_folder(*this, args, result.tensor());
     }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <new>
 
+#include "meta/internal/amendments.h"
 #include "tensormeta/meta/runtime.h"
 
 namespace tensormeta {
@@ -72,12 +73,38 @@ Recorder::~Recorder() = default;
 
 const Site* Recorder::CurrentSite() {
   if (inside_op()) return site_;
+  if (fixed_site_ != nullptr) return fixed_site_;
   return frontend_ != nullptr ? frontend_->CurrentSite(*arena_) : nullptr;
 }
 
 void Recorder::NoteLayoutUse(const Tensor& source, const Tensor& result) {
   layout_uses_.push_back(
       {source, result, inside_op() ? position_ : pending_.size(), CurrentSite()});
+}
+
+Amendments& Recorder::amendments() {
+  if (amendments_ == nullptr) amendments_ = std::make_unique<Amendments>();
+  return *amendments_;
+}
+
+std::vector<const Node*> Recorder::Amended(Nodes nodes, std::vector<size_t>* positions) const {
+  if (amendments_ == nullptr) return {nodes.begin(), nodes.end()};
+  std::vector<const Node*> amended;
+  for (const Node* node : nodes) {
+    if (positions != nullptr) positions->push_back(amended.size());
+    amendments_->Apply(*node, amended);
+  }
+  return amended;
+}
+
+bool Recorder::HasHistory(const void* base) const {
+  return has_histories_ &&
+         (histories_.contains(base) || (outer_ != nullptr && outer_->HasHistory(base)));
+}
+
+void Recorder::NoteHistory(const void* base) {
+  has_histories_ = true;
+  histories_.insert(base);
 }
 
 void Recorder::Rollback(const Checkpoint& mark) {
@@ -113,6 +140,7 @@ void Recorder::EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Val
   node->result = result;
   node->site = site_;
   node->grad_enabled = context.grad_enabled;
+  node->stage = stage_;
   pending_.resize(start.nodes);
   pending_.push_back(node);
   --depth_;
@@ -130,8 +158,7 @@ Recorder::Checkpoint Recorder::BeginGraph() {
 
 std::vector<const Node*> Recorder::EndGraph(const Checkpoint& start) {
   --graph_depth_;
-  const Nodes inside = Nodes(pending_).subspan(start.nodes);
-  std::vector<const Node*> nodes(inside.begin(), inside.end());
+  std::vector<const Node*> nodes = Amended(Nodes(pending_).subspan(start.nodes));
   pending_.resize(start.nodes);
   for (size_t i = start.layout_uses; i < layout_uses_.size(); ++i) {
     layout_uses_[i].position = std::min(layout_uses_[i].position, start.nodes);
@@ -144,6 +171,7 @@ void Recorder::RecordAssertion(SymBool condition) {
   Node* node = arena_->NewNode({&argument, 1}, {});
   node->op = &prims::check;
   node->site = CurrentSite();
+  node->stage = stage_;
   pending_.push_back(node);
 }
 

@@ -6,6 +6,7 @@
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/error.h"
 #include "tensormeta/meta/layout.h"
+#include "tensormeta/meta/recorder.h"
 
 namespace tensormeta {
 namespace {
@@ -68,6 +69,8 @@ inline Tensor::Data* Tensor::Allocate(SymInts shape, DType dtype, Device device)
 
 void Tensor::Destroy(Data* data) noexcept {
   if (data->owner != data && data->owner->references.Drop()) Destroy(data->owner);
+  Data* const parent = data->parent;
+  if (parent != nullptr && parent != data && parent->references.Drop()) Destroy(parent);
   delete data->storage.known_values;
   internal::Free(data, BytesFor(sizeof(Data), data->rank));
 }
@@ -137,6 +140,10 @@ Tensor Tensor::View(SymInts shape, SymInts strides, SymInt offset, DType dtype) 
   Tensor view = Strided(shape, strides, dtype, device(), offset);
   view.data_->owner = data_->owner;
   data_->owner->references.Add();
+  if (data_->parent != nullptr) {
+    view.data_->parent = Base();
+    view.data_->parent->references.Add();
+  }
 
   uint8_t flags = kIsView | (data_->flags & (kConj | kNeg | kDetached));
   // A view requires grad if its base does, even when grad mode is off.
@@ -153,6 +160,41 @@ Tensor Tensor::Alias() const {
   Tensor alias = View(shape(), strides(), offset());
   alias.data_->flags = data_->flags;
   return alias;
+}
+
+Tensor Tensor::Detached() const {
+  Tensor base = Strided(shape(), strides(), dtype(), device(), offset());
+  base.data_->owner = data_->owner;
+  data_->owner->references.Add();
+  base.data_->parent = base.data_;
+  base.data_->flags |= kDetached | (data_->flags & (kConj | kNeg));
+  return base;
+}
+
+Tensor::Data* Tensor::Base() const {
+  Data* const first = data_->is_later ? data_->parent : data_;
+  return first->parent != nullptr ? first->parent : first->owner;
+}
+
+bool Tensor::BaseHasHistory() const {
+  if (!IsInexact(dtype())) return false;
+  return Base()->has_history.load(std::memory_order_relaxed) ||
+         (context.recorder != nullptr && context.recorder->HasHistory(Base()));
+}
+
+void Tensor::GiveBaseHistory() const {
+  if (context.recorder != nullptr) return context.recorder->NoteHistory(Base());
+  Base()->has_history = true;
+}
+
+Tensor Tensor::Current() const {
+  if (Has(kRequiresGrad) || !requires_grad()) return *this;
+  Tensor later = Detached();
+  later.data_->flags = data_->flags | kRequiresGrad | kHasGradFn;
+  later.data_->is_later = true;
+  later.data_->parent = data_;
+  data_->references.Add();
+  return later;
 }
 
 const Tensor& Tensor::SetFlag(Flag flag, bool on) const {

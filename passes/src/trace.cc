@@ -26,6 +26,7 @@ Trace::Trace(Recorder& recorder, Boundary boundary)
     : nodes_(std::make_shared<const std::vector<const Node*>>(recorder.nodes().begin(),
                                                               recorder.nodes().end())) {
   auto recording = std::make_shared<Recording>();
+  for (Value& output : boundary.outputs) output = MapTensors(output, &Tensor::Current);
   recording->boundary = std::move(boundary);
   recording->arena = recorder.arena();
   recording->nodes = nodes_;

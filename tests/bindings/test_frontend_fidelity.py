@@ -69,11 +69,31 @@ def test_assigning_to_a_detached_tensor_connects_it(index):
     assert_close(*(torch.autograd.grad(f(x, w).sum(), w) for f in (trace.run, fn)))
 
 
-def test_a_gradient_cannot_enter_by_a_view_of_a_detached_tensor():
+def test_a_gradient_enters_by_a_view_of_a_detached_tensor():
     x, w = T((3, 2)), T((2,), requires_grad=True)
-    with pytest.raises(tm.UnsupportedError, match="view of a detached tensor"):
-        x.detach()[0].add_(w)
-    assert not x.detach()[0].add_(w.detach()).requires_grad
+    detached = x.detach()
+    sibling = detached[1]
+    assert not detached[0].add_(w.detach()).requires_grad
+    assert detached[0].add_(w).requires_grad
+    assert detached.requires_grad and sibling.requires_grad and not sibling.is_leaf
+    assert not x.requires_grad
+
+
+def test_a_write_does_not_change_what_was_recorded_before():
+    def fn(x, w):
+        y = x * 2
+        row = y[1]
+        y[0].add_(w)
+        x.add_(w)
+        return y, row.sin()
+
+    x = T((3, 2))
+    trace = tm.trace(fn, x, T((2,), requires_grad=True))
+    for variant in (trace, trace.rewrite(lambda node, new: None)):
+        product, row, *_, sine = variant.nodes
+        assert not product.result.requires_grad and not row.result.requires_grad
+        assert sine.operands[0].requires_grad and all(t.requires_grad for t in variant.outputs)
+        assert not variant.inputs[0].requires_grad and not x.requires_grad
 
 
 def test_a_symbol_from_data_stays_in_its_trace():

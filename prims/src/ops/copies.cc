@@ -64,21 +64,11 @@ Tensor Write(const Tensor& target, const Tensor& source) {
   CheckSameDevice(target, source, "target and source");
   CheckNoPartialOverlap(target, source);
   CheckNoInternalOverlap(target);
-  const bool joins_graph =
-      context.grad_enabled && source.requires_grad() && !target.requires_grad();
-  // Its base would require grad from now on, and nothing leads from a view to a detached base.
-  TM_CHECK_AS(kUnsupported,
-              !(joins_graph && target.Has(Tensor::kDetached) && target.Has(Tensor::kIsView)),
-              "a value that requires grad cannot be written through a view of a detached tensor: "
-              "detach the value too, or clone() the detached tensor first");
   ++target.storage().version;
-  if (!joins_graph) return target;
-  if (!target.Has(Tensor::kDetached)) {
-    target.storage().written_with_grad = true;
-    return target;
+  if (context.grad_enabled && source.requires_grad() && !target.requires_grad()) {
+    target.GiveBaseHistory();
   }
-  // It joins the graph alone, without what it was detached from.
-  return target.Alias().SetFlag(Tensor::kRequiresGrad, true).SetFlag(Tensor::kHasGradFn, true);
+  return target;
 }
 
 Tensor Resize(const Tensor& target, SymInts shape, SymInts strides) {

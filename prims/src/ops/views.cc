@@ -148,11 +148,7 @@ Tensor NegView(const Tensor& a) { return SameView(a).SetFlag(Tensor::kNeg, !a.Ha
 
 Tensor Detach(const Tensor& a, bool requires_grad) {
   if (requires_grad) CheckCanRequireGrad(a.dtype());
-  const Tensor leaf = a.Alias();
-  for (const Tensor::Flag flag : {Tensor::kHasGradFn, Tensor::kIsView, Tensor::kViewOfLeaf}) {
-    leaf.SetFlag(flag, false);
-  }
-  return leaf.SetFlag(Tensor::kDetached, true).SetFlag(Tensor::kRequiresGrad, requires_grad);
+  return a.Detached().SetFlag(Tensor::kRequiresGrad, requires_grad);
 }
 
 Tensor Packed(const Tensor& a) { return copy(a, ContiguousStrides(a.shape())); }

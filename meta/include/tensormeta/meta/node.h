@@ -1,6 +1,8 @@
 // One recorded call.
 #pragma once
 
+#include <cstdint>
+
 #include "absl/types/span.h"
 #include "tensormeta/meta/op.h"
 #include "tensormeta/meta/site.h"
@@ -10,6 +12,17 @@ namespace tensormeta {
 
 struct Node;
 using Nodes = absl::Span<const Node* const>;
+
+enum class Phase : uint8_t { kForward, kBackward };
+
+// The part of a training step that a call belongs to.
+struct Stage {
+  Phase phase = Phase::kForward;
+  // Numbers the checkpointed regions from 1. A backward pass computes their values again.
+  uint16_t checkpoint = 0;
+
+  bool operator==(const Stage& other) const = default;
+};
 
 struct Node {
   const OpBase* op = nullptr;
@@ -22,6 +35,7 @@ struct Node {
   // The user's line, if the front end knows it.
   const Site* site = nullptr;
   bool grad_enabled = true;
+  Stage stage;
 };
 
 }  // namespace tensormeta

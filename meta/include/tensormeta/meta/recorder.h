@@ -5,12 +5,16 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "tensormeta/meta/node.h"
 #include "tensormeta/meta/symbols.h"
 
 namespace tensormeta {
+
+class Amendments;
+class Tape;
 
 // Owns nodes, their arguments and their sites. Traces made from one another share it.
 class NodeArena {
@@ -75,6 +79,21 @@ class Recorder final : private SymbolScope::Host {
 
   void NoteLayoutUse(const Tensor& source, const Tensor& result);
 
+  // What new nodes are stamped with. A site here stands in for the user's line.
+  Stage& stage() { return stage_; }
+  const Site*& fixed_site() { return fixed_site_; }
+
+  // What backward passes keep between them, and what they change in the calls before them.
+  std::shared_ptr<Tape>& tape() { return tape_; }
+  Amendments& amendments();
+  // `nodes` with those changes. `positions`, if given, takes where each begins among them.
+  std::vector<const Node*> Amended(Nodes nodes, std::vector<size_t>* positions = nullptr) const;
+
+  // The bases to which a write has given a history, here or in an enclosing recorder.
+  bool has_histories() const { return has_histories_; }
+  bool HasHistory(const void* base) const;
+  void NoteHistory(const void* base);
+
   struct Checkpoint {
     size_t nodes = 0;
     size_t facts = 0;
@@ -111,6 +130,13 @@ class Recorder final : private SymbolScope::Host {
   const Site* site_ = nullptr;
   size_t position_ = 0;
   bool has_writes_ = false;
+  Stage stage_;
+  std::shared_ptr<Tape> tape_;
+  std::unique_ptr<Amendments> amendments_;
+  const Site* fixed_site_ = nullptr;
+  const Recorder* outer_ = context.recorder;
+  bool has_histories_ = outer_ != nullptr && outer_->has_histories_;
+  std::unordered_set<const void*> histories_;
   Scoped<Recorder*> current_recorder_;
   Scoped<SymbolScope*> current_symbols_;
 };

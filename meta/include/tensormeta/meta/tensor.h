@@ -25,14 +25,16 @@ inline constexpr int64_t kMaxOutputs = int64_t{1} << 20;
 struct Storage {
   // Counts writes.
   std::atomic<uint32_t> version = 0;
-  // Whether a value that requires grad was written, after which every view requires grad.
-  std::atomic<bool> written_with_grad = false;
   // The elements by storage offset, if small and built from constants and sizes. Null otherwise,
   // and stale once `version` is not 0.
   const std::vector<Scalar>* known_values = nullptr;
 };
 
 // A shared handle to an immutable value. Ops that change a tensor in place return its new value.
+//
+// A tensor's base is the one that it is a view of, as far back as the last detach. Writing a value
+// that requires grad gives the base a history, which every handle on that base then follows. A
+// trace keeps that to itself, and its nodes hold each value as it was at the time.
 class Tensor {
  public:
   enum Flag : uint8_t {
@@ -68,6 +70,8 @@ class Tensor {
   Tensor View(SymInts shape, SymInts strides, SymInt offset, DType dtype) const;
   // A new value that is the same in all but identity.
   Tensor Alias() const;
+  // The same, as a base of its own with no history.
+  Tensor Detached() const;
   // Sets a flag of a value that is still being made, which no one else has seen.
   const Tensor& SetFlag(Flag flag, bool on) const;
 
@@ -98,16 +102,20 @@ class Tensor {
   bool Has(Flag flag) const { return (data_->flags & flag) != 0; }
   bool requires_grad() const {
     return Has(kRequiresGrad) ||
-           (storage().written_with_grad.load(std::memory_order_relaxed) && !Has(kDetached));
+           (storage().version.load(std::memory_order_relaxed) != 0 && BaseHasHistory());
   }
+  // For a write of a value that requires grad.
+  void GiveBaseHistory() const;
+  // The value that this handle stands for now, with the same id.
+  Tensor Current() const;
 
   // The address identifies the storage.
   Storage& storage() const { return data_->owner->storage; }
   SymInt storage_bytes() const;
   bool SharesStorage(const Tensor& other) const { return data_->owner == other.data_->owner; }
   // Identifies the value while a handle to it lives.
-  const void* id() const { return data_; }
-  bool Is(const Tensor& other) const { return data_ == other.data_; }
+  const void* id() const { return defined() && data_->is_later ? data_->parent : data_; }
+  bool Is(const Tensor& other) const { return id() == other.id(); }
 
  private:
   // Sizes and strides follow it in the same allocation.
@@ -116,10 +124,16 @@ class Tensor {
     DType dtype = kFloat32;
     uint8_t flags = 0;
     Device device;
+    // Whether it is `parent` after a write gave that a history.
+    bool is_later = false;
+    // Of a base: whether it was given a history outside any trace.
+    std::atomic<bool> has_history = false;
     size_t rank = 0;
     SymInt offset;
     // The first value on this storage: itself, or a counted reference.
     Data* owner = nullptr;
+    // Leads to the base: null for `owner`, itself for a detached one, or a counted reference.
+    Data* parent = nullptr;
     Storage storage;
 
     SymInt* sizes() { return reinterpret_cast<SymInt*>(this + 1); }
@@ -128,6 +142,8 @@ class Tensor {
   explicit Tensor(Data* data) : data_(data) {}
   static Data* Allocate(SymInts shape, DType dtype, Device device);
   static void Destroy(Data* data) noexcept;
+  Data* Base() const;
+  bool BaseHasHistory() const;
   [[noreturn]] void FailPosition(int64_t dim) const;
   size_t Position(int64_t dim) const {
     const auto position = static_cast<size_t>(dim < 0 ? dim + rank() : dim);

@@ -153,11 +153,6 @@ Tensor SetItem(const Tensor& self, Indices indices, const Operand& value) {
   if (indices.size() == 1 && indices[0].kind == Index::kBoolean) {
     return Guard(indices[0].integer == 0) ? self : SetItem(self, {Index::kNewAxis}, value);
   }
-  // A detached tensor comes to require grad only by a write to the whole of it.
-  if (self.Has(Tensor::kDetached) && !self.requires_grad() && context.grad_enabled &&
-      value.is_tensor() && value.tensor().requires_grad()) {
-    return clang::copy_(self, SetItem(clang::clone(self), indices, value));
-  }
   const Subscript subscript(self, indices);
   const Tensor& part = subscript.view();
   const AdvancedIndex& index = subscript.advanced();
