@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "convert.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/passes/dataflow.h"
@@ -99,10 +100,9 @@ py::list Refusals(const Trace& trace, const py::function& accepts) {
 // Each symbol that no node makes, with its example or None.
 py::list InputSymbols(const Trace& trace) {
   std::vector<const Symbol*> symbols;
+  absl::flat_hash_set<const Symbol*> seen;
   const auto add = [&](const Symbol& symbol) {
-    if (!symbol.from_data && std::ranges::find(symbols, &symbol) == symbols.end()) {
-      symbols.push_back(&symbol);
-    }
+    if (!symbol.from_data && seen.insert(&symbol).second) symbols.push_back(&symbol);
   };
   for (const Input& input : trace.inputs()) ForEachSymbol(input.value, add);
   for (const Node* node : trace.nodes()) {
@@ -162,9 +162,11 @@ void AddAnalyses(py::module_& module) {
 
   py::class_<Names>(module, "Names")
       .def(py::init<const Trace&>())
-      .def("of", &Names::Of)
+      .def("of", [](const Names& self, const Tensor& a) { return self.Of(a); })
       .def("unlisted", [](const Names& self) { return Value(self.unlisted()); });
 
+  module.def("storage_key",
+             [](const Tensor& a) { return reinterpret_cast<uintptr_t>(&a.storage()); });
   module.def("as_ours", [](const Value& value) { return value; });
   module.def("has_constant_values", [](const Tensor& a) {
     const std::optional<std::vector<Scalar>> values = KnownValues(a);

@@ -3,7 +3,9 @@
 #include <functional>
 #include <string>
 
+#include "absl/container/flat_hash_set.h"
 #include "convert.h"
+#include "graphs.h"
 #include "tensormeta/passes/nodes.h"
 #include "tensormeta/passes/print.h"
 
@@ -54,12 +56,21 @@ py::tuple CallArguments(const NodeHandle& self) {
                arg.kind() == Value::Kind::kTensors) {
       for (const Tensor& tensor : arg.tensors()) positional.append(tensor);
     } else if (i < count) {
-      positional.append(arg);
+      positional.append(ArgumentToPython(self.trace, arg));
     } else if (!HasDefault(node, i)) {
       keywords[py::str(schema.params[i].name)] = arg;
     }
   }
   return py::make_tuple(py::tuple(positional), keywords);
+}
+
+py::tuple ArgumentsOf(const NodeHandle& self, bool only_graphs) {
+  py::list args;
+  for (const Value& arg : self.node->args) {
+    if (!only_graphs || arg.object<Graph>() != nullptr)
+      args.append(ArgumentToPython(self.trace, arg));
+  }
+  return py::tuple(args);
 }
 
 py::tuple MadeSymbols(const NodeHandle& self) {
@@ -76,11 +87,10 @@ py::tuple Operands(const NodeHandle& self) {
 
 py::tuple Written(const NodeHandle& self) {
   py::list written;
+  absl::flat_hash_set<const Storage*> targets;
+  ForEachWrite(*self.node, [&](const Tensor& target) { targets.insert(&target.storage()); });
   ForEachOperand(*self.node, [&](const Tensor& operand) {
-    bool is_target = false;
-    ForEachWrite(*self.node,
-                 [&](const Tensor& target) { is_target |= target.SharesStorage(operand); });
-    if (is_target) written.append(operand);
+    if (targets.contains(&operand.storage())) written.append(operand);
   });
   return py::tuple(written);
 }
@@ -100,8 +110,11 @@ void AddNode(py::module_& module) {
   node.attr("__module__") = "tensormeta";
   node.def_property_readonly("op", [](Self self) { return ToPython(*self.node->op); })
       .def_property_readonly(
-          "args", [](Self self) { return ValuesToPython(self.node->args); },
+          "args", [](Self self) { return ArgumentsOf(self, false); },
           "One value for each of `op.params`, defaults included.")
+      .def_property_readonly(
+          "graphs", [](Self self) { return ArgumentsOf(self, true); },
+          "The graphs in `args`: the branches, true first, or a loop's condition and body.")
       .def_property_readonly("operands", Operands, "The tensors in `args`, in order.")
       .def_property_readonly("written", Written, "The operands whose storage it may write to.")
       .def_property_readonly(

@@ -20,8 +20,7 @@ class Closure {
   explicit Closure(Graph::Contents& graph) : graph_(graph) {
     for (const Tensor& param : graph.inputs) {
       seen_.insert(param.id());
-      outside_.insert(&param.storage());
-      ReadLayout(param);
+      ReadInput(param);
     }
     ReadNumber(graph.premise);
     for (const Node* node : graph.nodes) Visit(*node, *node);
@@ -32,9 +31,12 @@ class Closure {
   void Visit(const Node& node, const Node& call) {
     for (const Value& arg : node.args) Read(arg);
     for (const Node* child : node.children) Visit(*child, call);
-    if (node.op->Has(kLeaf) && node.op->Has(kMutates | kWritesOut)) {
-      ForEachTensor(node.op->Has(kMutates) ? node.args.front() : node.args.back(),
-                    [&](const Tensor& target) { CheckWrite(target, call); });
+    if (node.op->Has(kMutates | kWritesOut)) {
+      const Value& targets = node.op->Has(kMutates) ? node.args.front() : node.args.back();
+      ForEachTensor(targets, [&](const Tensor& target) {
+        // An op such as t_ writes no element, and yet changes the caller's handle.
+        if (node.op->Has(kLeaf) || outside_.contains(target.id())) CheckWrite(target, call);
+      });
     }
     ForEachTensor(node.result, [&](const Tensor& result) { seen_.insert(result.id()); });
   }
@@ -52,12 +54,12 @@ class Closure {
     ForEachTensor(value, [&](const Tensor& tensor) {
       if (!seen_.insert(tensor.id()).second) return;
       graph_.inputs.push_back(tensor);
-      outside_.insert(&tensor.storage());
-      ReadLayout(tensor);
+      ReadInput(tensor);
     });
   }
 
-  void ReadLayout(const Tensor& tensor) {
+  void ReadInput(const Tensor& tensor) {
+    outside_.insert({tensor.id(), &tensor.storage()});
     for (const SymInt size : tensor.shape()) ReadNumber(size);
     for (const SymInt stride : tensor.strides()) ReadNumber(stride);
     ReadNumber(tensor.offset());
@@ -74,7 +76,8 @@ class Closure {
   Graph::Contents& graph_;
   // Tensor ids and symbols.
   absl::flat_hash_set<const void*> seen_;
-  absl::flat_hash_set<const Storage*> outside_;
+  // The ids and storages of the inputs.
+  absl::flat_hash_set<const void*> outside_;
 };
 
 }  // namespace

@@ -19,7 +19,8 @@ bool HoldsParts(const Value& value) {
 void Translator::Replay(const Node& node) {
   const AtNode at_node(*this, node);
   const bool under_autocast = !node.children.empty() && node.children.back()->op == node.op;
-  if (!node.op->Has(kLeaf) || under_autocast) return ReplayComposite(node);
+  // The decomposition of an op with graphs must follow from the new ones.
+  if ((!node.op->Has(kLeaf) && !HasGraphs(node)) || under_autocast) return ReplayComposite(node);
   if (node.op == &prims::check) {
     const SymBool condition = ToSymBool(TranslateNumber(node.args.front().number()));
     TM_CHECK(condition, "after rewriting, the assertion ", condition, " always fails");
@@ -37,7 +38,7 @@ void Translator::ReplayComposite(const Node& node) {
     for (const Node* child : node.children) Replay(*child);
     return;
   }
-  std::vector<Value> args = TranslateArguments(node);
+  std::vector<Value> args = TranslateAll(node.args);
   const Recorder::Checkpoint start = recorder->BeginCall();
   try {
     for (const Node* child : node.children) Replay(*child);

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cstdint>
+#include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -11,8 +13,10 @@
 namespace tensormeta {
 namespace {
 
-// Equal calls have equal keys: the op, the new operands, and the writes so far to each of them.
-using Key = std::pair<const OpBase*, std::vector<std::pair<const void*, int64_t>>>;
+// Equal calls have equal keys: the op, grad mode, the arguments as text, and the new operands with
+// the writes so far to each.
+using Key =
+    std::tuple<const OpBase*, bool, std::string, std::vector<std::pair<const void*, int64_t>>>;
 
 struct Earlier {
   const Node* node;
@@ -30,24 +34,34 @@ class Merger : public Replayer {
       return;
     }
     Value args = Value::List(TranslateAll(node.args));
-    std::vector<Earlier>& candidates = seen_[KeyOf(node)];
-    for (const Earlier& earlier : candidates) {
-      if (Identical(earlier.args, args) && CanStandFor(*earlier.node, node)) {
-        Replace(node, [&] { return Translate(earlier.node->result); });
-        return;
-      }
+    std::vector<Earlier>& candidates = seen_[KeyOf(node, args)];
+    const auto earlier = std::ranges::find_if(
+        candidates, [&](const Earlier& other) { return Identical(other.args, args); });
+    if (earlier == candidates.end()) {
+      candidates.push_back({&node, std::move(args)});
+    } else if (!MakesOutput(node) && HaveSameTypes(earlier->node->result, node.result)) {
+      Replace(node, [&] { return Translate(earlier->node->result); });
+      return;
     }
+    // This may enter graphs, and so move `candidates`.
     Replay(node);
-    candidates.push_back({&node, std::move(args)});
   }
 
  private:
+  // Nothing in a graph can stand for a node outside it.
+  void ReplayBody(const Graph& graph) override {
+    const Scoped outside(seen_, {});
+    for (const Node* node : graph.nodes()) Visit(*node);
+  }
+
   bool IsMergeable(const Node& node) const {
+    if (HasGraphs(node)) return false;
     // A composite may hide a symbol that later nodes read, and that its result would not give.
     bool mergeable = !node.result.is_none() && (IsLeaf(node) || SymbolsMade(node).empty());
     mergeable &= !HoldsParts(node.result) && std::ranges::none_of(node.args, HoldsParts);
-    ForEachLeaf(node, [&](const Node& leaf) {
-      mergeable &= !leaf.op->Has(kRandom) && leaf.op->layer() != Layer::kCustom;
+    ForEachLeafWithin(node, [&](const Node& leaf) {
+      mergeable &= (IsAssertion(leaf) || !leaf.op->Has(kRandom | kEffect)) &&
+                   leaf.op->layer() != Layer::kCustom;
     });
     ForEachWrite(node, [&](const Tensor& target) { mergeable &= !AliasesOperand(node, target); });
     ForEachTensor(node.result, [&](const Tensor& result) {
@@ -56,20 +70,18 @@ class Merger : public Replayer {
     return mergeable;
   }
 
-  bool CanStandFor(const Node& earlier, const Node& node) const {
+  bool MakesOutput(const Node& node) const {
     bool is_output = false;
     ForEachTensor(node.result, [&](const Tensor& result) {
       is_output |= IsExposed(result) && !AliasesOperand(node, result);
     });
-    // Under autocast, equal arguments may give other types.
-    return !is_output && earlier.grad_enabled == node.grad_enabled &&
-           HaveSameTypes(earlier.result, node.result);
+    return is_output;
   }
 
-  Key KeyOf(const Node& node) {
-    Key key{node.op, {}};
+  Key KeyOf(const Node& node, const Value& args) {
+    Key key{node.op, node.grad_enabled, Text(args), {}};
     ForEachOperand(node, [&](const Tensor& operand) {
-      key.second.emplace_back(Lookup(operand).id(), writes_[&operand.storage()]);
+      std::get<3>(key).emplace_back(Lookup(operand).id(), writes_[&operand.storage()]);
     });
     return key;
   }

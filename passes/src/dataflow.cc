@@ -15,18 +15,26 @@ const void* KeyOf(const Value& value) {
 }  // namespace
 
 Dataflow::Dataflow(Trace trace) : trace_(std::move(trace)) {
-  for (const Node* node : trace_.nodes()) Link(*node);
+  for (const Node* node : trace_.nodes()) Link(*node, nullptr);
   for (const Input& input : trace_.inputs()) constant_.emplace(KeyOf(input.value), false);
   for (const Input& weight : trace_.captured()) {
     constant_.emplace(KeyOf(weight.value), !IsWritten(weight.value.tensor()));
   }
   for (const Node* node : trace_.nodes()) {
-    ForEachLeaf(*node, [&](const Node& leaf) { FoldConstants(leaf); });
+    ForEachLeafWithin(*node, [&](const Node& leaf) { FoldConstants(leaf); });
   }
 }
 
-void Dataflow::Link(const Node& node) {
+void Dataflow::Link(const Node& node, const std::unordered_set<const void*>* outer) {
+  ForEachGraph(node, [&](const Graph& graph) {
+    std::unordered_set<const void*> taken;
+    for (const Tensor& captured : graph.captured()) taken.insert(captured.id());
+    for (const Value& symbol : graph.parts()) taken.insert(KeyOf(symbol));
+    for (const Tensor& param : graph.params()) constant_.emplace(param.id(), false);
+    for (const Node* inner : graph.nodes()) Link(*inner, &taken);
+  });
   const auto use = [&](const void* key) {
+    if (outer != nullptr && outer->contains(key)) return;
     std::vector<const Node*>& users = users_[key];
     if (users.empty() || users.back() != &node) users.push_back(&node);
   };
@@ -42,7 +50,7 @@ void Dataflow::Link(const Node& node) {
 }
 
 void Dataflow::FoldConstants(const Node& leaf) {
-  bool constant = !leaf.op->Has(kRandom | kEffect);
+  bool constant = !leaf.op->Has(kRandom | kEffect) && !(HasGraphs(leaf) && HasEffect(leaf));
   ForEachOperand(leaf, [&](const Tensor& operand) { constant &= IsConstant(operand) == true; });
   for (const Value& arg : leaf.args) {
     ForEachSymbolic(arg, [&](const Scalar& /*number*/) { constant = false; });

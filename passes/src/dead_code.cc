@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph_editor.h"
 #include "tensormeta/passes/nodes.h"
 #include "tensormeta/passes/simplify.h"
 
@@ -12,6 +13,8 @@ namespace {
 // What the rest of a program needs, as one walks it backwards.
 class Liveness {
  public:
+  explicit Liveness(GraphEditor& editor) : editor_(editor) {}
+
   void Need(const Value& value) {
     ForEachTensor(value, [&](const Tensor& tensor) {
       live_.insert(tensor.id());
@@ -24,8 +27,8 @@ class Liveness {
   std::vector<const Node*> Select(Nodes nodes, absl::FunctionRef<bool(const Node&)> keep) {
     std::vector<const Node*> kept;
     for (size_t i = nodes.size(); i-- > 0;) {
-      const Node& node = *nodes[i];
-      if (!keep(node) && !IsNeeded(node)) continue;
+      if (!keep(*nodes[i]) && !IsNeeded(*nodes[i])) continue;
+      const Node& node = *Pruned(*nodes[i]);
       kept.push_back(&node);
       for (const Value& arg : node.args) Need(arg);
       // A decomposition may read more than its arguments, such as a value known to be a symbol.
@@ -38,6 +41,20 @@ class Liveness {
   }
 
  private:
+  // Without what its graphs do not need.
+  const Node* Pruned(const Node& node) {
+    if (!HasGraphs(node)) return &node;
+    Liveness inside(editor_);
+    const Node* pruned = editor_.WithGraphs(node, [&](const Graph& graph) {
+      inside.Need(graph.outputs());
+      return inside.Select(graph.nodes(), HasEffect);
+    });
+    TensorList captured = ReadResult<TensorList>(node.args.back());
+    const auto is_dead = [&](const Tensor& a) { return !inside.live_.contains(a.id()); };
+    if (!IsLeaf(node) || std::erase_if(captured, is_dead) == 0) return pruned;
+    return editor_.WithCaptured(*pruned, captured);
+  }
+
   bool IsNeeded(const Node& node) const {
     bool needed = false;
     ForEachNewResult(node, [&](const Tensor& result) { needed |= live_.contains(result.id()); });
@@ -47,23 +64,29 @@ class Liveness {
     return needed;
   }
 
+  GraphEditor& editor_;
   // Tensor ids and symbols.
   absl::flat_hash_set<const void*> live_;
   absl::flat_hash_set<const Storage*> storages_;
 };
 
-bool IsRandom(const Node& node) { return node.op->Has(kRandom); }
+bool IsRandom(const Node& node) {
+  bool draws = false;
+  ForEachLeafWithin(node, [&](const Node& leaf) { draws |= leaf.op->Has(kRandom); });
+  return draws;
+}
 
 }  // namespace
 
 Trace EliminateDeadCode(const Trace& trace) {
-  Liveness liveness;
+  GraphEditor editor;
+  Liveness liveness(editor);
   for (const Value& output : trace.outputs()) liveness.Need(output);
   for (const Input& input : trace.inputs()) liveness.Need(input.value);
   for (const Input& weight : trace.captured()) liveness.Need(weight.value);
   for (const ValueGuard& guard : trace.value_guards()) liveness.Need(guard.condition);
   for (const LayoutGuard& guard : trace.layout_guards()) liveness.Need(guard.tensor.shape());
-  return trace.WithNodes(liveness.Select(trace.nodes(), HasEffect));
+  return editor.Finish(trace, liveness.Select(trace.nodes(), HasEffect));
 }
 
 std::optional<Trace> SliceFor(const Trace& trace, const Symbol& symbol) {
@@ -71,8 +94,9 @@ std::optional<Trace> SliceFor(const Trace& trace, const Symbol& symbol) {
   for (const Node* node : trace.nodes()) {
     ForEachLeaf(*node, [&](const Node& leaf) { leaves.push_back(&leaf); });
   }
+  GraphEditor editor;
   const auto select = [&](bool all_random) {
-    Liveness liveness;
+    Liveness liveness(editor);
     liveness.Need(symbol.value);
     return liveness.Select(leaves, [&](const Node& leaf) { return all_random && IsRandom(leaf); });
   };
@@ -82,7 +106,7 @@ std::optional<Trace> SliceFor(const Trace& trace, const Symbol& symbol) {
   if (std::ranges::any_of(slice, [](const Node* leaf) { return IsRandom(*leaf); })) {
     slice = select(true);
   }
-  return trace.WithNodes(std::move(slice));
+  return editor.Finish(trace, std::move(slice));
 }
 
 }  // namespace tensormeta

@@ -98,7 +98,9 @@ class Functionalizer final : public Replayer {
     if (leaf.op == &prims::copy_) return Write(leaf);
     if (leaf.op == &prims::resize_) return Resize(leaf);
     ForEachWrite(leaf, [&](const Tensor& /*target*/) {
-      TM_FAIL(kUnsupported, "cannot functionalize ", leaf.op->path(), ", which writes by itself");
+      // The writes in graphs come here as those are replayed.
+      TM_CHECK_AS(kUnsupported, HasGraphs(leaf), "cannot functionalize ", leaf.op->path(),
+                  ", which writes by itself");
     });
     Replayer::Replay(leaf);
     ForEachNewResult(leaf, [&](const Tensor& result) {

@@ -1,6 +1,7 @@
 #include "layout_guards.h"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -27,7 +28,9 @@ class GuardFinder {
   GuardFinder(const Boundary& boundary, Nodes nodes) : nodes_(nodes) {
     for (const auto* group : {&boundary.inputs, &boundary.captured}) {
       for (const Input& input : *group) {
-        if (input.value.is_tensor()) inputs_.push_back(input.value.tensor());
+        if (!input.value.is_tensor()) continue;
+        const Tensor& tensor = inputs_.emplace_back(input.value.tensor());
+        inputs_on_[&tensor.storage()].push_back(tensor);
       }
     }
     for (size_t position = 0; position < nodes.size(); ++position) {
@@ -42,8 +45,9 @@ class GuardFinder {
     if (!use.result.defined()) {
       DependOnLayout(use.source, use);
       // Fresh storage starts where it did, whatever the inputs' offsets are.
-      for (const Tensor& input : inputs_) {
-        if (input.SharesStorage(use.source)) Add(LayoutGuard::kOffset, input, {}, use.site);
+      if (!addressed_.insert(&use.source.storage()).second) return;
+      for (const Tensor& input : inputs_on_[&use.source.storage()]) {
+        Add(LayoutGuard::kOffset, input, {}, use.site);
       }
       return;
     }
@@ -60,8 +64,7 @@ class GuardFinder {
       if (write == last_write_.end()) continue;
       const Site* site = nodes_[write->second]->site;
       if (inputs_.size() > 1) Add(LayoutGuard::kDisjoint, input, {}, site);
-      const Tensor& first = *std::ranges::find_if(
-          inputs_, [&](const Tensor& other) { return other.SharesStorage(input); });
+      const Tensor& first = inputs_on_.at(&input.storage()).front();
       if (first.Is(input)) continue;
       Add(LayoutGuard::kAliased, first, input, site);
       Add(LayoutGuard::kStrides, first, {}, site);
@@ -71,13 +74,17 @@ class GuardFinder {
 
   // One pass from the end carries each dependence on a layout back to the inputs.
   std::vector<LayoutGuard> Finish() && {
-    for (size_t i = nodes_.size(); i-- > 0 && !visible_.empty();) {
-      const Node& node = *nodes_[i];
+    std::vector<const Node*> all;
+    if (!visible_.empty()) ForEachNode(nodes_, [&](const Node& node) { all.push_back(&node); });
+    for (size_t i = all.size(); i-- > 0;) {
+      const Node& node = *all[i];
       if (!PassesLayoutOn(node)) continue;
+      std::optional<const Site*> site;
       ForEachTensor(node.result, [&](const Tensor& result) {
         const auto found = visible_.find(result.id());
-        if (found != visible_.end()) DependOnOperands(node, found->second);
+        if (found != visible_.end() && !site) site = found->second;
       });
+      if (site) DependOnOperands(node, *site);
     }
     for (const Tensor& input : inputs_) {
       const auto found = visible_.find(input.id());
@@ -101,16 +108,31 @@ class GuardFinder {
   void DependOnLayout(const Tensor& source, const LayoutUse& use) {
     visible_.try_emplace(source.id(), use.site);
     // The source may be a temporary of the call in which it was used.
-    if (use.position < nodes_.size() && Makes(nodes_[use.position]->children, source)) {
-      DependOnOperands(*nodes_[use.position], use.site);
+    if (!makers_) FindMakers();
+    const auto maker = makers_->extract(source.id());
+    if (!maker) return;
+    const Node* call = maker.mapped();
+    // A use does not say where in a graph it was.
+    if (in_graphs_.contains(call) ||
+        (use.position < nodes_.size() && nodes_[use.position] == call)) {
+      DependOnOperands(*call, use.site);
     }
   }
 
-  static bool Makes(Nodes nodes, const Tensor& tensor) {
-    return std::ranges::any_of(nodes, [&](const Node* node) {
-      bool made = false;
-      ForEachNewResult(*node, [&](const Tensor& result) { made |= result.Is(tensor); });
-      return made || Makes(node->children, tensor);
+  void FindMakers() {
+    makers_.emplace();
+    ForEachNode(nodes_, [&](const Node& call) {
+      NoteMaker(call.children, call);
+      ForEachGraph(call, [&](const Graph& graph) {
+        in_graphs_.insert(graph.nodes().begin(), graph.nodes().end());
+      });
+    });
+  }
+
+  void NoteMaker(Nodes children, const Node& call) {
+    ForEachNode(children, [&](const Node& node) {
+      ForEachNewResult(node, [&](const Tensor& made) { makers_->try_emplace(made.id(), &call); });
+      NoteMaker(node.children, call);
     });
   }
 
@@ -122,6 +144,11 @@ class GuardFinder {
 
   Nodes nodes_;
   TensorList inputs_;
+  absl::flat_hash_map<const Storage*, TensorList> inputs_on_;
+  absl::flat_hash_set<const Storage*> addressed_;
+  // For each value that a decomposition makes, the call. Filled on first use.
+  std::optional<absl::flat_hash_map<const void*, const Node*>> makers_;
+  absl::flat_hash_set<const Node*> in_graphs_;
   absl::flat_hash_map<const Storage*, size_t> last_write_;
   // The values whose strides matter, each with the line that made it so.
   absl::flat_hash_map<const void*, const Site*> visible_;

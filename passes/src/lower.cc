@@ -1,6 +1,7 @@
 #include "tensormeta/passes/lower.h"
 
 #include "absl/container/flat_hash_set.h"
+#include "graph_editor.h"
 #include "tensormeta/passes/nodes.h"
 #include "tensormeta/passes/print.h"
 
@@ -15,13 +16,14 @@ class Lowering {
 
   std::vector<const Node*> nodes;
   std::vector<Refusal> refusals;
+  GraphEditor editor;
 
  private:
   void Visit(const Node& node, const Node& call) {
     if (IsLeaf(node)) {
       ForEachLeaf(node, [&](const Node& leaf) { VisitLeaf(leaf, call); });
     } else if (backend_(node).accepted) {
-      nodes.push_back(&node);
+      Accept(node);
     } else {
       for (const Node* child : node.children) Visit(*child, call);
     }
@@ -32,10 +34,24 @@ class Lowering {
     if (IsAssertion(leaf) && !assertions_.insert(&leaf).second) return;
     Verdict verdict = backend_(leaf);
     if (verdict.accepted) {
-      nodes.push_back(&leaf);
+      Accept(leaf);
     } else {
       refusals.push_back({&leaf, &call, std::move(verdict.reason)});
+      // What its graphs need belongs in the report too.
+      ForEachGraph(leaf, [&](const Graph& graph) { LowerGraph(graph); });
     }
+  }
+
+  void Accept(const Node& node) {
+    const Node* lowered =
+        editor.WithGraphs(node, [&](const Graph& graph) { return LowerGraph(graph); });
+    nodes.push_back(lowered);
+  }
+
+  std::vector<const Node*> LowerGraph(const Graph& graph) {
+    std::vector<const Node*> outer = std::exchange(nodes, {});
+    for (const Node* node : graph.nodes()) Visit(*node, *node);
+    return std::exchange(nodes, std::move(outer));
   }
 
   Backend backend_;
@@ -65,7 +81,7 @@ Trace Lower(const Trace& trace, Layer layer) {
 Trace Lower(const Trace& trace, Backend backend) {
   Lowering lowering(trace, backend);
   if (!lowering.refusals.empty()) TM_FAIL(kUnsupported, Report(lowering.refusals));
-  return trace.WithNodes(std::move(lowering.nodes));
+  return lowering.editor.Finish(trace, std::move(lowering.nodes));
 }
 
 std::vector<Refusal> FindRefusals(const Trace& trace, Backend backend) {

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "tensormeta/passes/cost.h"
 #include "tensormeta/passes/nodes.h"
+#include "tensormeta/prims/control_flow.h"
 
 namespace tensormeta {
 namespace {
@@ -26,15 +28,21 @@ SymInt CountOnce(const std::vector<Input>& inputs, Storages& seen) {
 
 bool Reaches(SymInt a, SymInt b) { return Typical(a) >= Typical(b) && Provable(a >= b); }
 
-}  // namespace
+// `live` is what is there at the start, and `seen` holds its storages.
+std::vector<SymInt> LiveBytesOf(Nodes nodes, Values outputs, SymInt live, Storages seen);
 
-SymInt WeightBytes(const Trace& trace) {
-  Storages seen;
-  return CountOnce(trace.captured(), seen);
+// The most that a graph of the node holds at once, beyond what it captures.
+SymInt PeakInside(const Node& node) {
+  Shape peaks;
+  ForEachGraph(node, [&](const Graph& graph) {
+    Storages seen;
+    for (const Tensor& input : graph.inputs()) seen.insert(&input.storage());
+    peaks.push_back(Peak(LiveBytesOf(graph.nodes(), {graph.outputs()}, 0, std::move(seen))));
+  });
+  return Peak(peaks);
 }
 
-std::vector<SymInt> LiveBytes(const Trace& trace) {
-  const Nodes nodes = trace.nodes();
+std::vector<SymInt> LiveBytesOf(Nodes nodes, Values outputs, SymInt live, Storages seen) {
   absl::flat_hash_map<const Storage*, size_t> last_use;
   const auto use_at = [&](const Value& value, size_t position) {
     ForEachTensor(value, [&](const Tensor& tensor) { last_use[&tensor.storage()] = position; });
@@ -43,23 +51,41 @@ std::vector<SymInt> LiveBytes(const Trace& trace) {
     for (const Value& arg : nodes[position]->args) use_at(arg, position);
     use_at(nodes[position]->result, position);
   }
-  for (const Value& output : trace.outputs()) use_at(output, nodes.size());
+  for (const Value& output : outputs) use_at(output, nodes.size());
 
-  Storages seen;
-  CountOnce(trace.captured(), seen);
-  SymInt live = CountOnce(trace.inputs(), seen);
   std::vector<SymInt> freed(nodes.size() + 1);
   std::vector<SymInt> totals;
   for (size_t position = 0; position < nodes.size(); ++position) {
-    ForEachTensor(nodes[position]->result, [&](const Tensor& result) {
+    const Node& node = *nodes[position];
+    const SymInt before = live;
+    ForEachTensor(node.result, [&](const Tensor& result) {
       if (!seen.insert(&result.storage()).second) return;
       live += result.storage_bytes();
       freed[last_use[&result.storage()]] += result.storage_bytes();
     });
-    totals.push_back(live);
+    if (!IsLeaf(node) || !HasGraphs(node)) {
+      totals.push_back(live);
+    } else {
+      // A branch's outputs become the results, but a loop holds its results while the body runs.
+      totals.push_back(Peak({live, (node.op == &prims::cond ? before : live) + PeakInside(node)}));
+    }
     live -= freed[position];
   }
   return totals;
+}
+
+}  // namespace
+
+SymInt WeightBytes(const Trace& trace) {
+  Storages seen;
+  return CountOnce(trace.captured(), seen);
+}
+
+std::vector<SymInt> LiveBytes(const Trace& trace) {
+  Storages seen;
+  CountOnce(trace.captured(), seen);
+  const SymInt live = CountOnce(trace.inputs(), seen);
+  return LiveBytesOf(trace.nodes(), trace.outputs(), live, std::move(seen));
 }
 
 SymInt Peak(SymInts values) {

@@ -44,9 +44,12 @@ Names::Names(const Trace& trace) {
   for (const Input& input : trace.inputs()) {
     ForEachSymbol(input.value, [&](const Symbol& symbol) { taken_.insert(symbol.name); });
   }
-  for (const Node* node : trace.nodes()) {
-    for (const Symbol* symbol : SymbolsMade(*node)) taken_.insert(symbol->name);
-  }
+  ForEachNode(trace.nodes(), [&](const Node& node) {
+    for (const Symbol* symbol : SymbolsMade(node)) taken_.insert(symbol->name);
+    ForEachGraph(node, [&](const Graph& graph) {
+      ForEachSymbol(graph.params(), [&](const Symbol& symbol) { taken_.insert(symbol.name); });
+    });
+  });
   for (const auto* group : {&trace.inputs(), &trace.captured()}) {
     for (const Input& input : *group) {
       if (input.value.is_tensor() && !names_.contains(input.value.tensor().id())) {
@@ -54,15 +57,28 @@ Names::Names(const Trace& trace) {
       }
     }
   }
-  const auto name_operand = [&](const Tensor& tensor) { NameOperand(tensor); };
-  int64_t count = 0;
-  for (const Node* node : trace.nodes()) {
-    ForEachOperand(*node, name_operand);
-    ForEachTensor(node->result, [&](const Tensor& result) {
-      if (!names_.contains(result.id())) names_.emplace(result.id(), Claim(Text("t", count++)));
-    });
+  NameNodes(trace.nodes());
+  for (const Value& output : trace.outputs()) {
+    ForEachTensor(output, [&](const Tensor& tensor) { NameOperand(tensor); });
   }
-  for (const Value& output : trace.outputs()) ForEachTensor(output, name_operand);
+}
+
+void Names::NameNodes(Nodes nodes) {
+  for (const Node* node : nodes) {
+    ForEachOperand(*node, [&](const Tensor& operand) { NameOperand(operand); });
+    for (size_t i = 0; i < node->args.size(); ++i) {
+      const auto* graph = node->args[i].object<Graph>();
+      if (graph == nullptr) continue;
+      names_.emplace(graph, Claim(node->op->schema().params[i].name));
+      for (const Tensor& param : graph->params()) NameResult(param);
+      NameNodes(graph->nodes());
+    }
+    ForEachTensor(node->result, [&](const Tensor& result) { NameResult(result); });
+  }
+}
+
+void Names::NameResult(const Tensor& tensor) {
+  if (!names_.contains(tensor.id())) names_.emplace(tensor.id(), Claim(Text("t", results_++)));
 }
 
 void Names::NameOperand(const Tensor& tensor) {
@@ -71,16 +87,20 @@ void Names::NameOperand(const Tensor& tensor) {
   unlisted_.push_back(tensor);
 }
 
-const std::string& Names::Of(const Tensor& tensor) const {
+const std::string& Names::Of(const Tensor& tensor) const { return Find(tensor.id()); }
+
+const std::string& Names::Of(const Graph& graph) const { return Find(&graph); }
+
+const std::string& Names::Find(const void* key) const {
   static const std::string kUnknown = "_";
-  const auto found = names_.find(tensor.id());
+  const auto found = names_.find(key);
   return found == names_.end() ? kUnknown : found->second;
 }
 
 std::string Names::Claim(std::string_view wanted) {
   const std::string stem = Identifier(wanted);
   std::string name = stem;
-  for (int64_t suffix = 1; !taken_.insert(name).second; ++suffix) name = Text(stem, "_", suffix);
+  while (!taken_.insert(name).second) name = Text(stem, "_", ++suffixes_[stem]);
   return name;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "absl/container/flat_hash_set.h"
 #include "tensormeta/meta/runtime.h"
 
 namespace tensormeta {
@@ -10,27 +11,35 @@ namespace {
 
 using Symbols = std::vector<const Symbol*>;
 
-bool Includes(const Symbols& symbols, const Symbol* symbol) {
-  return std::ranges::find(symbols, symbol) != symbols.end();
-}
+// Lists each symbol from data once, in order.
+class DataSymbols {
+ public:
+  void Add(const Symbol& symbol) {
+    if (symbol.from_data && set_.insert(&symbol).second) list_.push_back(&symbol);
+  }
+  void AddAll(Values values) {
+    for (const Value& value : values) ForEachSymbol(value, [&](const Symbol& in) { Add(in); });
+  }
+  bool Has(const Symbol* symbol) const { return set_.contains(symbol); }
+  const Symbols& list() const { return list_; }
 
-void AddDataSymbols(const Value& value, Symbols& symbols) {
-  ForEachSymbol(value, [&](const Symbol& symbol) {
-    if (symbol.from_data && !Includes(symbols, &symbol)) symbols.push_back(&symbol);
-  });
-}
+ private:
+  Symbols list_;
+  absl::flat_hash_set<const Symbol*> set_;
+};
 
-void AddSymbolsMade(const Node& node, Symbols& made) {
+void AddSymbolsMade(const Node& node, DataSymbols& made) {
   if (!IsLeaf(node)) {
     for (const Node* child : node.children) AddSymbolsMade(*child, made);
     return;
   }
-  Symbols in_result;
-  AddDataSymbols(node.result, in_result);
-  if (in_result.empty()) return;
-  const Symbols read = SymbolsRead(node);
-  for (const Symbol* symbol : in_result) {
-    if (!Includes(read, symbol) && !Includes(made, symbol)) made.push_back(symbol);
+  DataSymbols in_result;
+  in_result.AddAll({&node.result, 1});
+  if (in_result.list().empty()) return;
+  DataSymbols read;
+  read.AddAll(node.args);
+  for (const Symbol* symbol : in_result.list()) {
+    if (!read.Has(symbol)) made.Add(*symbol);
   }
 }
 
@@ -43,13 +52,14 @@ void ForEachLeaf(const Node& node, absl::FunctionRef<void(const Node&)> visit) {
   }
   if (node.children.empty()) return visit(node);
 
-  const Symbols made = SymbolsMade(node);
+  DataSymbols made;
+  AddSymbolsMade(node, made);
   std::vector<const Node*> after;
   for (const Node* child : node.children) {
     // A meta function may call ops to work out its result. Those do not run.
     ForEachLeaf(*child, [&](const Node& inner) {
       if (!IsAssertion(inner)) return;
-      const auto is_made = [&](const Symbol* symbol) { return Includes(made, symbol); };
+      const auto is_made = [&](const Symbol* symbol) { return made.Has(symbol); };
       if (std::ranges::any_of(SymbolsRead(inner), is_made)) {
         after.push_back(&inner);
       } else {
@@ -61,15 +71,31 @@ void ForEachLeaf(const Node& node, absl::FunctionRef<void(const Node&)> visit) {
   for (const Node* assertion : after) visit(*assertion);
 }
 
+void ForEachLeafWithin(const Node& node, absl::FunctionRef<void(const Node&)> visit) {
+  ForEachLeaf(node, [&](const Node& leaf) {
+    ForEachGraph(leaf, [&](const Graph& graph) {
+      for (const Node* inner : graph.nodes()) ForEachLeafWithin(*inner, visit);
+    });
+    visit(leaf);
+  });
+}
+
 void ForEachOperand(const Node& node, absl::FunctionRef<void(const Tensor&)> visit) {
   for (const Value& arg : node.args) ForEachTensor(arg, visit);
 }
 
 void ForEachNewResult(const Node& node, absl::FunctionRef<void(const Tensor&)> visit) {
-  ForEachTensor(node.result, [&](const Tensor& result) {
+  if (node.result.is_tensor()) {
+    const Tensor& result = node.result.tensor();
     bool passed_through = false;
     ForEachOperand(node, [&](const Tensor& operand) { passed_through |= operand.Is(result); });
     if (!passed_through) visit(result);
+    return;
+  }
+  absl::flat_hash_set<const void*> operands;
+  ForEachOperand(node, [&](const Tensor& operand) { operands.insert(operand.id()); });
+  ForEachTensor(node.result, [&](const Tensor& result) {
+    if (!operands.contains(result.id())) visit(result);
   });
 }
 
@@ -83,6 +109,10 @@ void ForEachWrite(const Node& node, absl::FunctionRef<void(const Tensor&)> visit
   } else if (node.op->Has(kEffect) && node.op->layer() == Layer::kCustom) {
     // Nothing says which operands it leaves alone.
     ForEachOperand(node, visit);
+  } else {
+    ForEachGraph(node, [&](const Graph& graph) {
+      for (const Node* inner : graph.nodes()) ForEachWrite(*inner, visit);
+    });
   }
 }
 
@@ -96,11 +126,7 @@ bool IsAssertion(const Node& node) { return node.op == &prims::check; }
 
 bool HasEffect(const Node& node) {
   bool found = false;
-  ForEachLeaf(node, [&](const Node& leaf) {
-    const OpBase& op = *leaf.op;
-    const bool only_writes = op.Has(kMutates | kWritesOut) && op.layer() != Layer::kCustom;
-    found |= IsAssertion(leaf) || op.Has(kRandom) || (op.Has(kEffect) && !only_writes);
-  });
+  ForEachLeafWithin(node, [&](const Node& leaf) { found |= leaf.op->Has(kRandom | kEffect); });
   return found;
 }
 
@@ -123,15 +149,15 @@ void ForEachSymbol(const Value& value, absl::FunctionRef<void(const Symbol&)> vi
 }
 
 std::vector<const Symbol*> SymbolsRead(const Node& node) {
-  Symbols symbols;
-  for (const Value& arg : node.args) AddDataSymbols(arg, symbols);
-  return symbols;
+  DataSymbols symbols;
+  symbols.AddAll(node.args);
+  return symbols.list();
 }
 
 std::vector<const Symbol*> SymbolsMade(const Node& node) {
-  Symbols symbols;
+  DataSymbols symbols;
   AddSymbolsMade(node, symbols);
-  return symbols;
+  return symbols.list();
 }
 
 }  // namespace tensormeta

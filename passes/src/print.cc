@@ -116,6 +116,7 @@ std::string Expression(const Value& value, const Names& names) {
     case Value::Kind::kObject:
       break;
   }
+  if (const auto* graph = value.object<Graph>()) return names.Of(*graph);
   const std::vector<Value> parts = Flatten(value);
   return parts.empty() ? Quoted(Text(value)) : Text("[", Expressions(parts, names), "]");
 }
@@ -240,20 +241,35 @@ class Printer {
     PrintSignature();
     for (const Input& input : trace_.inputs()) DefineSizes(input.value);
     PrintGuards();
-    std::string module;
-    for (const Node* node : trace_.nodes()) {
-      if (node->site != nullptr && node->site->module_path != module) {
-        module = node->site->module_path;
-        Line("# " + CommentText(module.empty() ? trace_.boundary().name : module));
-      }
-      Line(Statement(*node, names_));
-      DefineSymbols(*node);
-    }
+    PrintNodes(trace_.nodes(), "");
     Line(trace_.outputs().empty() ? "return" : "return " + Expressions(trace_.outputs(), names_));
   }
 
  private:
-  void Line(const std::string& text) { out_ += Text("    ", text, "\n"); }
+  void Line(const std::string& text) { out_ += Text(indent_, text, "\n"); }
+
+  void PrintNodes(Nodes nodes, std::string module) {
+    for (const Node* node : nodes) {
+      if (node->site != nullptr && node->site->module_path != module) {
+        module = node->site->module_path;
+        Line("# " + CommentText(module.empty() ? trace_.boundary().name : module));
+      }
+      ForEachGraph(*node, [&](const Graph& graph) { PrintGraph(graph, module); });
+      Line(Statement(*node, names_));
+      DefineSymbols(*node);
+    }
+  }
+
+  // A captured tensor has the same name inside as outside.
+  void PrintGraph(const Graph& graph, const std::string& module) {
+    const Value params = graph.params();
+    Line(Text("def ", names_.Of(graph), "(", Expressions(Value(graph.inputs()).Items(), names_),
+              "):", graph.params().empty() ? "" : "  # " + CommentText(TypeOf(params))));
+    const Scoped deeper(indent_, indent_ + "    ");
+    DefineSizes(params);
+    PrintNodes(graph.nodes(), module);
+    Line("return " + Expression(graph.outputs(), names_));
+  }
 
   void PrintSignature() {
     const std::string& name = trace_.boundary().name;
@@ -319,6 +335,7 @@ class Printer {
   std::string& out_;
   const Trace& trace_;
   Names names_;
+  std::string indent_ = "    ";
   absl::flat_hash_set<std::string> defined_;
 };
 

@@ -33,7 +33,7 @@ Replayer::Replayer(const Trace& source)
   const auto expose = [&](const Tensor& tensor) { exposed_.insert(&tensor.storage()); };
   for (const Node* node : source.nodes()) {
     ForEachWrite(*node, [&](const Tensor& target) { written_.insert(&target.storage()); });
-    ForEachLeaf(*node, [&](const Node& leaf) {
+    ForEachLeafWithin(*node, [&](const Node& leaf) {
       if (leaf.op == &prims::as_strided) addressed_.insert(&leaf.result.tensor().storage());
     });
   }

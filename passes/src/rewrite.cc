@@ -6,13 +6,37 @@
 #include "tensormeta/passes/nodes.h"
 
 namespace tensormeta {
-Trace Rewrite(const Trace& trace, RewriteRule rule) {
-  Replayer replayer(trace);
-  const auto translate = [&](const Value& old) { return replayer.Translate(old); };
-  for (const Node* node : trace.nodes()) {
-    if (!replayer.Replace(*node, [&] { return rule(*node, translate); })) replayer.Replay(*node);
+namespace {
+
+class Rewriter final : public Replayer {
+ public:
+  Rewriter(const Trace& trace, RewriteRule rule) : Replayer(trace), rule_(rule) {}
+
+  void Offer(Nodes nodes) {
+    const auto translate = [&](const Value& old) { return Translate(old); };
+    for (const Node* node : nodes) {
+      if (Replace(*node, [&] { return rule_(*node, translate); })) continue;
+      const Scoped offers(offers_graphs_, HasGraphs(*node));
+      Replay(*node);
+    }
   }
-  return replayer.Finish();
+
+ private:
+  void ReplayBody(const Graph& graph) override {
+    offers_graphs_ ? Offer(graph.nodes()) : Replayer::ReplayBody(graph);
+  }
+
+  RewriteRule rule_;
+  // Not the graphs inside a decomposition, since the rule sees nothing else there either.
+  bool offers_graphs_ = false;
+};
+
+}  // namespace
+
+Trace Rewrite(const Trace& trace, RewriteRule rule) {
+  Rewriter rewriter(trace, rule);
+  rewriter.Offer(trace.nodes());
+  return rewriter.Finish();
 }
 
 bool IsReproducible(const Node& node) {

@@ -48,8 +48,9 @@ const std::vector<LayoutGuard>& Trace::layout_guards() const {
   return recording.layout_guards;
 }
 
-Trace Trace::WithNodes(std::vector<const Node*> nodes) const {
+Trace Trace::WithNodes(std::vector<const Node*> nodes, std::shared_ptr<NodeArena> arena) const {
   Trace trace = *this;
+  if (arena != nullptr) trace.arenas_.push_back(std::move(arena));
   trace.nodes_ = std::make_shared<const std::vector<const Node*>>(std::move(nodes));
   return trace;
 }

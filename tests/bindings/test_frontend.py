@@ -392,19 +392,7 @@ def test_a_dropped_trace_frees_its_model_and_inputs():
     assert [ref() for ref in watched] == [None] * 3
 
 
-def test_cond_is_a_guarded_branch():
-    def fn(x):
-        return torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,))
-
-    trace = tm.trace(fn, torch.ones(2))
-    assert_close(trace.run(torch.full((2,), 2.0)), torch.full((2,), 2.0).sin())
-    with pytest.raises(tm.GuardError):
-        trace.run(-torch.ones(2))
-    with pytest.raises(tm.DataDependentError, match=r"bool\(bool\[\]\)"):
-        tm.trace(fn, T((2,)))
-
-
-def test_while_loop_is_unrolled():
+def test_while_loop():
     def fn(x):
         return torch.while_loop(
             lambda i, x: i < 3, lambda i, x: (i + 1, x * 2), (torch.tensor(0), x)

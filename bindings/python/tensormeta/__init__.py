@@ -7,6 +7,7 @@ from . import _core, _types
 from ._core import (
     Dim,
     Function,
+    Graph,
     Node,
     NumberProxy,
     Op,
@@ -68,6 +69,7 @@ __all__ = [
     "DataDependentError",
     "Dim",
     "Function",
+    "Graph",
     "Guard",
     "GuardError",
     "MetaError",

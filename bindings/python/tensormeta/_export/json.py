@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from .._calls.guard import guards_of
-from .._core import Names, Node, Source, TensorProxy
+from .._core import Graph, Names, Node, Source, TensorProxy, storage_key
 from .._proxies.values import is_symbolic, is_torch_constant
 
 if TYPE_CHECKING:
@@ -28,13 +28,17 @@ def _source(source: Source | None) -> dict[str, Any] | None:
 class _Encoder:
     def __init__(self, recording: Recording) -> None:
         self._names = Names(recording)
+        # By storage, the first tensor on it.
+        self._owners: dict[int, str] = {}
         self.tensors: dict[str, dict[str, Any]] = {}
 
-    def value(self, value: Any, related: tuple[TensorProxy, ...] = ()) -> Any:
+    def value(self, value: Any) -> Any:
         if isinstance(value, TensorProxy):
-            return {"tensor": self._tensor(value, related)}
+            return {"tensor": self._tensor(value)}
+        if isinstance(value, Graph):
+            return {"graph": self._graph(value)}
         if isinstance(value, (tuple, list)):
-            return [self.value(item, related) for item in value]
+            return [self.value(item) for item in value]
         if isinstance(value, dict):
             return {key: self.value(item) for key, item in value.items()}
         if isinstance(value, slice):
@@ -51,29 +55,33 @@ class _Encoder:
             return value
         return {"object": repr(value)}
 
-    def _tensor(self, tensor: TensorProxy, related: tuple[TensorProxy, ...]) -> str:
+    def _tensor(self, tensor: TensorProxy) -> str:
         name = self._names.of(tensor)
         if name not in self.tensors:
-            aliases = (self._names.of(other) for other in related if other.shares_storage(tensor))
-            known = (self.tensors[alias]["storage"] for alias in aliases if alias in self.tensors)
             self.tensors[name] = {
                 "dtype": tensor.dtype.name,
                 "device": str(tensor.device),
                 "shape": list(map(_size, tensor.shape)),
                 "strides": list(map(_size, tensor.stride())),
                 "offset": _size(tensor.storage_offset()),
-                "storage": next(known, name),
+                "storage": self._owners.setdefault(storage_key(tensor), name),
                 "requires_grad": tensor.requires_grad,
             }
         return name
 
+    def _graph(self, graph: Graph) -> dict[str, Any]:
+        return {
+            "inputs": self.value(graph.inputs),
+            "nodes": [self.node(node) for node in graph.nodes],
+            "outputs": self.value(graph.outputs),
+        }
+
     def node(self, node: Node) -> dict[str, Any]:
-        results = [value for value in node.outputs if isinstance(value, TensorProxy)]
         return {
             "op": node.op.path,
             "layer": node.op.layer,
             "args": dict(zip(node.op.params, self.value(node.args), strict=True)),
-            "result": self.value(node.result, (*node.operands, *results)),
+            "result": self.value(node.result),
             "module": node.module_path,
             "source": _source(node.source),
         }
@@ -81,14 +89,11 @@ class _Encoder:
 
 def to_json(recording: Recording, boundary: Boundary) -> str:
     encoder = _Encoder(recording)
-    outer = tuple(
-        v for _, v in (*recording.inputs(), *recording.captured()) if isinstance(v, TensorProxy)
-    )
     document = {
         "version": VERSION,
         "name": boundary.name,
-        "inputs": [{"name": n, "value": encoder.value(v, outer)} for n, v in recording.inputs()],
-        "weights": [{"name": n, "value": encoder.value(v, outer)} for n, v in recording.captured()],
+        "inputs": [{"name": n, "value": encoder.value(v)} for n, v in recording.inputs()],
+        "weights": [{"name": n, "value": encoder.value(v)} for n, v in recording.captured()],
         "guards": [
             {"kind": guard.kind, "text": str(guard), "source": _source(guard.source)}
             for guard in guards_of(recording)

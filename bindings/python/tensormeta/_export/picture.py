@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._core import Names, Node, TensorProxy, free_symbols
+from .._core import Graph, Names, Node, TensorProxy, free_symbols
 from .._errors import MetaValueError, UnsupportedError
 from .._proxies.values import is_symbolic, leaves, type_text
 
@@ -93,10 +93,20 @@ class _Box:
         return f'n{self.number} [label={label}, fillcolor="{_COLORS[self.kind]}"];'
 
 
+@dataclass(eq=False)
+class _Frame:
+    """Names the cluster of a graph. Unlike those of modules, two with one title stay apart."""
+
+    title: str
+
+    def __str__(self) -> str:
+        return self.title
+
+
 @dataclass
 class _Cluster:
     boxes: list[_Box] = field(default_factory=list)
-    inner: dict[str, _Cluster] = field(default_factory=dict)
+    inner: dict[str | _Frame, _Cluster] = field(default_factory=dict)
 
 
 def _key(value: Any) -> Any:
@@ -116,6 +126,9 @@ class _Drawing:
         self._edges: dict[tuple[int, int], None] = {}
         # The last module drawn closed, which takes the following nodes of the same call.
         self._closed: tuple[list[str], _Box] | None = None
+        # The frames around the graph that is being drawn, and the module that its node is in.
+        self._frames: list[str | _Frame] = []
+        self._module: list[str] = []
 
         names = Names(recording)
         for name, value in recording.inputs():
@@ -130,7 +143,8 @@ class _Drawing:
 
     def _new_box(self, path: list[str], title: str, kind: str) -> _Box:
         cluster = self._root
-        for name in path:
+        is_below = path[: len(self._module)] == self._module
+        for name in [*self._frames, *(path[len(self._module) :] if is_below else path)]:
             cluster = cluster.inner.setdefault(name, _Cluster())
         self._count += 1
         cluster.boxes.append(_Box(self._count, title, kind))
@@ -154,10 +168,34 @@ class _Drawing:
     def _add(self, node: Node) -> None:
         if not node.is_leaf and not node.children:
             return  # It did nothing.
+        path = node.module_path.split(".") if node.module_path else []
+        is_open = self._depth is None or len(path) < self._depth
+        pairs = zip(node.op.params, node.args, strict=True)
+        graphs = [(name, arg) for name, arg in pairs if is_open and isinstance(arg, Graph)]
+        ends = [self._add_graph(node, path, name, graph) for name, graph in graphs]
         box = self._box_for(node)
-        self._connect(node.args, box)
+        # The graphs show what reads each captured tensor.
+        self._connect(node.args[:-1] if graphs else node.args, box)
+        self._edges.update({(end.number, box.number): None for end in ends})
         for value in (*node.outputs, *node._made_symbols()):
             self._makers[_key(value)] = box
+
+    def _add_graph(self, node: Node, path: list[str], name: str, graph: Graph) -> _Box:
+        """Draws it in a frame of its own, and gives the box of its outputs."""
+        outer = self._frames, self._module
+        title = _Frame(f"{node.op.name}: {name.removesuffix('_graph')}")
+        self._frames = [*self._frames, *path[len(self._module) :], title]
+        self._module, self._closed = path, None
+        if graph.params:
+            start = self._new_box(path, "inputs", "end")
+            start.types.update({_key(param): _label(param) for param in graph.params})
+            self._makers.update(dict.fromkeys(start.types, start))
+        for inner in graph.nodes:
+            self._add(inner)
+        end = self._new_box(path, "outputs", "end")
+        self._connect(graph.outputs, end)
+        (self._frames, self._module), self._closed = outer, None
+        return end
 
     def _connect(self, values: Any, reader: _Box) -> None:
         for item in leaves(values):
@@ -184,7 +222,7 @@ class _Drawing:
             self._count += 1
             yield f"{indent}subgraph cluster_{self._count} {{"
             style = 'style="rounded,filled"; color="#cbd5e1"; fillcolor="#64748b10";'
-            yield f"{indent}  label={_quoted(name)}; {style}"
+            yield f"{indent}  label={_quoted(str(name))}; {style}"
             yield from self._statements(inner, indent + "  ")
             yield indent + "}"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import html
 import itertools
 import math
@@ -12,9 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _core
 from .._calls.guard import guards_of
-from .._core import TensorProxy
+from .._core import Node, TensorProxy
 from .._errors import MetaValueError
-from .._proxies.values import is_symbolic, type_text
+from .._proxies.values import is_symbolic, type_text, walk
 
 if TYPE_CHECKING:
     from .._calls.boundary import Boundary
@@ -160,14 +161,40 @@ def _enclosing(path: str, depth: int) -> list[str]:
     return [".".join(names[:count]) for count in range(len(names) + 1)]
 
 
-def _parameter_counts(flow: _core.Dataflow, boundary: Boundary, depth: int) -> dict[str, int]:
+def _readers(recording: Recording) -> dict[int, set[str]]:
+    """By value id, the modules whose nodes read a tensor."""
+    readers = defaultdict(set)
+    for node in walk(recording.nodes()):
+        for operand in node.operands:
+            readers[operand.value_id].add(node.module_path)
+    return readers
+
+
+def _costs(nodes: Sequence[Node], depth: int) -> dict[str, Any]:
+    """FLOPs by module, in the order of first use."""
+    flops: dict[str, Any] = defaultdict(int)
+    for node in nodes:
+        costs = dict.fromkeys(_enclosing(node.module_path, depth), _core.flops(node))
+        inner = [_costs(graph.nodes, depth) for graph in node.graphs]
+        for module in [module for part in inner for module in part if module not in costs]:
+            parts = [part.get(module, 0) for part in inner]
+            is_branch = node.op.path == "prims.cond"
+            costs[module] = _core.peak(parts) if is_branch else _core.trips(node) * sum(parts)
+        for module, cost in costs.items():
+            flops[module] += cost
+    return flops
+
+
+def _parameter_counts(
+    readers: dict[int, set[str]], boundary: Boundary, depth: int
+) -> dict[str, int]:
     """A weight counts for the module that owns it, and for any other that reads it."""
     torch = sys.modules.get("torch")
     counts: dict[str, int] = defaultdict(int)
     for weight in boundary.weights:
         proxy = weight.proxy
         if torch is not None and isinstance(weight.tensor, torch.nn.Parameter):
-            paths = [weight.name.rpartition(".")[0], *(n.module_path for n in flow.users(proxy))]
+            paths = [weight.name.rpartition(".")[0], *readers[proxy.value_id]]
             for module in {module for path in paths for module in _enclosing(path, depth)}:
                 counts[module] += math.prod(proxy.shape)
     return counts
@@ -177,23 +204,31 @@ def summarize(recording: Recording, boundary: Boundary, depth: int) -> Summary:
     if depth < 0:
         raise MetaValueError(f"depth must not be negative, and is {depth}")
     returned = [t for t in recording.outputs() if isinstance(t, TensorProxy)]
-    flow = _core.Dataflow(recording)
-    returned_ids = {t.value_id for t in returned}
-    flops: dict[str, Any] = {"": 0}
+    readers = _readers(recording)
+    inner = (t for node in walk(recording.nodes()) for graph in node.graphs for t in graph.outputs)
+    returned_ids = {t.value_id for t in (*returned, *inner)}
+    flops = {"": 0, **_costs(recording.nodes(), depth)}
     live: dict[str, list[Any]] = defaultdict(list)
     outputs: dict[str, dict[int, TensorProxy]] = defaultdict(dict)
-    for node, alive in zip(recording.nodes(), _core.live_bytes(recording), strict=True):
-        modules, cost = _enclosing(node.module_path, depth), _core.flops(node)
-        for module in modules:
-            flops[module] = flops.get(module, 0) + cost
-            live[module].append(alive)
-        for result in node.outputs:
-            if isinstance(result, TensorProxy):
-                readers = [_enclosing(user.module_path, depth) for user in flow.users(result)]
-                for module in modules[1:]:
-                    if result.value_id in returned_ids or any(module not in r for r in readers):
-                        outputs[module][result.value_id] = result
-    parameters = _parameter_counts(flow, boundary, depth)
+
+    @functools.cache
+    def holding_all_readers(value_id: int) -> set[str] | None:
+        around = [set(_enclosing(path, depth)) for path in readers[value_id]]
+        return set.intersection(*around) if around else None
+
+    for top, alive in zip(recording.nodes(), _core.live_bytes(recording), strict=True):
+        for node in walk([top]):
+            modules = _enclosing(node.module_path, depth)
+            for module in modules:
+                live[module].append(alive)
+            for result in node.outputs:
+                if isinstance(result, TensorProxy):
+                    key = result.value_id
+                    private_to = () if key in returned_ids else holding_all_readers(key)
+                    for module in modules[1:]:
+                        if private_to is not None and module not in private_to:
+                            outputs[module][key] = result
+    parameters = _parameter_counts(readers, boundary, depth)
     made = {module: tuple(outputs[module].values()) for module in flops} | {"": tuple(returned)}
     rows = {m: Row(m, made[m], parameters[m], flops[m], _core.peak(live[m])) for m in flops}
     return Summary(recording, boundary, rows)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import copy
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,9 +13,9 @@ from torch import fx
 
 from .. import _core
 from .._calls.guard import guards_of
-from .._core import Node, TensorProxy
+from .._core import Graph, Node, TensorProxy
 from .._errors import GuardError, UnsupportedError
-from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text
+from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text, walk
 from .._run._guards import at
 from .._run._plan import is_assertion
 from .._run._program import Program, with_strides
@@ -128,7 +129,7 @@ class _Builder:
         self._numbers = _Expressions(self._graph)
         self._tensors: dict[int, fx.Node] = {}
         self._guards = [guard for guard in guards_of(recording) if guard.condition is not None]
-        nodes = self._recording.nodes()
+        nodes = walk(self._recording.nodes())
         # Strides matter to torch's own views, and wherever the trace writes or reads a layout.
         self._keeps_strides = any(
             node.op.layer != "prims" or node.written or "strided" in node.op.name for node in nodes
@@ -149,6 +150,41 @@ class _Builder:
             self._add_call(node)
         self._graph.output(self._outputs())
         return fx.GraphModule(self._root, self._graph, "Traced")
+
+    def _add_graph(self, name: str, graph: Graph, symbols: list[Any]) -> fx.Node:
+        """A sub-module, which takes the graph's inputs and then the values of `symbols`."""
+        inner = copy.copy(self)
+        inner._root, inner._graph = torch.nn.Module(), fx.Graph()
+        inner._numbers, inner._tensors, inner._guards = _Expressions(inner._graph), {}, []
+        placeholders = [inner._add_input(value) for value in (*graph.inputs, *symbols)]
+        bound = list(zip((*graph.inputs, *symbols), placeholders, strict=True))
+        for value, placeholder in bound[len(graph.inputs) :] + bound[: len(graph.inputs)]:
+            inner._bind(value, placeholder)
+        if self._keeps_strides:
+            inner._conform(graph.params)
+        for node in graph.nodes:
+            inner._add_call(node)
+        inner._graph.output(inner._argument(graph.outputs))
+        name = f"{name}_{len(self._graph.nodes)}"
+        while hasattr(self._root, name):
+            name += "_"
+        self._root.add_module(name, fx.GraphModule(inner._root, inner._graph, "Graph"))
+        return self._graph.get_attr(name)
+
+    def _with_graphs(self, node: Node, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The symbols that the graphs read are passed after what they capture."""
+        read = {str(symbol): symbol for graph in node.graphs for symbol in graph.symbols}
+        symbols = [symbol for symbol in read.values() if self._numbers.knows(symbol)]
+        modules = [
+            self._add_graph(name, arg, symbols) if isinstance(arg, Graph) else arg
+            for name, arg in zip(node.op.params, args, strict=True)
+        ]
+        return (*modules[:-1], (*args[-1], *symbols))
+
+    def _conform(self, tensors: Iterable[TensorProxy]) -> None:
+        for tensor in tensors:
+            args = (self._tensors[tensor.value_id], self._argument(tensor.stride()))
+            self._tensors[tensor.value_id] = self._graph.call_function(with_strides, args)
 
     def _add_input(self, value: Any) -> fx.Node:
         is_tensor = isinstance(value, TensorProxy)
@@ -206,9 +242,7 @@ class _Builder:
         if node.is_leaf and self._keeps_strides:
             fresh = [t for t in fresh if not any(map(t.shares_storage, node.operands))]
             self._bind(node.result, call)
-            for tensor in fresh:
-                args = (self._tensors[tensor.value_id], self._argument(tensor.stride()))
-                self._tensors[tensor.value_id] = self._graph.call_function(with_strides, args)
+            self._conform(fresh)
         else:
             self._bind(node.result, call)
         return self._add_guards() if node._made_symbols() else None
@@ -216,6 +250,7 @@ class _Builder:
     def _call(self, node: Node) -> fx.Node:
         if node.is_leaf:
             function, args, kwargs = call_for(node)
+            args = self._with_graphs(node, args) if node.graphs else args
         else:
             named = torch_function(node.op)
             assert named is not None
@@ -233,7 +268,8 @@ class _Builder:
             call = self._graph.call_method(method, args, kwargs)
         else:
             call = self._graph.create_node("call_function", function, args, kwargs, node.op.name)
-        if node.written or {"mutates", "random", "effect"} & node.op.traits:
+        effects = {"mutates", "random", "effect"}
+        if node.written or any(effects & inner.op.traits for inner in walk([node])):
             call.is_impure = lambda *_args, **_kwargs: True  # type: ignore[method-assign]
         return call
 

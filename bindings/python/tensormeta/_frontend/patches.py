@@ -15,7 +15,7 @@ from .._calls.boundary import lost_backwards
 from .._errors import UnsupportedError
 from .._proxies import data
 from .._proxies.values import call
-from . import control_flow, private
+from . import private
 
 _lock = threading.Lock()
 _active_traces = 0
@@ -89,7 +89,6 @@ patch(torch.nn.functional, "l1_loss")(_core.function("torch.nn.functional.l1_los
 patch(torch, "chain_matmul")(_core.function("torch.chain_matmul"))
 # It never reaches a mode.
 patch(torch, "range")(_core.function("torch.range"))
-patch(*private.ASSOCIATIVE_SCAN)(control_flow.associative_scan)
 
 
 @patch(private.ScriptFunction, "__call__")

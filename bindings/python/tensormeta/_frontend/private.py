@@ -69,6 +69,11 @@ COMPILING_FLAG = (torch.compiler, "_is_compiling_flag")
 find("torch._functorch.vmap:_process_batched_inputs")
 find("torch._higher_order_ops.associative_scan:associative_scan")
 ASSOCIATIVE_SCAN = (find("torch._higher_order_ops.associative_scan:"), "associative_scan")
+find("torch._higher_order_ops.associative_scan:generic_associative_scan")
+GENERIC_ASSOCIATIVE_SCAN = (ASSOCIATIVE_SCAN[0], "generic_associative_scan")
+find("torch._higher_order_ops.utils:_hop_compile_and_call")
+# How torch's control-flow functions reach their operators.
+COMPILE_AND_CALL = (find("torch._higher_order_ops.utils:"), "_hop_compile_and_call")
 # The first step of torch.vmap.
 VMAP_ENTRY = (find("torch._functorch.vmap:"), "_process_batched_inputs")
 
@@ -93,6 +98,11 @@ def has_compiler() -> bool:
 def script_source(function: Any) -> Any:
     """The Python function behind one that torch.jit.script compiled, or None."""
     return getattr(function, "_torchdynamo_inline", None)
+
+
+def carry_structure(combine_fn: Any) -> Any:
+    """The structure of the carry that torch's scan has bound to its body, or None."""
+    return getattr(combine_fn, "keywords", {}).get("spec_init")
 
 
 def qualified_name(op: Any) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core
-from . import data
+from . import control_flow, data
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -50,4 +50,5 @@ _OWN: tuple[Callable[..., Any], ...] = (
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"torch.{function.__name__}": function for function in _OWN},
     "torch.is_tensor": _core.is_tensor,
+    **{f"prims.{n}": getattr(control_flow, n) for n in ("cond", "while_loop", "scan", "map")},
 }

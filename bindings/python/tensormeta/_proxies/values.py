@@ -6,7 +6,7 @@ from .. import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
 
@@ -40,6 +40,14 @@ def leaves(value: Any) -> list[Any]:
     found: list[Any] = []
     map_leaves(found.append, value)
     return found
+
+
+def walk(nodes: Iterable[_core.Node]) -> Iterator[_core.Node]:
+    """The nodes, each after those of its graphs, at any depth."""
+    for node in nodes:
+        for graph in node.graphs:
+            yield from walk(graph.nodes)
+        yield node
 
 
 def type_text(tensor: Any, *, with_device: bool = True) -> str:

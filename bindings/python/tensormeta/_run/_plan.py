@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import torch
 
 from .. import _core
-from .._core import Node, Recording, TensorProxy, to_torch
-from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves
+from .._core import Graph, Node, Recording, TensorProxy, to_torch
+from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, walk
 from ._table import Call, call_for, runs_by_name
 
 _ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
@@ -41,6 +41,18 @@ class Step(NamedTuple):
     shielded: tuple[int, ...] = ()
     # The tensors that no later step reads.
     expired: tuple[int, ...] = ()
+    # The positions in `call.args` of graphs, with their plans.
+    bodies: tuple[tuple[int, Body], ...] = ()
+
+
+class Body(NamedTuple):
+    """How to run a graph."""
+
+    inputs: tuple[TensorProxy, ...]
+    params: tuple[TensorProxy, ...]
+    symbols: tuple[Any, ...]
+    steps: list[Step]
+    outputs: tuple[TensorProxy, ...]
 
 
 def is_assertion(node: Node) -> bool:
@@ -87,7 +99,7 @@ class Planner:
         self._symbols_shown = _symbols_in([*recording.outputs(), *conditions])
         self.lowered = recording.lower_for(lambda node: node.is_leaf or self._runs_whole(node))
         # Autograd does not know what such a write stands for, so what it saves must be kept safe.
-        self.prims_write = any(node.is_leaf and node.written for node in self.lowered.nodes())
+        self.prims_write = any(node.is_leaf and node.written for node in walk(self.lowered.nodes()))
 
     def _runs_whole(self, node: Node) -> bool:
         if not runs_by_name(node):
@@ -103,8 +115,14 @@ class Planner:
         return is_private and any("random" in leaf.op.traits for leaf in below(node))
 
     def steps(self) -> list[Step]:
-        nodes = self.lowered.nodes()
-        needed = {t.value_id for t in self._recording.outputs() if isinstance(t, TensorProxy)}
+        return self._plan(self.lowered.nodes(), self._recording.outputs())
+
+    def _body(self, graph: Graph) -> Body:
+        steps = self._plan(graph.nodes, graph.outputs)
+        return Body(graph.inputs, graph.params, graph.symbols, steps, graph.outputs)
+
+    def _plan(self, nodes: Sequence[Node], outputs: Sequence[Any]) -> list[Step]:
+        needed = {t.value_id for t in outputs if isinstance(t, TensorProxy)}
         steps: list[Step] = []
         for node in reversed(nodes):
             if is_assertion(node):
@@ -128,7 +146,9 @@ class Planner:
         others = [arg for arg in args if not isinstance(arg, TensorProxy)]
         operands = node.operands
         results = [value for value in node.outputs if isinstance(value, TensorProxy)]
-        is_view = any(result.shares_storage(t) for result in results for t in operands)
+        is_view = not set(map(_core.storage_key, results)).isdisjoint(
+            map(_core.storage_key, operands)
+        )
         saves = self.prims_write and not (is_view or node.written or _ALIASING & node.op.traits)
         return Step(
             node,
@@ -141,6 +161,7 @@ class Planner:
             node.grad_enabled or not (node.is_leaf or node.children),
             tuple(t.value_id for t in operands if saves and self._dataflow.is_written(t)),
             expired,
+            tuple((i, self._body(arg)) for i, arg in enumerate(args) if isinstance(arg, Graph)),
         )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from .._core import Dataflow, Names, Node, Recording, TensorProxy, guaranteed, t
 from .._errors import GuardError, UnsupportedError
 from .._proxies.values import is_symbolic, type_text
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
-from ._plan import Planner, Step
+from ._plan import Body, Planner, Step
 from ._state import State
 from .prims.copies import copy as copy_with_strides
 
@@ -52,6 +53,7 @@ class Program:
         self._declared = [*recording.inputs(), *recording.captured()]
         self._outputs = recording.outputs()
         self._guards = guards_of(recording) if guarded else ()
+        self._copy_guards = [guard for guard in self._guards if guard.kind == "copies"]
         self._dataflow = Dataflow(recording)
         planner = Planner(recording, self._dataflow)
         self._unlisted = Names(planner.lowered).unlisted()
@@ -91,16 +93,20 @@ class Program:
 
         def run_steps() -> None:
             set_modes(grad_enabled, False)  # A trace holds its casts already.
-            self._run_steps(state, guards, grad_enabled if with_grad is None else with_grad)
+            self._run_steps(
+                self._steps, state, guards, grad_enabled if with_grad is None else with_grad
+            )
 
         guaranteed(run_steps, lambda: set_modes(grad_enabled, True))
         guards.finish()
         return list(state.realize(self._outputs))
 
-    def _run_steps(self, state: State, guards: GuardChecker, with_grad: bool) -> None:
+    def _run_steps(
+        self, steps: Sequence[Step], state: State, guards: GuardChecker, with_grad: bool
+    ) -> None:
         grad_enabled = torch.is_grad_enabled()
         tensors = state.tensors
-        for step in self._steps:
+        for step in steps:
             if step.call is None:
                 check_assertion(state, step.node.args[0], step.node.source)
                 continue
@@ -115,6 +121,10 @@ class Program:
                 args = list(template)
                 for position, value_id in step.tensors:
                     args[position] = source.tensors[value_id]
+            if step.bodies:
+                args = list(args)
+                for position, body in step.bodies:
+                    args[position] = functools.partial(self._run_body, body, state, with_grad)
             try:
                 result = function(*args, **kwargs)
             except Exception as error:
@@ -135,6 +145,21 @@ class Program:
                 self._store(step, state, guards, result)
             for value_id in step.expired:
                 del tensors[value_id]
+
+    def _run_body(self, body: Body, outer: State, with_grad: bool, *inputs: Any) -> Any:
+        """Each call has values of its own for the symbols that the graph makes."""
+        state = State()
+        for symbol in body.symbols:
+            if not is_symbolic(value := outer.symbols.evaluate(symbol)):
+                state.symbols.solve(symbol, value)
+        state.tensors = {p.value_id: real for p, real in zip(body.inputs, inputs, strict=True)}
+        for param, real in zip(body.params, inputs, strict=False):
+            _read_symbols(state, param, real)
+            state.tensors[param.value_id] = with_strides(real, state.numbers(param.stride()))
+        with torch.set_grad_enabled(torch.is_grad_enabled()):
+            self._run_steps(body.steps, state, GuardChecker(state, (), ()), with_grad)
+        GuardChecker(state, self._copy_guards, ())  # They may be about the graph's own sizes.
+        return state.realize(body.outputs)
 
     def _store(self, step: Step, state: State, guards: GuardChecker, result: Any) -> None:
         node = step.node

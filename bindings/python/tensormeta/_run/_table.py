@@ -105,12 +105,20 @@ def runs_by_name(node: Node) -> bool:
     return is_reproducible(node)
 
 
+def _stacked_rows(node: Node) -> dict[str, Any]:
+    """What a loop needs to know of the results that it stacks, if it makes no trip."""
+    if node.op.path == "prims.cond":
+        return {}
+    carries = dict(zip(node.op.params, node.args, strict=True)).get("init", ())
+    return {"rows": tuple((t.shape[1:], t.dtype, t.device) for t in node.result[len(carries) :])}
+
+
 def call_for(node: Node) -> Call:
     """How to run a leaf, or a node that runs by name."""
     op = node.op
     function = implementations.get(op) or _BY_PATH.get(op.path)
     if function is not None:
-        return Call(function, node.args, {})
+        return Call(function, node.args, _stacked_rows(node) if node.graphs else {})
     function = op.target or torch_function(op)
     if function is None:
         fix = ": pass one as `run` to tensormeta.define_op" if op.layer == "custom" else ""

@@ -12,12 +12,11 @@ import torch
 from torch import fx
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
-from torch.utils import _pytree as pytree
 
 from .. import _core
 from .._errors import MetaError, MetaTypeError, UnsupportedError
 from .._proxies.switches import autocast, data_dependent_shapes
-from .._proxies.values import map_leaves, type_text
+from .._proxies.values import map_leaves
 from .tracing import infer
 
 
@@ -33,24 +32,6 @@ def _with_autocast(
         return body(*args)
 
 
-def _types(values: Any) -> list[str]:
-    return [type_text(t) for t in pytree.tree_leaves(values) if isinstance(t, torch.Tensor)]
-
-
-def _cond(_predicate: Any, if_true: Any, if_false: Any, operands: Any) -> Any:
-    result, other = if_true(*operands), if_false(*operands)
-    if _types(result) != _types(other):
-        raise UnsupportedError(f"torch.cond gives {_types(result)} or {_types(other)}")
-    return pytree.tree_map_only(torch.Tensor, torch.empty_like, result)
-
-
-def _while_loop(_condition: Any, body: Any, carried: Any, others: Any) -> Any:
-    result = body(*carried, *others)
-    if not all(isinstance(t, torch.Tensor) for t in carried) or _types(result) != _types(carried):
-        raise UnsupportedError("torch.while_loop must carry tensors whose types stay the same")
-    return pytree.tree_map_only(torch.Tensor, torch.empty_like, result)
-
-
 def _nothing(*_args: Any, **_kwargs: Any) -> None:
     return None
 
@@ -62,12 +43,10 @@ def _to(a: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     return torch.ops.aten.to(a, *args, **kwargs)
 
 
-# Control flow, the bookkeeping that export adds, and its other spellings of public calls.
+# The bookkeeping that export adds, and its other spellings of public calls.
 _STRUCTURAL: dict[str, Callable[..., Any]] = {
     "wrap_with_set_grad_enabled": _with_grad_mode,
     "wrap_with_autocast": _with_autocast,
-    "cond": _cond,
-    "while_loop": _while_loop,
     "aten::_assert_tensor_metadata": _nothing,
     "aten::_linalg_check_errors": _nothing,
     "aten::lift_fresh_copy": torch.clone,
@@ -105,7 +84,7 @@ class _Inference(fx.Interpreter):
             args = map_leaves(_interpreted, args)
             return _STRUCTURAL[name](*args, **kwargs)
         if name and "::" not in name:
-            raise UnsupportedError(f"the higher-order op {name} is not supported")
+            args = map_leaves(_interpreted, args)
         return target(*args, **kwargs)
 
 

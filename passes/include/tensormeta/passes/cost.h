@@ -8,11 +8,16 @@
 namespace tensormeta {
 
 // Two for each multiply-add in matrix products, convolutions and attention. Other ops count as 0,
-// as they do for torch.utils.flop_counter.
+// as they do for torch.utils.flop_counter. A cond counts as its costlier branch, and a loop as
+// Trips times its graphs.
 SymInt Flops(const Node& node);
+// How often the node's graphs run. 1 for a while_loop that stacks nothing, whose count no symbol
+// has.
+SymInt Trips(const Node& node);
 
 // For each top-level node, the bytes of the storages that are alive as it ends. Views add nothing.
-// Inputs are alive throughout, and weights are left out.
+// Inputs are alive throughout, and weights are left out. For a branch or a loop, it is the most
+// that is alive while its graphs run.
 std::vector<SymInt> LiveBytes(const Trace& trace);
 // The bytes of the weights' storages, each counted once.
 SymInt WeightBytes(const Trace& trace);

@@ -10,6 +10,7 @@
 
 namespace tensormeta {
 
+// For a value that a graph makes, "top-level" means of that graph.
 class Dataflow {
  public:
   explicit Dataflow(Trace trace);
@@ -26,7 +27,8 @@ class Dataflow {
   std::optional<bool> IsConstant(const Tensor& tensor) const;
 
  private:
-  void Link(const Node& node);
+  // `outer` is what the node's graph takes from outside, if it is in one.
+  void Link(const Node& node, const std::unordered_set<const void*>* outer);
   void FoldConstants(const Node& leaf);
 
   // Keeps the addresses below valid.

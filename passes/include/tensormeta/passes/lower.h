@@ -30,12 +30,12 @@ using Backend = absl::FunctionRef<Verdict(const Node&)>;
 // A node that the backend refused and that has no decomposition.
 struct Refusal {
   const Node* node = nullptr;
-  // The top-level call that it is part of.
+  // The call that it is part of, at the top level or that of a graph.
   const Node* call = nullptr;
   std::string reason;
 };
 
-// Leaves of the layers above stay as they are.
+// Leaves of the layers above stay as they are. The graphs of a node that stays are lowered too.
 Trace Lower(const Trace& trace, Layer layer);
 // Raises UnsupportedError, which lists them, if there are refusals.
 Trace Lower(const Trace& trace, Backend backend);

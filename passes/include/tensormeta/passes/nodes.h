@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "tensormeta/meta/graph.h"
 #include "tensormeta/meta/node.h"
 #include "tensormeta/meta/symbols.h"
 
@@ -19,6 +20,8 @@ inline bool IsLeaf(const Node& node) {
 // The leaves below `node`, or `node` itself, in the order in which they run. The assertions of a
 // leaf's meta function come beside the leaf: before it, unless they read what it computes.
 void ForEachLeaf(const Node& node, absl::FunctionRef<void(const Node&)> visit);
+// The same, and before a leaf with graphs the leaves that those may run.
+void ForEachLeafWithin(const Node& node, absl::FunctionRef<void(const Node&)> visit);
 
 void ForEachOperand(const Node& node, absl::FunctionRef<void(const Tensor&)> visit);
 // The results that are not operands passed through.
@@ -29,7 +32,7 @@ void ForEachWrite(const Node& node, absl::FunctionRef<void(const Tensor&)> visit
 bool AliasesOperand(const Node& node, const Tensor& tensor);
 bool IsAssertion(const Node& node);
 // Whether running it matters apart from its results and writes: it asserts, draws random numbers,
-// or calls a custom op with an effect.
+// or calls an op with an effect.
 bool HasEffect(const Node& node);
 // Whether the argument at `position` is its parameter's default.
 bool HasDefault(const Node& node, size_t position);

@@ -6,17 +6,20 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "tensormeta/meta/graph.h"
 #include "tensormeta/passes/trace.h"
 
 namespace tensormeta {
 
-// A distinct Python identifier for each tensor that the boundary or a top-level node mentions.
+// A distinct Python identifier for each graph, and each tensor that the boundary or a node mentions
+// at the top level or in a graph.
 class Names {
  public:
   explicit Names(const Trace& trace);
 
   // "_" for a tensor that the trace does not mention.
   const std::string& Of(const Tensor& tensor) const;
+  const std::string& Of(const Graph& graph) const;
   // An identifier close to `wanted` that nothing else has.
   std::string Claim(std::string_view wanted);
   // The tensors that the trace reads and neither makes nor lists in its boundary.
@@ -24,9 +27,15 @@ class Names {
 
  private:
   void NameOperand(const Tensor& tensor);
+  void NameNodes(Nodes nodes);
+  void NameResult(const Tensor& tensor);
+  const std::string& Find(const void* key) const;
 
   std::unordered_map<const void*, std::string> names_;
   std::unordered_set<std::string> taken_;
+  // The last suffix that each stem was given.
+  std::unordered_map<std::string, int64_t> suffixes_;
+  int64_t results_ = 0;
   TensorList unlisted_;
 };
 

@@ -13,7 +13,8 @@ using Translate = absl::FunctionRef<Value(const Value&)>;
 // Calls ops and returns the node's new result, or returns nothing to keep the node.
 using RewriteRule = absl::FunctionRef<std::optional<Value>(const Node&, Translate)>;
 
-// Offers each top-level node to `rule`, in order. A new result must have the shape, dtype and
+// Offers each top-level node to `rule`, in order, and then the nodes in the graphs of one that it
+// keeps. A new result must have the shape, dtype and
 // device of the old one. It is copied if it has other strides, or aliasing that could be seen.
 Trace Rewrite(const Trace& trace, RewriteRule rule);
 

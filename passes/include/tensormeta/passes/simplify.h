@@ -1,5 +1,5 @@
-// Removes work that a trace does not need. The passes act on top-level nodes, so lower first to
-// reach inside calls.
+// Removes work that a trace does not need. The passes act on the top-level nodes and on those of
+// their graphs, so lower first to reach inside calls.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace tensormeta {
 Trace EliminateDeadCode(const Trace& trace);
 
 // Merges equal calls, unless a write tells their operands or their results apart. Random and
-// custom ops are never merged, and distinct outputs stay distinct.
+// custom ops, and those with effects, are never merged, and distinct outputs stay distinct.
 Trace EliminateCommonSubexpressions(const Trace& trace);
 
 // The leaves that compute a symbol from data, or nothing if no node makes it.

@@ -67,8 +67,8 @@ class Trace {
   // Worked out on first use.
   const std::vector<LayoutGuard>& layout_guards() const;
 
-  // The same boundary and guards around other nodes of this trace, from any depth.
-  Trace WithNodes(std::vector<const Node*> nodes) const;
+  // The same boundary and guards around other nodes of this trace, from any depth, or of `arena`.
+  Trace WithNodes(std::vector<const Node*> nodes, std::shared_ptr<NodeArena> arena = {}) const;
   // For a trace that was recorded while replaying `source`, whose sites it keeps alive: the same
   // trace with that one's guards, restated in the new symbols, before its own.
   Trace Inheriting(const Trace& source, std::vector<ValueGuard> value_guards,
@@ -79,6 +79,8 @@ class Trace {
 
   std::shared_ptr<const Recording> recording_;
   std::shared_ptr<const std::vector<const Node*>> nodes_;
+  // Of the nodes that passes made without recording.
+  std::vector<std::shared_ptr<NodeArena>> arenas_;
 };
 
 // Tells the recorder of the symbols in an input. Call it before the first op.

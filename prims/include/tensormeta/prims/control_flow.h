@@ -13,7 +13,7 @@ namespace tensormeta::prims {
 //   1. `pred` is a bool, or a bool tensor with one element.
 //   2. The graphs have no parameters.
 //   3. Their outputs agree in number, dtype, device and rank.
-// Example: cond(tensor(False), neg, abs, [tensor([-1, 2])]) gives [1, 2]
+// Example: cond(lt(sin(tensor(1.0)), 0.0), neg, abs, [tensor([-1, 2])]) gives [1, 2]
 extern const Op<TensorList(const Operand& pred, const Value& true_graph, const Value& false_graph,
                            Tensors captured)>
     cond;
