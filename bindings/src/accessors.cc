@@ -235,6 +235,9 @@ TM_BINDINGS(module) {
   module.def("known_elements", &KnownElements);
   module.def("read_scalar", [](const Tensor& a) {
     SyncContext();
+    // Sooner than vmap would, since a branch on the number comes first.
+    TM_CHECK(!IsBatched(a), "vmap cannot read a ", a, ": ", BatchingRules().WhyNone(prims::item),
+             Session::Current()->Whereabouts());
     return NumberToPython(ReadScalar(a), CurrentDialect());
   });
   module.def("dim_order", [](const Tensor& a) {

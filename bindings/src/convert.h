@@ -30,6 +30,7 @@ py::object ToPython(const Value& value, Dialect dialect = Dialect::kOurs);
 
 // A tensormeta.Op: one overload, callable, and the same object each time.
 py::object ToPython(const OpBase& op);
+bool IsOp(py::handle object);
 const OpBase& ToOp(py::handle object);
 // The callable behind a name, such as tensormeta.torch.add.
 py::object ToPython(const OverloadSet& overloads);

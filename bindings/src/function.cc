@@ -278,8 +278,10 @@ py::object ToPython(const OpBase& op) {
   return Borrowed(object);
 }
 
+bool IsOp(py::handle object) { return Py_IS_TYPE(object.ptr(), op_type); }
+
 const OpBase& ToOp(py::handle object) {
-  TM_CHECK_TYPE(Py_TYPE(object.ptr()) == op_type, "expected an Op, not ", TypeName(object));
+  TM_CHECK_TYPE(IsOp(object), "expected an Op, not ", TypeName(object));
   return *SetOf(object).overloads[0];
 }
 

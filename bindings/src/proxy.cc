@@ -34,6 +34,7 @@ const Tensor& ValueOf(const ProxyObject& proxy) {
   if (const Session* other = RunningOtherThan(proxy.session)) {
     ForEachSymbolic(proxy.tensor, [&](SymInt number) { other->CheckNotForeign(number); });
   }
+  if (Session* session = Session::Running()) session->vmap_levels().CheckNotEscaped(proxy.tensor);
   return proxy.tensor;
 }
 

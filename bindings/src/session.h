@@ -16,6 +16,7 @@
 #include "sites.h"
 #include "tensormeta/meta/recorder.h"
 #include "torch_api.h"
+#include "vmap.h"
 
 namespace tensormeta::python {
 
@@ -43,6 +44,7 @@ class Session final : private Frontend {
 
   Dialect dialect() const { return dialect_; }
   Modules& modules() { return modules_; }
+  VmapLevels& vmap_levels() { return vmap_levels_; }
 
   // Makes an argument an input. Returns it for the trace, and for the traced function.
   py::tuple DeclareInput(py::handle argument);
@@ -81,6 +83,7 @@ class Session final : private Frontend {
   Modules modules_;
   SiteFinder sites_{modules_};
   Recorder recorder_{this};
+  VmapLevels vmap_levels_;
 };
 
 inline Dialect CurrentDialect() {

@@ -22,6 +22,8 @@ class Amendments {
 
   // Appends what stands for `node`.
   void Apply(const Node& node, std::vector<const Node*>& out) const;
+  // Once they have been applied to `nodes`, which may be recorded again.
+  void Forget(Nodes nodes);
 
  private:
   struct Edit {

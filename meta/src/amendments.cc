@@ -34,4 +34,11 @@ void Amendments::Apply(const Node& node, std::vector<const Node*>& out) const {
   for (const Node* child : node.children) Apply(*child, out);
 }
 
+void Amendments::Forget(Nodes nodes) {
+  for (const Node* node : nodes) {
+    edits_.erase(node);
+    Forget(node->children);
+  }
+}
+
 }  // namespace tensormeta

@@ -151,6 +151,26 @@ void Recorder::AbandonCall(const Checkpoint& start) {
   Rollback(start);
 }
 
+Recorder::Excerpt Recorder::TakeSince(const Checkpoint& mark) {
+  const Nodes calls = Nodes(pending_).subspan(mark.nodes);
+  std::vector<size_t> positions;
+  Excerpt taken = {Amended(calls, &positions),
+                   {layout_uses_.begin() + mark.layout_uses, layout_uses_.end()}};
+  for (LayoutUse& use : taken.layout_uses) {
+    use.position -= std::min(use.position, mark.nodes);
+    if (use.position < positions.size()) use.position = positions[use.position];
+  }
+  if (amendments_ != nullptr) amendments_->Forget(calls);
+  pending_.resize(mark.nodes);
+  layout_uses_.resize(mark.layout_uses);
+  return taken;
+}
+
+void Recorder::Keep(LayoutUse use, size_t position) {
+  use.position = inside_op() ? position_ : position;
+  layout_uses_.push_back(std::move(use));
+}
+
 Recorder::Checkpoint Recorder::BeginGraph() {
   ++graph_depth_;
   return Mark();

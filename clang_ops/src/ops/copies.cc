@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/creation.h"
 #include "tensormeta/clang_ops/dims.h"
@@ -142,5 +143,24 @@ TM_GRADIENT(prims::flip, [](const Backward& out, const Tensor& /*a*/, Ints dims)
   return prims::flip(out.grad, dims);
 });
 TM_NO_RULE(GradientRules, "reverse mode itself follows writes", prims::copy_, prims::resize_);
+
+namespace {
+
+Tensor BatchCopy(const Batch& batch, const Tensor& a, SymInts strides) {
+  return batching::WithExampleStrides(batch(a), strides);
+}
+
+Tensor BatchPad(const Batch& batch, const Tensor& a, SymInts low, SymInts high,
+                const Scalar& value) {
+  return prims::pad(batch(a), Joined({0}, low), Joined({0}, high), value);
+}
+
+}  // namespace
+
+TM_BATCHING(prims::copy, BatchCopy);
+TM_BATCHING(prims::pad, BatchPad);
+TM_RULE(BatchingRules, batching::SameOp, prims::convert_element_type, prims::device_put, prims::cat,
+        prims::flip, prims::copy_);
+TM_NO_RULE(BatchingRules, "one example cannot be resized within the batch", prims::resize_);
 
 }  // namespace tensormeta::clang

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/meta/runtime.h"
@@ -142,5 +143,28 @@ TM_GRADIENT(prims::dynamic_update_slice, [](const Backward& out, const Tensor& /
 TM_NO_RULE(GradientRules, "the result holds positions", prims::nonzero);
 TM_NO_RULE(GradientRules, "eager has none either", prims::unique);
 TM_NO_RULE(GradientRules, "the result is a number", prims::item);
+
+namespace {
+
+Tensor BatchDynamicSlice(const Batch& batch, const Tensor& a, SymInts starts, SymInts sizes) {
+  return prims::dynamic_slice(batch(a), Joined({0}, starts), batch.Before(sizes));
+}
+
+Tensor BatchDynamicUpdateSlice(const Batch& batch, const Tensor& a, const Tensor& update,
+                               SymInts starts) {
+  return prims::dynamic_update_slice(batch(a), batch(update), Joined({0}, starts));
+}
+
+}  // namespace
+
+TM_BATCHING(prims::dynamic_slice, BatchDynamicSlice);
+TM_BATCHING(prims::dynamic_update_slice, BatchDynamicUpdateSlice);
+TM_NO_RULE(BatchingRules,
+           "the size of its result would differ between examples: keep the size, with torch.where",
+           prims::nonzero, prims::unique);
+TM_NO_RULE(BatchingRules,
+           "a number is needed, and each example has its own: compute with the tensor, and branch "
+           "with torch.where or torch.cond",
+           prims::item);
 
 }  // namespace tensormeta::clang

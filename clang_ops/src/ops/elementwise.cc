@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/creation.h"
@@ -10,6 +11,10 @@
 #include "tensormeta/clang_ops/views.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/elementwise.h"
+
+namespace tensormeta::prims {
+extern OpFamily elementwise_family;
+}
 
 namespace tensormeta::clang {
 namespace {
@@ -354,5 +359,7 @@ TM_NO_RULE(GradientRules, "it takes only integers", prims::bitwise_not, prims::b
 // These save their operands as they were before promotion, which may be narrower.
 TM_GRADIENT(mul, MulGradient);
 TM_GRADIENT(div, DivGradient);
+
+TM_RULE(BatchingRules, batching::SameOp, prims::elementwise_family);
 
 }  // namespace tensormeta::clang

@@ -2,6 +2,7 @@
 #include "tensormeta/prims/fourier.h"
 
 #include "clang_ops/internal/adjoints.h"
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/core.h"
 
@@ -23,5 +24,7 @@ TM_GRADIENT(prims::irfft, [](const Backward& out, const Tensor& a, int64_t dim, 
   const Tensor spectrum = prims::rfft(out.grad, dim);
   return where(is_mirrored, spectrum * 2, spectrum);
 });
+
+TM_RULE(BatchingRules, batching::SameOp, prims::fft, prims::rfft, prims::irfft);
 
 }  // namespace tensormeta::clang

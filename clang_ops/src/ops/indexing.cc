@@ -1,6 +1,7 @@
 #include "tensormeta/clang_ops/indexing.h"
 
 #include "clang_ops/internal/adjoints.h"
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/creation.h"
@@ -152,5 +153,40 @@ TM_GRADIENT(prims::index_put, [](const Backward& out, const Tensor& /*a*/, Tenso
   return out.Each([&] { return accumulate ? out.grad : index_put(out.grad, indices, 0); },
                   kNoGradient, [&] { return prims::index(out.grad, indices); });
 });
+
+namespace {
+
+// Indices that read from each example its own positions.
+TensorList WithExampleIndex(const Batch& batch, Tensors indices) {
+  TensorList all = batch(indices);
+  const SymInts shape = all[0].shape();
+  all.insert(all.begin(), expand(positions(shape, 0, all[0].device()), shape));
+  return all;
+}
+
+Tensor BatchTake(const Batch& batch, const Tensor& a, int64_t dim, const Tensor& index) {
+  if (!batch.Has(index)) return prims::take(batch(a), dim + 1, index);
+  if (!batch.Has(a)) return movedim(prims::take(a, dim, batch(index)), {dim}, {0});
+  const Tensor taken =
+      prims::index(movedim(batch(a), {dim + 1}, {1}), WithExampleIndex(batch, {index}));
+  return movedim(taken, DimRange(1, 1 + index.rank()), DimRange(dim + 1, dim + 1 + index.rank()));
+}
+
+Tensor BatchIndex(const Batch& batch, const Tensor& a, Tensors indices) {
+  return batch.Has(a) ? prims::index(batch(a), WithExampleIndex(batch, indices))
+                      : prims::index(a, batch(indices));
+}
+
+Tensor BatchIndexPut(const Batch& batch, const Tensor& a, Tensors indices, const Tensor& values,
+                     bool accumulate) {
+  return prims::index_put(batch(a), WithExampleIndex(batch, indices), batch(values), accumulate);
+}
+
+}  // namespace
+
+TM_BATCHING(prims::take, BatchTake);
+TM_BATCHING(prims::index, BatchIndex);
+TM_BATCHING(prims::index_put, BatchIndexPut);
+TM_RULE(BatchingRules, batching::SameOp, prims::gather, prims::scatter);
 
 }  // namespace tensormeta::clang

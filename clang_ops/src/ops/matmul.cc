@@ -1,5 +1,6 @@
 #include "tensormeta/clang_ops/matmul.h"
 
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/dims.h"
 #include "tensormeta/clang_ops/views.h"
@@ -49,5 +50,21 @@ TM_GRADIENT(prims::grouped_matmul,
               return out.Each([&] { return prims::grouped_matmul(out.grad, transpose(b), ends); },
                               [&] { return prims::grouped_matmul(transpose(a), out.grad, ends); });
             });
+
+namespace {
+
+Tensor BatchMatmul(const Batch& batch, const Tensor& a, const Tensor& b) {
+  if (b.rank() > 2) return prims::matmul(batch(a), batch(b));
+  if (!batch.Has(b)) return prims::matmul(batch(a), b);
+  const SymInts rows = a.shape().first(a.rank() - 1);
+  const Tensor matrices = batching::Reshaped(batch(a), batch.Before({Product(rows), a.size(-1)}));
+  return batching::Reshaped(prims::matmul(matrices, batch(b)),
+                            batch.Before(Joined(rows, {b.size(-1)})));
+}
+
+}  // namespace
+
+TM_BATCHING(prims::matmul, BatchMatmul);
+TM_RULE(BatchingRules, batching::Loop, prims::grouped_matmul);
 
 }  // namespace tensormeta::clang

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "clang_ops/internal/batching.h"
 #include "tensormeta/clang_ops/elementwise.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/random.h"
@@ -33,5 +34,17 @@ Tensor Normal(SymInts shape, DType dtype, Device device) {
 TM_FAMILY(random, Layer::kClang);
 TM_OP(uniform, Uniform, "uniform(shape, dtype, device)", kRandom);
 TM_OP(normal, Normal, "normal(shape, dtype, device)", kRandom);
+
+namespace {
+
+std::optional<Value> DrawForEach(const Batch& batch, const OpBase& op, Values args) {
+  Arguments all(args.begin(), args.end());
+  all.front() = batch.Before(args.front().sym_ints());
+  return op.Call(absl::MakeSpan(all));
+}
+
+}  // namespace
+
+TM_RULE(BatchingRules, DrawForEach, prims::uniform, prims::normal, prims::randint);
 
 }  // namespace tensormeta::clang

@@ -1,6 +1,7 @@
 #include "tensormeta/clang_ops/reductions.h"
 
 #include "clang_ops/internal/adjoints.h"
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/creation.h"
@@ -141,5 +142,8 @@ TM_GRADIENT(prims::cumprod, CumprodGradient);
 TM_GRADIENT(prims::cummax, RunningExtremeGradient);
 TM_GRADIENT(prims::cummin, RunningExtremeGradient);
 TM_NO_RULE(GradientRules, "the result holds positions", prims::argmax, prims::argmin);
+
+TM_RULE(BatchingRules, batching::SameOp, prims::sum, prims::prod, prims::amax, prims::amin,
+        prims::argmax, prims::argmin, prims::cumsum, prims::cumprod, prims::cummax, prims::cummin);
 
 }  // namespace tensormeta::clang

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "clang_ops/internal/adjoints.h"
+#include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/meta/runtime.h"
@@ -288,5 +289,36 @@ TM_GRADIENT(prims::view_as_complex,
 TM_GRADIENT(prims::conj_view, [](const Backward& out) { return conj(out.grad); });
 TM_GRADIENT(prims::neg_view, [](const Backward& out) { return -out.grad; });
 TM_NO_RULE(GradientRules, "the result is a new leaf", prims::detach);
+
+namespace {
+
+Tensor BatchBroadcast(const Batch& batch, const Tensor& a, SymInts shape, Ints dims) {
+  return prims::broadcast_in_dim(batch(a), batch.Before(shape), batching::WithBatchDim(dims));
+}
+
+// Where a write could tell a copy from a view, the examples lie so that it is a view.
+Tensor BatchReshape(const Batch& batch, const Tensor& a, SymInts shape) {
+  return batching::Reshaped(batch(a), batch.Before(shape));
+}
+
+Tensor BatchTranspose(const Batch& batch, const Tensor& a, Ints permutation) {
+  return prims::transpose(batch(a), batching::WithBatchDim(permutation));
+}
+
+Tensor BatchAsStrided(const Batch& batch, const Tensor& a, SymInts shape, SymInts strides,
+                      SymInt offset) {
+  const Tensor all = batch(a);
+  return prims::as_strided(all, batch.Before(shape), Joined({all.stride(0)}, strides), offset);
+}
+
+}  // namespace
+
+TM_BATCHING(prims::broadcast_in_dim, BatchBroadcast);
+TM_BATCHING(prims::reshape, BatchReshape);
+TM_BATCHING(prims::transpose, BatchTranspose);
+TM_BATCHING(prims::as_strided, BatchAsStrided);
+TM_RULE(BatchingRules, batching::SameOp, prims::squeeze, prims::slice, prims::diagonal,
+        prims::unfold, prims::bitcast, prims::view_as_real, prims::view_as_complex,
+        prims::conj_view, prims::neg_view, prims::detach);
 
 }  // namespace tensormeta::clang

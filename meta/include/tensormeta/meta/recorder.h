@@ -109,6 +109,17 @@ class Recorder final : private SymbolScope::Host {
                const Value& result);
   void AbandonCall(const Checkpoint& start);
 
+  // For transforms that replace some of the calls since a mark, and keep what those taught.
+  struct Excerpt {
+    std::vector<const Node*> nodes;
+    // Their positions are in `nodes`.
+    std::vector<LayoutUse> layout_uses;
+  };
+  Excerpt TakeSince(const Checkpoint& mark);
+  // These put back a part of an excerpt. `position` is in nodes().
+  void Keep(const Node& node) { pending_.push_back(&node); }
+  void Keep(LayoutUse use, size_t position);
+
   // For GraphRecorder: the calls between these two are taken out of nodes().
   Checkpoint BeginGraph();
   std::vector<const Node*> EndGraph(const Checkpoint& start);

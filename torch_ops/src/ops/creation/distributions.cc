@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "prims/internal/flop_rules.h"
@@ -223,5 +224,8 @@ TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Unchanged, uniform, normal, normal_sized, normal_);
 TM_RULE(NestedRules, nested::Elementwise, bernoulli, bernoulli_p, bernoulli_);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma, sample_dirichlet);
+TM_RULE(BatchingRules, batching::Loop, binomial, multinomial);
 
 }  // namespace tensormeta::torch

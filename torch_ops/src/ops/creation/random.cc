@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "factories.h"
 #include "nested/rules.h"
 #include "pointwise.h"
@@ -119,5 +120,7 @@ TM_ALIAS("Tensor.random_", "aten.random_");
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Unchanged, rand_like, randn_like, randint_like, randint_like_low);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,7 @@
 
 #include "advanced_index.h"
 #include "autocast_tables.h"
+#include "clang_ops/internal/vmap.h"
 #include "family.h"
 #include "nested/rules.h"
 #include "overlap.h"
@@ -64,9 +65,9 @@ class Subscript {
     ++dim_;
   }
 
-  // A 0-d tensor stands for the Python number that it holds.
+  // A 0-d tensor stands for the Python number that it holds, unless under vmap it holds many.
   void ApplyTensor(const Tensor& index) {
-    if (index.rank() > 0 || IsInexact(index.dtype())) {
+    if (index.rank() > 0 || IsInexact(index.dtype()) || (!IsMask(index) && IsBatched(index))) {
       advanced_.Add(dim_, index);
       dim_ += DimsIndexedBy(index);
     } else if (IsMask(index)) {

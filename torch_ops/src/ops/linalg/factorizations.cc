@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/factorizations.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "matrices.h"
 #include "prims/internal/flop_rules.h"
 
@@ -165,5 +166,7 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, linalg_cholesky, linalg_cholesky
         cholesky_out, lu_with_info, linalg_qr, qr, geqrf, linalg_householder_product, orgqr, ormqr);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
+
+TM_RULE(BatchingRules, batching::Matrices, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/matmul.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "matrices.h"
 #include "nested/rules.h"
 
@@ -239,5 +240,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, mv, addmv, addr);
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, dot, vdot);
 TM_RULE(NestedRules, nested::Matmul, matmul, bmm, bmm_dtype);
 TM_RULE(NestedRules, nested::OverLastDims, linear);
+
+TM_RULE(BatchingRules, batching::OverLastDims, linear);
 
 }  // namespace tensormeta::torch

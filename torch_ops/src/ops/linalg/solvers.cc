@@ -6,6 +6,7 @@
 #include <string>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "matrices.h"
 #include "prims/internal/flop_rules.h"
 #include "tensormeta/clang_ops/dynamic.h"
@@ -287,5 +288,9 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, linalg_inv, linalg_inv_ex, inver
         triangular_solve, cholesky_solve, cholesky_solve_out, lu_solve, linalg_lstsq);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
+
+TM_RULE(BatchingRules, batching::Matrices, this_family);
+// Which of its results are empty depends on the rank of its operands.
+TM_RULE(BatchingRules, batching::Loop, linalg_lstsq);
 
 }  // namespace tensormeta::torch

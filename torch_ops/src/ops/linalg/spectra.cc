@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "matrices.h"
 #include "prims/internal/flop_rules.h"
 #include "tensormeta/torch_ops/norms.h"
@@ -227,5 +228,7 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, linalg_eig, linalg_eigvals, lina
 TM_RULE(AutocastRules, {.cpu = Cast::kUnsupported}, linalg_pinv, linalg_pinv_rcond);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
+
+TM_RULE(BatchingRules, batching::Matrices, this_family);
 
 }  // namespace tensormeta::torch

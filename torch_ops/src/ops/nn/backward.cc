@@ -3,6 +3,7 @@
 #include <array>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "prims/internal/flop_rules.h"
 #include "regroup.h"
@@ -242,5 +243,7 @@ TM_OP(native_group_norm_backward, GroupNormBackward,
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(FlopRules, CountConvolutionBackward, convolution_backward);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,7 @@
 
 #include "advanced_index.h"
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "nested/rules.h"
 #include "prims/internal/flop_rules.h"
@@ -271,5 +272,7 @@ TM_OP(embedding_bag_forward_only, BagKernel<false>,
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Unchanged, embedding, nn_embedding);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/normalization.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "moments.h"
 #include "nested/rules.h"
 #include "regroup.h"
@@ -158,5 +159,7 @@ TM_OP(nn::group_norm, FunctionalGroupNorm,
 TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, layer_norm, native_layer_norm, rms_norm,
         group_norm, nn::group_norm);
 TM_RULE(NestedRules, nested::OverLastDims, layer_norm, native_layer_norm, rms_norm);
+
+TM_RULE(BatchingRules, batching::OverLastDims, layer_norm, native_layer_norm, rms_norm);
 
 }  // namespace tensormeta::torch

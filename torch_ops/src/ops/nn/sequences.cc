@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "forms.h"
 #include "prims/internal/flop_rules.h"
 #include "reduction_mode.h"
@@ -187,5 +188,7 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, aten_ctc_loss, ctc_loss, aten_ct
         ctc_loss_lists);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

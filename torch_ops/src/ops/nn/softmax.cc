@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/softmax.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/random.h"
@@ -111,5 +112,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32UnlessTyped}, softmax, log_
 TM_RULE(NestedRules, nested::Softmax, softmax, log_softmax, nn_softmax, nn_log_softmax,
         softmax_kernel, log_softmax_kernel);
 TM_RULE(NestedRules, nested::AlongDim, softmin);
+
+TM_RULE(BatchingRules, batching::SameOp, softmax, log_softmax, safe_softmax);
 
 }  // namespace tensormeta::torch

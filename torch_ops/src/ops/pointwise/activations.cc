@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/clang_ops/random.h"
@@ -282,5 +283,8 @@ TM_RULE(AutocastRules, Everywhere(Cast::kLower), prelu);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_RULE(NestedRules, nested::AlongDim, glu);
 TM_NO_RULE(NestedRules, "its weight goes with a dimension that may be ragged", prelu, prelu_kernel);
+
+TM_RULE(BatchingRules, batching::Pointwise, this_family);
+TM_NO_RULE(BatchingRules, "it works along a dimension", glu, prelu, prelu_kernel);
 
 }  // namespace tensormeta::torch

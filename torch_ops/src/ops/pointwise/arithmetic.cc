@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 
@@ -237,5 +238,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, pow, reflected_div, refl
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, addcmul, addcmul_value_first, addcdiv,
         addcdiv_value_first);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
+
+TM_RULE(BatchingRules, batching::Pointwise, this_family);
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 
@@ -114,5 +115,7 @@ TM_ALIAS("special::xlogy", "xlogy");
 
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, atan2);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
+
+TM_RULE(BatchingRules, batching::Pointwise, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/bitwise.h"
 
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 
@@ -89,5 +90,7 @@ TM_ALIAS("aten.__rshift__", "aten.bitwise_right_shift");
 TM_ALIAS("aten.__irshift__", "aten.bitwise_right_shift_");
 
 TM_RULE(NestedRules, nested::Elementwise, this_family);
+
+TM_RULE(BatchingRules, batching::Pointwise, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/comparisons.h"
 
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 
@@ -172,5 +173,7 @@ TM_ALIAS("Tensor.__gt__", "Tensor.gt");
 TM_ALIAS("Tensor.__ge__", "Tensor.ge");
 
 TM_RULE(NestedRules, nested::Elementwise, this_family);
+
+TM_RULE(BatchingRules, batching::Pointwise, this_family);
 
 }  // namespace tensormeta::torch

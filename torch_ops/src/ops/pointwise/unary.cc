@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "prims/internal/flop_rules.h"
@@ -172,5 +173,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, acos, asin, cosh, exp, e
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Pointwise, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/distances.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "nested/rules.h"
 #include "prims/internal/flop_rules.h"
@@ -162,5 +163,7 @@ TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), cdist, native_cdist);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::AlongDim, nn::normalize);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/reductions.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "forms.h"
 #include "nested/rules.h"
 #include "prims/internal/flop_rules.h"
@@ -229,5 +230,9 @@ TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Reduction, this_family);
 TM_NO_RULE(NestedRules, "it does not reduce chosen dimensions", sum_to_size, trace);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::SameOp, sum, mean, prod_dim, logsumexp, amax, amin, max_dim,
+        min_dim);
+TM_RULE(BatchingRules, batching::Loop, hash_tensor);
 
 }  // namespace tensormeta::torch

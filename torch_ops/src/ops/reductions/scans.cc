@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/scans.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "prims/internal/flop_rules.h"
 #include "reducing.h"
@@ -78,5 +79,7 @@ TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::AlongDim, cumsum, cumsum_, cumprod, cumprod_, cummax, cummin,
         logcumsumexp);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::SameOp, this_family);
 
 }  // namespace tensormeta::torch

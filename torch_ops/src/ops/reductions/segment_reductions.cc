@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/segment_reductions.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "prims/internal/flop_rules.h"
 
@@ -46,5 +47,7 @@ TM_ALIAS("_segment_reduce", "segment_reduce");
 
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "prims/internal/flop_rules.h"
 #include "spatial.h"
 #include "tensormeta/clang_ops/random.h"
@@ -273,5 +274,7 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, adaptive_avg_pool3d, nn::adaptiv
         fractional_max_pool2d, fractional_max_pool3d);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "prims/internal/flop_rules.h"
 #include "spatial.h"
 #include "tensormeta/torch_ops/matmul.h"
@@ -119,5 +120,7 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32, .accelerator = Cast::kWidest}, gr
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, grid_sampler_2d, grid_sampler_3d);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/batching.h"
 #include "prims/internal/flop_rules.h"
 #include "spatial.h"
 
@@ -250,5 +251,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, upsample_nearest1d, upsa
         upsample_bicubic2d_aa_vec);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+
+TM_RULE(BatchingRules, batching::Loop, this_family);
 
 }  // namespace tensormeta::torch
