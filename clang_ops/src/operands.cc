@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "prims/internal/devices.h"
 #include "tensormeta/clang_ops/copies.h"
 #include "tensormeta/clang_ops/dims.h"
 #include "tensormeta/prims/views.h"
@@ -41,7 +42,7 @@ Common CommonOf(OperandRefs operands) {
     if (a.rank() == 0 && a.device().is_cpu()) continue;
     TM_CHECK(placed == nullptr || placed->device() == a.device(),
              "the operands must be on one device, not on ", placed->device(), " and ", a.device(),
-             ": move one with .to()");
+             AdviceOnDevices(placed->device(), a.device()));
     placed = &a;
     common.device = a.device();
   }

@@ -1,5 +1,6 @@
 #include "tensormeta/prims/checks.h"
 
+#include "prims/internal/devices.h"
 #include "tensormeta/meta/layout.h"
 
 namespace tensormeta {
@@ -73,7 +74,7 @@ void CheckSameDType(const Tensor& a, const Tensor& b, std::string_view names) {
 
 void CheckSameDevice(const Tensor& a, const Tensor& b, std::string_view names) {
   TM_CHECK(a.device() == b.device(), names, " must be on the same device, not ", a.device(),
-           " and ", b.device());
+           " and ", b.device(), AdviceOnDevices(a.device(), b.device()));
 }
 
 void CheckNumberSuits(const Scalar& number, DType dtype) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "autocast.h"
+#include "cuda_rules.h"
 #include "family.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/views.h"
@@ -50,6 +51,7 @@ std::optional<Shape> DeclaredStrides(const OpBase& op, Values args, const Tensor
   if (op.Has(kElementwise)) return ElementwiseResultStrides(op, args, result);
   const Tensor* input = op.Has(kLikeInput | kKeepsFormat) ? FirstTensor(args) : nullptr;
   if (input == nullptr || input->rank() != result.rank()) return std::nullopt;
+  if (std::optional<Shape> own = StridesOnDevice(op, result)) return own;
   if (op.Has(kKeepsFormat)) return FormatStrides(result.shape(), SuggestedFormat(*input));
   if (Identical(input->shape(), result.shape())) return PreservedStrides(*input);
   return DenseStrides(result.shape(), DimOrder(*input));
@@ -78,8 +80,8 @@ bool IsSettled(const OpBase& op, Values args, const Tensor& result) {
 }
 
 Value RunAndSettle(const OpBase& op, Values args) {
-  op.CheckDTypeOf(args);
-  Value result = op.RunBody(args);
+  const Tensor* input = FirstTensor(args);
+  Value result = IsAsDeclared(op, input) ? op.RunBody(args) : RunOnDevice(op, args, *input);
   // A leaf has no children, so it sets its layout itself.
   if (op.Has(kView | kMutates | kWritesOut | kLeaf)) return result;
   if (result.is_tensor()) {

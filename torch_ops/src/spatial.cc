@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cuda_rules.h"
 #include "regroup.h"
 
 namespace tensormeta::torch {
@@ -50,6 +51,8 @@ bool LooksChannelsLast(const Tensor& a) {
 
 bool ConvolvesChannelsLast(const Tensor& input, const Tensor& weight, SymInts stride,
                            SymInts output_padding, SymInt groups) {
+  // cuDNN has no channels-last kernel in double precision.
+  if (IsOnCuda(input) && RealType(input.dtype()) == kFloat64) return false;
   // Eager makes a sequence contiguous first, which leaves only the strides of sizes of 1.
   const bool from_input = LooksChannelsLast(input) && (input.rank() > 3 || IsContiguous(input));
   if (!from_input && !LooksChannelsLast(weight)) return false;

@@ -1,4 +1,4 @@
-// The three kinds of Fourier transform, with the layouts that eager gives them on the CPU.
+// The three kinds of Fourier transform, with the layouts that eager gives them.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +11,12 @@ namespace tensormeta::torch {
 enum class Scaling : uint8_t { kNone, kByRootOfSize, kBySize };
 
 // `dims` are canonical and distinct, and the last of them is the one that is halved. The dtype is
-// float32, float64 or one of their complex types.
+// one that CheckTransformable accepts.
 Tensor ComplexToComplex(const Tensor& a, Ints dims, Scaling scaling, bool forward);
 Tensor RealToComplex(const Tensor& a, Ints dims, Scaling scaling, bool onesided);
 Tensor ComplexToReal(const Tensor& a, Ints dims, Scaling scaling, SymInt last_size);
 
-// Raises unless there is a transform for `dtype`.
-void CheckTransformable(DType dtype);
+// Raises unless there is a transform for `dtype` on that device.
+void CheckTransformable(DType dtype, Device device);
 
 }  // namespace tensormeta::torch

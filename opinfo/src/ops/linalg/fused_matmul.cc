@@ -54,7 +54,7 @@ TM_OPINFOS(fused_matmul) {
       .Error(kRuntime, Text(factors, "[], [], [3]"), "an entry for each")
       .Error(kRuntime, Text(factors, "[], [], scale_result=[2]"), "one float32")
       .Error(kUnsupported,
-             "float8_e5m2[3,16]{cuda}, float8_e4m3fn[16,32]{cuda}, []{cuda}, []{cuda}, "
+             "float8_e5m2[3,16]{cuda}, float8_e4m3fn[16,32]{cuda, order(1,0)}, []{cuda}, []{cuda}, "
              "scale_result=[]{cuda}",
              "scale_result is not")
       .Error(kUnsupported, Text(factors, "float8_e8m0fnu[4], []"), "block-wise")

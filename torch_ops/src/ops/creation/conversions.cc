@@ -57,7 +57,7 @@ Tensor ToCpu(const Tensor& self, MaybeFormat format) {
 template <DeviceType kType>
 Tensor ToAccelerator(const Tensor& self, const Value& device, bool non_blocking,
                      MaybeFormat format) {
-  Device target = self.device().type() == kType ? self.device() : Device(kType);
+  Device target = self.device().type() == kType ? self.device() : Device::Parse(Name(kType));
   if (device.is_constant_int()) {
     target = Device::Parse(Text(Name(kType), ":", device));
   } else if (device.kind() == Value::Kind::kString) {

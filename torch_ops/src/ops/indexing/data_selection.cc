@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cuda_rules.h"
 #include "family.h"
 #include "forms.h"
 #include "overlap.h"
@@ -53,8 +54,9 @@ Tensor NonzeroStatic(const Tensor& self, SymInt size, SymInt fill_value) {
     rest = clang::floor_divide(rest, length);
   }
   columns[0] = rest;
-  return clang::where(clang::unsqueeze(clang::lt(flat, 0), {1}), fill_value,
-                      clang::stack(columns, 1));
+  const Tensor absent = clang::unsqueeze(clang::lt(flat, 0), {1});
+  return WithFormat(clang::where(absent, fill_value, clang::stack(columns, 1)),
+                    MemoryFormat::kContiguous);
 }
 
 Tensor MaskedSelect(const Tensor& self, const Tensor& mask) {
@@ -162,7 +164,7 @@ TM_OP(nonzero_as_tuple, NonzeroOrColumns, "nonzero.as_tuple(self, *, as_tuple)",
 TM_OP(where_condition, WhereCondition, "where.condition(condition)", kView, kTestable);
 TM_OP(argwhere, Nonzero, "argwhere(self)", kMethod | kOwnLayout, kTestable);
 TM_OP(nonzero_static, NonzeroStatic, "nonzero_static(self, *, size, fill_value=-1)",
-      kMethod | kOut | kExactOut, kTestable);
+      kOwnLayout | kMethod | kOut | kExactOut, kTestable);
 TM_OP(masked_select, MaskedSelect, "masked_select(self, mask)", kMethod, kSelectable);
 TM_OP(masked_select_out, MaskedSelectOut, "masked_select.out(self, mask, *, out)", kWritesOut);
 TM_OP(combinations, Combinations, "combinations(self, r=2, with_replacement=False)");
@@ -188,5 +190,7 @@ TM_OP(unique, Unique,
 TM_OP(unique_consecutive, UniqueConsecutive,
       "unique_consecutive(self, return_inverse=False, return_counts=False, dim=None)",
       kMethod | kOwnLayout, kComparable);
+
+TM_RULE(CudaRules, {.order = Order::kColumnMajor}, nonzero_static);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,7 @@
 
 #include "advanced_index.h"
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "family.h"
 #include "overlap.h"
 #include "regroup.h"
@@ -235,6 +236,12 @@ constexpr DTypeSet kSliceDTypes = kCommonDTypes | kComplex32;
 constexpr Trait kReads = kMethod | kOut | kExactOut | kNoOverlap;
 constexpr Trait kUpdates = kReads | kInPlace;
 
+void CheckBoolReduction(Values args) {
+  const std::string_view reduce = args[4].string();
+  TM_CHECK_AS(kNotImplemented, args[0].tensor().dtype() != kBool || reduce == "sum",
+              "CUDA reduces bool tensors only by 'sum': convert them to uint8");
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(gather_scatter);
@@ -263,5 +270,6 @@ TM_OP(index_fill, IndexFill, "index_fill(self, dim, index, value)",
 
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, scatter_add);
 TM_RULE(AutocastRules, {.cpu = Cast::kWidest}, index_copy);
+TM_RULE(CudaRules, {.check = CheckBoolReduction}, scatter_reduce);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "matrices.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/dynamic.h"
@@ -154,6 +155,8 @@ Tensor Bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
   if (bias) CheckSameDType(weight, *bias, "weight and bias");
   const Tensor partial = TensorDotOver(input1, weight, {-1}, {1});
   Tensor product = clang::squeeze(matmul(partial, clang::unsqueeze(input2, {-1})), {-1});
+  // Autocast lowers the products, and eager adds them up in the dtype of input1.
+  product = clang::convert(product, input1.dtype());
   return bias ? product + *bias : product;
 }
 
@@ -277,6 +280,14 @@ Tensor LinalgVander(const Tensor& x, std::optional<SymInt> n) {
 
 constexpr Trait kExact = kOut | kExactOut;
 
+// With a 0-d operand it only multiplies.
+void CheckInnerOnCuda(Values args) {
+  const Tensor& self = args[0].tensor();
+  TM_CHECK_AS(kNotImplemented,
+              !IsInteger(self.dtype()) || self.rank() == 0 || args[1].tensor().rank() == 0,
+              "CUDA has no matrix product of ", self.dtype(), ": convert the operands");
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(contractions);
@@ -304,8 +315,13 @@ TM_OP(linalg_vander, LinalgVander, "linalg::vander(x, *, N=None)", kPlain,
 
 TM_ALIAS("linalg::matrix_power", "matrix_power");
 
-TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, tensordot, tensordot_dims, cross, bilinear);
+TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, inner, tensordot, tensordot_dims, cross,
+        bilinear);
 TM_RULE(AutocastRules, Everywhere(Cast::kLower), linalg_vecdot);
 TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, linalg_multi_dot, chain_matmul);
+TM_RULE(CudaRules, {.check = CheckInnerOnCuda}, inner);
+TM_RULE(CudaRules, {.lacks = kInts}, tensordot, tensordot_dims, bilinear);
+// Eager stores its cumulative products in the dtype of the input.
+TM_RULE(AutocastRules, {.accelerator = Cast::kNever}, vander);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "matrices.h"
 #include "nested/rules.h"
 
@@ -240,6 +241,8 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, mv, addmv, addr);
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, dot, vdot);
 TM_RULE(NestedRules, nested::Matmul, matmul, bmm, bmm_dtype);
 TM_RULE(NestedRules, nested::OverLastDims, linear);
+TM_RULE(CudaRules, {.lacks = kInts | kFloat8s}, matmul, rmatmul, mm, bmm, mv, dot, vdot, linear,
+        addmm, addmv, addbmm, baddbmm);
 
 TM_RULE(BatchingRules, batching::OverLastDims, linear);
 

@@ -5,6 +5,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "matrices.h"
 #include "prims/internal/flop_rules.h"
 #include "tensormeta/torch_ops/norms.h"
@@ -228,6 +229,8 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, linalg_eig, linalg_eigvals, lina
 TM_RULE(AutocastRules, {.cpu = Cast::kUnsupported}, linalg_pinv, linalg_pinv_rcond);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
+TM_RULE(CudaRules, {.order = Order::kRowMajor, .ordered = 1}, linalg_eig);
+TM_RULE(CudaRules, {.order = Order::kRowMajor, .ordered = 2}, svd_kernel);
 
 TM_RULE(BatchingRules, batching::Matrices, this_family);
 

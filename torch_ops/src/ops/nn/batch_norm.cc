@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cuda_rules.h"
 #include "moments.h"
 #include "regroup.h"
 #include "spatial.h"
@@ -57,7 +58,7 @@ void UpdateRunningStatistics(const ChannelNorm& norm, const Moments& moments) {
               norm.momentum);
 }
 
-// The output, and in training the mean and the inverse of the standard deviation over `dims`.
+// The output, and the mean and the inverse of the standard deviation: in training, over `dims`.
 TensorTriple Normalize(const ChannelNorm& norm, Ints dims) {
   const Tensor& input = norm.input;
   const auto output = [&](const Tensor& normalized) {
@@ -66,7 +67,7 @@ TensorTriple Normalize(const ChannelNorm& norm, Ints dims) {
   if (!norm.training) {
     const Tensor centered = clang::Widen(input) - AlongChannels(*norm.running_mean, input);
     const Tensor inverse_std = clang::rsqrt(clang::Widen(*norm.running_var) + norm.eps);
-    return {output(centered * AlongChannels(inverse_std, input)), Tensor(), Tensor()};
+    return {output(centered * AlongChannels(inverse_std, input)), *norm.running_mean, inverse_std};
   }
   const Moments moments(input, dims);
   const Tensor inverse_std = clang::rsqrt(moments.variance + norm.eps);
@@ -87,9 +88,22 @@ MemoryFormat OutputFormat(const ChannelNorm& norm) {
   return SuggestedFormat(norm.input);
 }
 
-TensorTriple NormalizeBatch(const ChannelNorm& norm) {
+bool SuitsCudnn(const ChannelNorm& norm) {
+  const DType dtype = norm.input.dtype();
+  return norm.input.rank() >= 3 && norm.weight && norm.bias && dtype != kBFloat16 &&
+         norm.weight->dtype() == ComputeType(dtype);
+}
+
+Shape OutputStrides(const ChannelNorm& norm, bool may_use_cudnn) {
+  const Tensor& input = norm.input;
+  if (!IsOnCuda(input)) return FormatStrides(input.shape(), OutputFormat(norm));
+  if (!may_use_cudnn || !SuitsCudnn(norm)) return PreservedStrides(input);
+  return FormatStrides(input.shape(), SuggestedFormat(input));
+}
+
+TensorTriple NormalizeBatch(const ChannelNorm& norm, bool may_use_cudnn) {
   const auto [output, mean, inverse_std] = Normalize(norm, OtherDims(norm.input.rank(), {1}));
-  return {WithFormat(output, OutputFormat(norm)), mean, inverse_std};
+  return {WithStrides(output, OutputStrides(norm, may_use_cudnn)), mean, inverse_std};
 }
 
 TensorTriple NativeBatchNorm(const Tensor& input, const MaybeTensor& weight,
@@ -100,9 +114,10 @@ TensorTriple NativeBatchNorm(const Tensor& input, const MaybeTensor& weight,
                             running_var, training, momentum, eps};
   const DType dtype = Check(norm);
   TM_CHECK(!training || Require(input.numel() > 0), "an empty input has no statistics");
-  const auto [output, mean, inverse_std] = NormalizeBatch(norm);
+  const auto [output, mean, inverse_std] = NormalizeBatch(norm, false);
   const auto saved = [&](const Tensor& a) {
-    if (!training) return clang::empty({0}, dtype, input.device());
+    // Only CUDA saves the running statistics that it used.
+    if (!training && !IsOnCuda(input)) return clang::empty({0}, dtype, input.device());
     return Regrouped(Saved(a, dtype), {input.size(1)});
   };
   return {output, saved(mean), saved(inverse_std)};
@@ -110,12 +125,12 @@ TensorTriple NativeBatchNorm(const Tensor& input, const MaybeTensor& weight,
 
 Tensor BatchNorm(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
                  const MaybeTensor& running_mean, const MaybeTensor& running_var, bool training,
-                 double momentum, double eps, bool /*cudnn_enabled*/) {
+                 double momentum, double eps, bool cudnn_enabled) {
   if (input.rank() == 1 && Guard(input.size(0) == 0)) return clang::clone(input);
   const ChannelNorm norm = {input,       weight,   bias,     running_mean,
                             running_var, training, momentum, eps};
   Check(norm);
-  return std::get<0>(NormalizeBatch(norm));
+  return std::get<0>(NormalizeBatch(norm, cudnn_enabled));
 }
 
 Tensor FunctionalBatchNorm(const Tensor& input, const MaybeTensor& running_mean,
@@ -127,7 +142,7 @@ Tensor FunctionalBatchNorm(const Tensor& input, const MaybeTensor& running_mean,
                  "training needs more than one value for each channel: use a larger batch, or "
                  "eval()");
   TM_CHECK_VALUE(training ? !(eps <= 0) : !(eps < 0), "eps must be positive, not ", eps);
-  return batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, false);
+  return batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, true);
 }
 
 TensorTriple Legit(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,

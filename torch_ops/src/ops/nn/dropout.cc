@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cuda_rules.h"
 #include "family.h"
 #include "nested/rules.h"
 #include "tensormeta/clang_ops/random.h"
@@ -131,5 +132,6 @@ TM_OP(nn::feature_alpha_dropout, FunctionalDropout<torch::feature_alpha_dropout>
 
 TM_RULE(NestedRules, nested::Unchanged, dropout, alpha_dropout, dropout_, alpha_dropout_,
         native_dropout, nn::dropout, nn::alpha_dropout);
+TM_RULE(CudaRules, {.lacks = kInts | kBool}, native_dropout_backward);
 
 }  // namespace tensormeta::torch

@@ -7,6 +7,7 @@
 #include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "nested/rules.h"
+#include "prims/internal/devices.h"
 #include "prims/internal/flop_rules.h"
 #include "regroup.h"
 
@@ -17,7 +18,8 @@ void CheckIndices(const Tensor& weight, const Tensor& indices, std::string_view 
   TM_CHECK(indices.dtype() == kInt64 || indices.dtype() == kInt32, name,
            " must be int64 or int32, not ", indices.dtype());
   TM_CHECK(indices.device() == weight.device(), name, " must be on the device of weight, ",
-           weight.device(), ", not on ", indices.device());
+           weight.device(), ", not on ", indices.device(),
+           AdviceOnDevices(weight.device(), indices.device()));
 }
 
 void CheckLookup(const Tensor& weight, const Tensor& indices) {

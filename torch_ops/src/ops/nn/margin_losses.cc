@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/margin_losses.h"
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "forms.h"
 #include "reduction_mode.h"
 #include "regroup.h"
@@ -64,7 +65,6 @@ Tensor RowsOfScores(const Tensor& self) {
 }
 
 void CheckClasses(const Tensor& self, const Tensor& target) {
-  CheckDType(self.dtype(), self.device().is_cpu() ? kFullFloats : kFloats);
   TM_CHECK(target.dtype() == kInt64, "target must be int64, not ", target.dtype());
   CheckSameDevice(self, target, "input and target");
 }
@@ -199,11 +199,13 @@ TM_OP(triplet_margin_loss, TripletMarginLoss,
       "reduction=0)");
 
 TM_OP(multi_margin_loss, MultiMarginLoss,
-      "aten::multi_margin_loss(self, target, p=1, margin=1, weight=None, reduction=1)");
+      "aten::multi_margin_loss(self, target, p=1, margin=1, weight=None, reduction=1)", kPlain,
+      kFullFloats);
 TM_OP(multilabel_margin_loss, MultilabelMarginLoss,
-      "aten::multilabel_margin_loss(self, target, reduction=1)");
+      "aten::multilabel_margin_loss(self, target, reduction=1)", kPlain, kFullFloats);
 TM_OP(multilabel_margin_loss_forward, MultilabelMarginLossForward,
-      "aten::multilabel_margin_loss_forward(self, target, reduction) -> (output, is_target)");
+      "aten::multilabel_margin_loss_forward(self, target, reduction) -> (output, is_target)",
+      kPlain, kFullFloats);
 
 TM_OP(nn::margin_ranking_loss, FunctionalMarginRankingLoss,
       "nn::margin_ranking_loss(input1, input2, target, margin=0.0, " TM_REDUCTION_FLAGS ")",
@@ -225,5 +227,7 @@ TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), aten_margin_ranking_loss, mar
         cosine_embedding_loss, aten_triplet_margin_loss, triplet_margin_loss, multi_margin_loss,
         multilabel_margin_loss);
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, multilabel_margin_loss_forward);
+TM_RULE(CudaRules, {.widens = kHalves}, multi_margin_loss, multilabel_margin_loss,
+        multilabel_margin_loss_forward);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "moments.h"
 #include "nested/rules.h"
 #include "regroup.h"
@@ -111,7 +112,8 @@ TensorTriple NativeGroupNorm(const Tensor& input, const MaybeTensor& weight,
       input.rank() >= 2 && Provable(Equal(input.shape().first(2), {batch, channels}));
   const auto [output, mean, inverse_std, dtype] = NormalizeGroups(
       shaped ? input : Regrouped(input, {batch, channels, spatial}), group, weight, bias, eps);
-  const auto per_group = [&, statistics_type = dtype](const Tensor& a) {
+  const auto per_group = [&, statistics_type =
+                                 IsOnCuda(input) ? input.dtype() : dtype](const Tensor& a) {
     return WithFormat(clang::convert(Regrouped(a, {batch, group}), statistics_type),
                       MemoryFormat::kContiguous);
   };
@@ -133,6 +135,17 @@ Tensor FunctionalGroupNorm(const Tensor& input, SymInt num_groups, const MaybeTe
   TM_CHECK_VALUE(rows * Product(input.shape().subspan(2)) != 1,
                  "each group must have more than one value in the batch");
   return group_norm(input, num_groups, weight, bias, eps, false);
+}
+
+// The CPU also takes float32 parameters for a 16-bit input.
+template <size_t kWeight>
+void CheckUnmixed(Values args) {
+  const DType dtype = args[0].tensor().dtype();
+  for (const Value& parameter : args.subspan(kWeight, 2)) {
+    TM_CHECK(!parameter.is_tensor() || parameter.tensor().dtype() == dtype,
+             "on CUDA, weight and bias must have the dtype of input, ", dtype, ", not ",
+             parameter.tensor().dtype(), ": convert them, or use autocast");
+  }
 }
 
 }  // namespace
@@ -159,6 +172,9 @@ TM_OP(nn::group_norm, FunctionalGroupNorm,
 TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, layer_norm, native_layer_norm, rms_norm,
         group_norm, nn::group_norm);
 TM_RULE(NestedRules, nested::OverLastDims, layer_norm, native_layer_norm, rms_norm);
+TM_RULE(CudaRules, {.check = CheckUnmixed<2>}, layer_norm, native_layer_norm, group_norm);
+TM_RULE(CudaRules, {.check = CheckUnmixed<1>}, native_group_norm);
+TM_RULE(CudaRules, {.order = Order::kRowMajor}, fused_rms_norm);
 
 TM_RULE(BatchingRules, batching::OverLastDims, layer_norm, native_layer_norm, rms_norm);
 

@@ -112,6 +112,8 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32UnlessTyped}, softmax, log_
 TM_RULE(NestedRules, nested::Softmax, softmax, log_softmax, nn_softmax, nn_log_softmax,
         softmax_kernel, log_softmax_kernel);
 TM_RULE(NestedRules, nested::AlongDim, softmin);
+// Eager takes a logarithm first.
+TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, gumbel_softmax);
 
 TM_RULE(BatchingRules, batching::SameOp, softmax, log_softmax, safe_softmax);
 

@@ -5,6 +5,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/clang_ops/random.h"
@@ -180,7 +181,7 @@ Tensor Prelu(const Tensor& self, const Tensor& weight) {
 TensorPair RandomizedRelu(const Tensor& self, double lower, double upper, bool training) {
   TM_CHECK(lower <= upper, "lower (", lower, ") must not exceed upper (", upper, ")");
   if (!training) return {LeakyRelu(self, (lower + upper) / 2), Tensor()};
-  CheckDType(self.dtype(), kFloats - kFloat16);
+  if (self.device().is_cpu()) CheckDType(self.dtype(), kFloats - kFloat16);
   const Tensor drawn = clang::uniform(self.shape(), self.dtype(), self.device());
   const Tensor slopes = drawn * (upper - lower) + lower;
   const Tensor factors = clang::where(clang::le(self, 0), slopes, 1);
@@ -283,6 +284,7 @@ TM_RULE(AutocastRules, Everywhere(Cast::kLower), prelu);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_RULE(NestedRules, nested::AlongDim, glu);
 TM_NO_RULE(NestedRules, "its weight goes with a dimension that may be ragged", prelu, prelu_kernel);
+TM_RULE(CudaRules, {.widens = kBool}, softsign);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
 TM_NO_RULE(BatchingRules, "it works along a dimension", glu, prelu, prelu_kernel);

@@ -4,6 +4,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 
@@ -238,6 +239,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, pow, reflected_div, refl
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, addcmul, addcmul_value_first, addcdiv,
         addcdiv_value_first);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
+TM_RULE(CudaRules, {.widens = kComplex32}, div, true_divide, pow, lerp, lerp_tensor);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
 

@@ -4,6 +4,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 
@@ -115,6 +116,7 @@ TM_ALIAS("special::xlogy", "xlogy");
 
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, atan2);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
+TM_RULE(CudaRules, {.widens = kComplex32}, logaddexp);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
 

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "forms.h"
 #include "nested/rules.h"
 #include "pointwise.h"
@@ -76,7 +77,8 @@ TM_TORCH_FAMILY(complex);
 TM_OP(complex, FromParts, "complex(real, imag)", kOut | kExactOut | kOwnLayout);
 TM_OP(polar, Polar, "polar(abs, angle)", kOut | kExactOut | kOwnLayout);
 
-TM_OP(abs, Unary<clang::abs>, "abs(self)", kMethod | kInPlace | kExactOut | kOwnLayout);
+TM_OP(abs, Unary<clang::abs>, "abs(self)", kMethod | kInPlace | kExactOut | kOwnLayout,
+      kNumbers | kComplex32 | (kFloat8s - kFloat8E8M0FNU));
 TM_OP(abs_out, AbsOut, "abs.out(self, *, out)", kWritesOut);
 TM_OP(angle, Angle, "angle(self)", kMethod | kOut | kOwnLayout, kAnyNumber);
 
@@ -99,5 +101,7 @@ TM_ALIAS("Tensor.__abs__", "Tensor.abs");
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, polar);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
+TM_RULE(CudaRules, {.widens = kBool}, abs);
+TM_RULE(CudaRules, {.widens = kComplex32, .lacks = kHalves}, angle);
 
 }  // namespace tensormeta::torch

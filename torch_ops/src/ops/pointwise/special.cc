@@ -5,6 +5,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "prims/internal/flop_rules.h"
@@ -173,6 +174,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, erfinv);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+TM_RULE(CudaRules, {.lacks = kHalves}, igamma, igammac);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
 

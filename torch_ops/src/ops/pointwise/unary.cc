@@ -5,9 +5,11 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "prims/internal/flop_rules.h"
+#include "tensormeta/torch_ops/arithmetic.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -58,7 +60,7 @@ Tensor Direction(const Tensor& self) {
               [](const Tensor& z) { return clang::where(clang::eq(z, 0), 0, z / clang::abs(z)); });
 }
 
-Tensor Square(const Tensor& self) { return AsUnary(clang::pow(self, 2), self); }
+Tensor Square(const Tensor& self) { return pow(self, 2); }
 
 template <const UnaryOp& to_whole>
 Tensor Rounded(const Tensor& self) {
@@ -173,6 +175,8 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, acos, asin, cosh, exp, e
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+TM_RULE(CudaRules, {.widens = kComplex32}, acos, acosh, asin, asinh, atan, atanh, cos, cosh, exp,
+        log, rsqrt, sigmoid, sin, sinh, sqrt, tan, tanh);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
 

@@ -6,6 +6,7 @@
 #include "nested/rules.h"
 #include "prims/internal/flop_rules.h"
 #include "regroup.h"
+#include "tensormeta/torch_ops/arithmetic.h"
 #include "tensormeta/torch_ops/norms.h"
 #include "tensormeta/torch_ops/pooling.h"
 
@@ -134,7 +135,7 @@ Tensor LocalResponseNorm(const Tensor& input, int64_t size, double alpha, double
       clang::pad(squares, along_channels(size / 2, 0), along_channels((size - 1) / 2, 0));
   const auto& pool = input.rank() == 3 ? nn::avg_pool2d : nn::avg_pool3d;
   const Tensor means = pool(padded, along_channels(size, 1), SymInts{1});
-  return input / clang::pow(Regrouped(means, input.shape()) * alpha + k, beta);
+  return input / pow(Regrouped(means, input.shape()) * alpha + k, beta);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cuda_rules.h"
 #include "reducing.h"
 #include "tensormeta/prims/sorting.h"
 
@@ -46,7 +47,7 @@ Tensor Tally(SymInt bins, const Tensor& bin, const Tensor& inside, const Tensor&
 Tensor Histc(const Tensor& self, SymInt bins, const Scalar& min, const Scalar& max) {
   TM_CHECK(bins > 0, "bins (", bins, ") must be positive");
   TM_CHECK(!min.is_complex() && !max.is_complex(), "min and max must be real");
-  CheckDType(self.dtype(), self.device().is_cpu() ? kFloats : kReals);
+
   const DType dtype = IsInteger(self.dtype()) ? kFloat64 : ComputeType(self.dtype());
   const Tensor values = clang::convert(clang::flatten(self), dtype);
   const auto [low, high] =
@@ -149,7 +150,7 @@ constexpr Trait kForms = kMethod | kOut | kExactOut | kNoGrad;
 
 TM_TORCH_FAMILY(histograms);
 
-TM_OP(histc, Histc, "histc(self, bins=100, min=0, max=0)", kForms);
+TM_OP(histc, Histc, "histc(self, bins=100, min=0, max=0)", kForms, kFloats);
 TM_OP(histogram_edges, HistogramWithEdges,
       "histogram.bins_tensor(self, bins, *, weight=None, density=False) -> (hist, bin_edges)",
       kForms, kFloats);
@@ -160,5 +161,8 @@ TM_OP(histogram, Histogram,
 TM_OP(histogramdd, HistogramDD,
       "histogramdd(self, bins, range=None, weight=None, density=False) -> (hist, bin_edges)",
       kNoGrad | kView, kFloats);
+
+TM_RULE(CudaRules, {.adds = kInts, .lacks = kHalves}, histc);
+TM_RULE(CudaRules, {.lacks = kAllDTypes}, histogram, histogram_edges, histogramdd);
 
 }  // namespace tensormeta::torch

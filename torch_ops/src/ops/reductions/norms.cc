@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "matrices.h"
 #include "nested/rules.h"
 #include "reducing.h"
@@ -195,6 +196,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32UnlessTyped}, linalg_vector
         norm_named);
 TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, frobenius_norm, nuclear_norm,
         nuclear_norm_dim, dist, renorm);
+TM_RULE(CudaRules, {.lacks = kComplex32}, norm);
 TM_RULE(NestedRules, nested::Reduction, linalg_vector_norm);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "forms.h"
 #include "nested/rules.h"
 #include "prims/internal/flop_rules.h"
@@ -61,7 +62,7 @@ Tensor ProdDim(const Tensor& self, int64_t dim, bool keepdim, MaybeDType dtype) 
 Tensor SumToSize(const Tensor& self, SymInts size) {
   TM_CHECK(BroadcastsTo(size, self.shape()), "size ", size,
            " must broadcast to the input's shape, ", self.shape());
-  if (size.empty()) return SumOver(self, {}, false, {});
+  if (size.empty()) return sum(self);
   const int64_t extra = self.rank() - std::ssize(size);
   Dims dims = DimRange(0, extra);
   SymBool shrinks = extra > 0;
@@ -73,7 +74,7 @@ Tensor SumToSize(const Tensor& self, SymInts size) {
   if (!Guard(shrinks)) return self;
   const Tensor total = kFloat8s.Has(self.dtype())
                            ? clang::convert(SumOver(self, dims, true, kFloat32), self.dtype())
-                           : SumOver(self, dims, true, {});
+                           : sum(self, Ints(dims), true);
   return clang::squeeze(total, DimRange(0, extra));
 }
 
@@ -230,6 +231,8 @@ TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Reduction, this_family);
 TM_NO_RULE(NestedRules, "it does not reduce chosen dimensions", sum_to_size, trace);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+TM_RULE(CudaRules, {.widens = kComplex32}, sum, prod, prod_dim, nansum, nanmean);
+TM_RULE(CudaRules, {.widens = kBool | kComplex32}, trace);
 
 TM_RULE(BatchingRules, batching::SameOp, sum, mean, prod_dim, logsumexp, amax, amin, max_dim,
         min_dim);

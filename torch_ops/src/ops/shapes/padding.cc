@@ -4,6 +4,7 @@
 #include <array>
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "family.h"
 #include "regroup.h"
 
@@ -83,8 +84,7 @@ Tensor PadFromBorder(const Tensor& self, SymInts padding, Border border, int64_t
     padded = clang::take(padded, dim, SourcePositions(border, size, low, length, self.device()));
   }
   TM_CHECK(any_left, "the padding ", padding, " must leave some elements");
-  // Eager takes [C, D, H, W] for a batch of images when it chooses the format.
-  return WithFormat(padded, SuggestedFormat(self));
+  return padded;
 }
 
 template <Border kBorder, int64_t kCount>
@@ -165,17 +165,17 @@ TM_TORCH_FAMILY(padding);
 TM_OP(pad, Pad, "nn::pad(input, pad, mode='constant', value=None)", kOwnLayout);
 TM_OP(constant_pad_nd, ConstantPad, "constant_pad_nd(self, pad, value=0)", kOwnLayout);
 TM_OP(reflection_pad1d, BorderPad<Border::kReflect, 1>, "aten::reflection_pad1d(self, padding)",
-      kOwnLayout, kNumbers);
+      kKeepsFormat, kNumbers);
 TM_OP(reflection_pad2d, BorderPad<Border::kReflect, 2>, "aten::reflection_pad2d(self, padding)",
-      kOwnLayout, kNumbers);
+      kKeepsFormat, kNumbers);
 TM_OP(reflection_pad3d, BorderPad<Border::kReflect, 3>, "aten::reflection_pad3d(self, padding)",
-      kOwnLayout, kNumbers);
+      kKeepsFormat, kNumbers);
 TM_OP(replication_pad1d, BorderPad<Border::kReplicate, 1>, "aten::replication_pad1d(self, padding)",
-      kOwnLayout, kNumbers);
+      kKeepsFormat, kNumbers);
 TM_OP(replication_pad2d, BorderPad<Border::kReplicate, 2>, "aten::replication_pad2d(self, padding)",
-      kOwnLayout, kNumbers);
+      kKeepsFormat, kNumbers);
 TM_OP(replication_pad3d, BorderPad<Border::kReplicate, 3>, "aten::replication_pad3d(self, padding)",
-      kOwnLayout, kNumbers);
+      kKeepsFormat, kNumbers);
 TM_OP(pad_circular, CircularPad, "aten::_pad_circular(self, pad)");
 TM_OP(pad_sequence, PadSequence,
       "aten::pad_sequence(sequences, batch_first=False, padding_value=0.0, padding_side='right')",
@@ -183,5 +183,7 @@ TM_OP(pad_sequence, PadSequence,
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, reflection_pad1d, reflection_pad2d,
         replication_pad1d, replication_pad2d, replication_pad3d);
+TM_RULE(CudaRules, {.order = Order::kRowMajor}, reflection_pad1d, reflection_pad2d,
+        reflection_pad3d, replication_pad1d, replication_pad2d, replication_pad3d);
 
 }  // namespace tensormeta::torch

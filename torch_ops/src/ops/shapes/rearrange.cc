@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cuda_rules.h"
 #include "family.h"
 #include "nested/rules.h"
 #include "regroup.h"
@@ -157,5 +158,6 @@ TM_OP(native_channel_shuffle, ChannelShuffle, "native_channel_shuffle(self, grou
       kCommonDTypes);
 
 TM_RULE(NestedRules, nested::AlongDim, flip);
+TM_RULE(CudaRules, {.order = Order::kRowMajor}, pixel_shuffle, pixel_unshuffle);
 
 }  // namespace tensormeta::torch

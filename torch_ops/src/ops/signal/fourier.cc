@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/fourier.h"
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "pointwise.h"
 #include "spectra.h"
 #include "tensormeta/torch_ops/padding.h"
@@ -55,7 +56,7 @@ void CheckHasDims(Ints dims) { TM_CHECK(!dims.empty(), "there must be a dimensio
 // `self` in a dtype that can be transformed, cut or padded with zeros to the signal's sizes.
 Tensor Prepared(const Tensor& self, const Signal& signal, bool complex) {
   const DType dtype = InexactType(self.dtype());
-  CheckTransformable(dtype);
+  CheckTransformable(dtype, self.device());
   Tensor x = clang::convert(self, complex ? ComplexType(dtype) : dtype);
   Shape padding(2 * x.rank());
   for (size_t i = 0; i < signal.dims.size(); ++i) {
@@ -222,5 +223,7 @@ TM_OP(ifftshift, Shift<kInverse>, "fft::ifftshift(self, dim=None)", kOwnLayout);
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, fft, ifft, rfft, irfft, hfft, ihfft, fft2, ifft2,
         rfft2, irfft2, fftn, ifftn, rfftn, irfftn);
+TM_RULE(CudaRules, {.adds = kComplex32}, fft_c2c, fft_c2r);
+TM_RULE(CudaRules, {.adds = kFloat16}, fft_r2c);
 
 }  // namespace tensormeta::torch

@@ -65,7 +65,7 @@ Tensor Uncentered(const Tensor& self, SymInt n_fft, OptionalSize hop_length,
   }
   Tensor frames = prims::unfold(signal, 1, n_fft, framing.hop);
   if (window || !Provable(framing.window_length == n_fft)) frames = frames * framing.window;
-  CheckTransformable(frames.dtype());
+  CheckTransformable(frames.dtype(), frames.device());
 
   const Scaling scaling = normalized ? Scaling::kByRootOfSize : Scaling::kNone;
   Tensor spectrum = complex ? ComplexToComplex(frames, {2}, scaling, true)
@@ -109,7 +109,7 @@ Tensor InverseStft(const Tensor& self, SymInt n_fft, OptionalSize hop_length,
   TM_CHECK_INDEX(self.rank() >= 2, "input must have frequencies and frames as dimensions");
   TM_CHECK(self.rank() <= 3, "input must have 2 or 3 dimensions, not ", self.rank());
   TM_CHECK(self.numel() > 0, "input must not be empty");
-  CheckTransformable(self.dtype());
+  CheckTransformable(self.dtype(), self.device());
   const SymInt frequencies = self.size(-2);
   const SymInt half = FloorDiv(n_fft, 2) + 1;
   const bool halved = onesided ? *onesided : Guard(frequencies != n_fft);

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/convolution.h"
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "nested/rules.h"
 #include "spatial.h"
 #include "tensormeta/prims/convolution.h"
@@ -155,5 +156,6 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, convolution, convolution_w
         convolution_mode);
 TM_RULE(NestedRules, nested::Convolution, conv1d, conv2d, conv3d, conv1d_padding, conv2d_padding,
         conv3d_padding);
+TM_RULE(CudaRules, {.lacks = kInts}, this_family);
 
 }  // namespace tensormeta::torch

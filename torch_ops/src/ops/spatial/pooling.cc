@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "autocast_tables.h"
+#include "cuda_rules.h"
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/prims/views.h"
@@ -164,7 +165,6 @@ Tensor AvgPool(const Tensor& self, SymInts kernel_size, std::optional<SymInts> s
   const Axes axes =
       AxesOf(self, kCount, kernel_size, stride.value_or(SymInts()), padding, {1}, ceil_mode);
   if (kCount == 3) {
-    if (self.device().is_cpu()) CheckDType(self.dtype(), kFullFloats | kInt64);
     for (const Axis& axis : axes) {
       TM_CHECK(axis.size >= axis.kernel, "the volume, ", self.shape().last(3),
                ", must be no smaller than kernel_size even if it is padded");
@@ -294,7 +294,7 @@ TM_OP(avg_pool1d, AvgPool1d, "avg_pool1d" TM_AVG ")", kFunctional | kOwnLayout, 
 TM_OP(nn::avg_pool2d, AvgPool<2>, "nn::avg_pool2d" TM_AVG ", divisor_override=None)",
       kOwnLayout | kOut | kExactOut, kAveraged);
 TM_OP(nn::avg_pool3d, AvgPool<3>, "nn::avg_pool3d" TM_AVG ", divisor_override=None)",
-      kOwnLayout | kOut | kExactOut, kAveraged);
+      kOwnLayout | kOut | kExactOut, kAveraged - kHalves);
 
 #define TM_LP "(input, norm_type, kernel_size, stride=None, ceil_mode=False)"
 TM_OP(nn::lp_pool1d, LpPool<1>, "nn::lp_pool1d" TM_LP, kOwnLayout, kCommonDTypes);
@@ -313,5 +313,8 @@ TM_OP(nn::max_unpool3d, FunctionalMaxUnpool<3>, "nn::max_unpool3d" TM_UNPOOL, kP
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, max_pool3d, nn::avg_pool3d, max_unpool2d,
         max_unpool3d, nn::max_unpool1d, nn::max_unpool2d, nn::max_unpool3d);
+TM_RULE(CudaRules, {.lacks = kInts}, max_pool1d, max_pool2d, max_pool3d, max_pool1d_with_indices,
+        max_pool2d_with_indices, max_pool3d_with_indices, avg_pool1d, nn::avg_pool2d);
+TM_RULE(CudaRules, {.adds = kHalves, .lacks = kInt64}, nn::avg_pool3d);
 
 }  // namespace tensormeta::torch

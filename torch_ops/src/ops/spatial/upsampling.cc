@@ -5,6 +5,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "cuda_rules.h"
 #include "prims/internal/flop_rules.h"
 #include "spatial.h"
 
@@ -119,11 +120,7 @@ Tensor ResizeBytes(const Tensor& self, SymInts output_size, bool /*align_corners
 
 Tensor Resize(Filter filter, const Tensor& self, SymInts given, bool align_corners,
               absl::Span<const std::optional<Scalar>> scales) {
-  if (filter == kAntialiased) {
-    Tensor result = ResizedImage(self, given);
-    CheckDType(self.dtype(), self.device().is_cpu() ? kFullFloats | kUInt8 : kFloats);
-    return result;
-  }
+  if (filter == kAntialiased) return ResizedImage(self, given);
   const int64_t count = std::ssize(scales);
   const Shape output_size = PerDim(given, count, "output_size");
   CheckResize(self, output_size, count);
@@ -218,9 +215,9 @@ TM_TORCH_FAMILY(upsampling);
         kKeepsFormat);                                                               \
   TM_OP(op##_vec, (NearestVec<op, count>),                                           \
         "aten::" name ".vec(input, output_size, scale_factors)", kOwnLayout)
-#define TM_SMOOTH(op, name, filter, count, traits)                                                 \
+#define TM_SMOOTH(op, name, filter, count, ...)                                                    \
   TM_OP(op, Smooth<filter>, "aten::" name "(self, output_size, align_corners, " TM_SCALES_##count, \
-        traits);                                                                                   \
+        __VA_ARGS__);                                                                              \
   TM_OP(op##_vec, (SmoothVec<op, count>),                                                          \
         "aten::" name ".vec(input, output_size, align_corners, scale_factors)", kOwnLayout)
 
@@ -234,9 +231,12 @@ TM_SMOOTH(upsample_linear1d, "upsample_linear1d", kLinear, 1, kKeepsFormat);
 TM_SMOOTH(upsample_bilinear2d, "upsample_bilinear2d", kLinear, 2, kKeepsFormat);
 TM_SMOOTH(upsample_trilinear3d, "upsample_trilinear3d", kLinear, 3, kKeepsFormat);
 TM_SMOOTH(upsample_bicubic2d, "upsample_bicubic2d", kCubic, 2, kKeepsFormat);
-TM_SMOOTH(upsample_bilinear2d_aa, "_upsample_bilinear2d_aa", kAntialiased, 2, kLeaf);
-TM_SMOOTH(upsample_bicubic2d_aa, "_upsample_bicubic2d_aa", kAntialiased, 2, kLeaf);
-TM_SMOOTH(upsample_lanczos2d_aa, "_upsample_lanczos2d_aa", kAntialiased, 2, kLeaf);
+TM_SMOOTH(upsample_bilinear2d_aa, "_upsample_bilinear2d_aa", kAntialiased, 2, kLeaf,
+          kFullFloats | kUInt8);
+TM_SMOOTH(upsample_bicubic2d_aa, "_upsample_bicubic2d_aa", kAntialiased, 2, kLeaf,
+          kFullFloats | kUInt8);
+TM_SMOOTH(upsample_lanczos2d_aa, "_upsample_lanczos2d_aa", kAntialiased, 2, kLeaf,
+          kFullFloats | kUInt8);
 TM_OP(upsample_bytes2d, ResizeBytes,
       "aten::_upsample_bytes2d(self, output_size, align_corners, cubic, " TM_SCALES_2, kLeaf,
       kUInt8);
@@ -251,6 +251,9 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, upsample_nearest1d, upsa
         upsample_bicubic2d_aa_vec);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+TM_RULE(CudaRules, {.lacks = kUInt8}, upsample_bilinear2d, upsample_bicubic2d);
+TM_RULE(CudaRules, {.adds = kHalves, .lacks = kUInt8}, upsample_bilinear2d_aa,
+        upsample_bicubic2d_aa, upsample_lanczos2d_aa);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
 
