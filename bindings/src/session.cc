@@ -39,7 +39,7 @@ Session::~Session() {
 
 bool Session::IsOpen(uint64_t serial) {
   for (const Session* session = current_; session != nullptr; session = session->outer_) {
-    if (session->serial_ == serial) return true;
+    if (session->serial_ == serial || session->resumed_ == serial) return true;
   }
   return false;
 }
@@ -69,6 +69,23 @@ py::tuple Session::DeclareInput(py::handle argument) {
   if (input.is_tensor()) ForEachSymbolic(input.tensor(), note);
   if (input.is_number()) note(input.number());
   return py::make_tuple(ToPython(input), ToPython(input, dialect_));
+}
+
+py::handle Session::ExampleOf(const Tensor& input) const {
+  for (const auto& [value, real] : examples_) {
+    if (value.Is(input)) return real;
+  }
+  return {};
+}
+
+absl::flat_hash_map<const void*, py::handle> Session::RealTensorsById() const {
+  absl::flat_hash_map<const void*, py::handle> reals;
+  for (const auto& [value, real] : examples_) reals.emplace(value.id(), real);
+  for (const Captured& captured : captured_) {
+    reals.emplace(captured.first.id(), captured.real);
+    reals.emplace(captured.now.id(), captured.real);
+  }
+  return reals;
 }
 
 Tensor& Session::Capture(py::handle real) {

@@ -45,6 +45,14 @@ class Session final : private Frontend {
   Dialect dialect() const { return dialect_; }
   Modules& modules() { return modules_; }
   VmapLevels& vmap_levels() { return vmap_levels_; }
+  // What tensormeta._proxies.autograd keeps for this trace. Null until it asks.
+  py::object& autograd_notes() { return autograd_notes_; }
+  // Accepts the tensors of a session that has ended, whose backward pass this one records.
+  void Resume(uint64_t serial) { resumed_ = serial; }
+  // The real argument that an input stands for, or null.
+  py::handle ExampleOf(const Tensor& input) const;
+  // The real arguments and weights, by the ids of their values.
+  absl::flat_hash_map<const void*, py::handle> RealTensorsById() const;
 
   // Makes an argument an input. Returns it for the trace, and for the traced function.
   py::tuple DeclareInput(py::handle argument);
@@ -75,6 +83,8 @@ class Session final : private Frontend {
   const Context outer_context_ = context;
   bool running_ = false;
   RealTensors real_tensors_;
+  py::object autograd_notes_;
+  uint64_t resumed_ = serial_;
   // Inputs that have data, with their real tensors.
   std::vector<std::pair<Tensor, py::object>> examples_;
   absl::flat_hash_set<const Symbol*> input_symbols_;

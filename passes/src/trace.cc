@@ -1,5 +1,6 @@
 #include "tensormeta/passes/trace.h"
 
+#include <algorithm>
 #include <mutex>
 #include <optional>
 
@@ -22,9 +23,10 @@ struct Trace::Recording {
   mutable std::vector<LayoutGuard> layout_guards;
 };
 
-Trace::Trace(Recorder& recorder, Boundary boundary)
-    : nodes_(std::make_shared<const std::vector<const Node*>>(recorder.nodes().begin(),
-                                                              recorder.nodes().end())) {
+Trace::Trace(Recorder& recorder, Boundary boundary) {
+  std::vector<size_t> positions;
+  nodes_ = std::make_shared<const std::vector<const Node*>>(
+      recorder.Amended(recorder.nodes(), &positions));
   auto recording = std::make_shared<Recording>();
   for (Value& output : boundary.outputs) output = MapTensors(output, &Tensor::Current);
   recording->boundary = std::move(boundary);
@@ -32,10 +34,18 @@ Trace::Trace(Recorder& recorder, Boundary boundary)
   recording->nodes = nodes_;
   recording->value_guards = recorder.symbols().guards();
   recording->layout_uses = recorder.layout_uses();
+  if (!positions.empty()) {
+    positions.push_back(nodes_->size());
+    for (LayoutUse& use : recording->layout_uses) {
+      use.position = positions[std::min(use.position, positions.size() - 1)];
+    }
+  }
   recording_ = std::move(recording);
 }
 
 const Boundary& Trace::boundary() const { return recording_->boundary; }
+
+Nodes Trace::recorded_nodes() const { return *recording_->nodes; }
 
 const std::vector<ValueGuard>& Trace::value_guards() const { return recording_->value_guards; }
 
@@ -68,6 +78,22 @@ Trace Trace::Inheriting(const Trace& source, std::vector<ValueGuard> value_guard
   recording->layout_uses = recording_->layout_uses;
   recording->source = source;
   Trace trace = *this;
+  trace.recording_ = std::move(recording);
+  return trace;
+}
+
+Trace Trace::Amended(const Recorder& recorder, Values saved) const {
+  Trace trace = *this;
+  trace.nodes_ =
+      std::make_shared<const std::vector<const Node*>>(recorder.Amended(recorded_nodes()));
+  auto recording = std::make_shared<Recording>();
+  recording->boundary = boundary();
+  recording->boundary.outputs.insert(recording->boundary.outputs.end(), saved.begin(), saved.end());
+  recording->arena = recorder.arena();
+  recording->nodes = trace.nodes_;
+  recording->value_guards = value_guards();
+  recording->inherited_guards = layout_guards();
+  recording->source = *this;
   trace.recording_ = std::move(recording);
   return trace;
 }

@@ -18,11 +18,14 @@ _MODULES = {
     "NestedProxy": "_proxies.nested",
     "Node": "_frontend.numbers",
     "as_number": "_proxies.numbers",
+    "backward_scope": "_frontend.autograd",
     "compare": "_frontend.comparisons",
     "compute_example": "_traces.trace",
     "find": "_proxies.namespace",
     "from_numpy": "_frontend.private",
     "index_tensor": "_proxies.data",
+    "library_op_gradient": "_frontend.custom_gradients",
+    "outside": "_frontend.outside",
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",
     "api": "_frontend.api",
@@ -31,6 +34,8 @@ _MODULES = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._frontend import api as api
+    from ._frontend import outside as outside
+    from ._frontend.autograd import backward_scope as backward_scope
     from ._frontend.comparisons import compare as compare
     from ._frontend.numbers import Node as Node
     from ._frontend.private import from_numpy as from_numpy

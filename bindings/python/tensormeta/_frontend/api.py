@@ -8,6 +8,7 @@ import torch
 from torch import Size, Tensor, device, get_default_dtype, is_grad_enabled, return_types, strided
 from torch.nn import Module
 
+from . import func as func  # For its patches.
 from . import private
 from .dispatch import resolve
 from .numbers import TracedBool, TracedFloat, TracedInt

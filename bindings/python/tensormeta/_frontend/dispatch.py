@@ -14,7 +14,7 @@ from .. import _core
 from .._errors import UnsupportedError
 from .._proxies import tensor_api
 from .._proxies.functions import FUNCTIONS
-from . import control_flow, library, private
+from . import autograd, control_flow, library, private
 from .tensor import MODE, TracedTensor
 
 Handler = Callable[..., Any]
@@ -42,6 +42,8 @@ def _find(func: Any) -> Handler:
         return _for_operator(func)
     if isinstance(func, private.HigherOrderOperator):
         return control_flow.HANDLERS.get(func.name()) or _missing(f"torch's {func.name()}")
+    if isinstance(func, types.FunctionType) and func in autograd.HANDLERS:
+        return autograd.HANDLERS[func]
     if func is private.has_compatible_type:
         return lambda *tensors: True  # Module.to() asks before it assigns to `.data`.
     if func is torch.device or func is private.parse_to:
@@ -147,7 +149,7 @@ def _for_attribute(access: Any) -> Handler:
     descriptor = access.__self__
     name = getattr(descriptor, "__name__", None) or descriptor.fget.__name__
     member = _tensor_members().get(name)
-    if name in ("grad", "grad_fn") or member is None:
+    if member is None:
         # A real tensor can answer for itself, and must not be changed.
         takes = (torch.Tensor,) if access.__name__ == "__get__" else ()
         return _untraced(access, f"Tensor.{name}", takes)

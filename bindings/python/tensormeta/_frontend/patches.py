@@ -11,11 +11,9 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._calls.boundary import lost_backwards
 from .._errors import UnsupportedError
 from .._proxies import data
-from .._proxies.values import call
-from . import private
+from . import custom_gradients, private
 
 _lock = threading.Lock()
 _active_traces = 0
@@ -65,7 +63,7 @@ def apply() -> None:
             original = vars(owner)[name]
             _undo.callback(setattr, owner, name, original)
             setattr(owner, name, replace(original))
-        private.FunctionParent.apply = classmethod(_apply_function)
+        private.FunctionParent.apply = classmethod(custom_gradients.apply)
         _undo.callback(delattr, private.FunctionParent, "apply")
         if private.has_compiler():
             _undo.enter_context(torch.compiler.set_stance("force_eager"))
@@ -111,23 +109,3 @@ def _enter_vmap(*args: Any, **kwargs: Any) -> Any:
     raise UnsupportedError(
         f"torch.vmap is not supported: write the batch dimension out{_core.whereabouts()}"
     )
-
-
-def _apply_function(cls: type, /, *args: Any, **kwargs: Any) -> Any:
-    """torch runs an autograd.Function without grad, and cannot mark our results as needing it."""
-    result = vars(private.FunctionBase)["apply"].__get__(None, cls)(*args, **kwargs)
-    if not (_core.is_tracing() and torch.is_grad_enabled()):
-        return result
-    operands = [_core.as_proxy(arg) for arg in args if _core.is_tensor(arg)]
-    if not any(operand.requires_grad for operand in operands):
-        return result
-    lost_backwards.get([]).append(cls.__name__)
-
-    def mark(value: Any) -> Any:
-        if not _core.is_tensor(value) or not (value.is_floating_point() or value.is_complex()):
-            return value
-        leaf = call("Tensor.requires_grad_", call("torch.detach", value))
-        is_view = any(operand.shares_storage(value) for operand in operands)
-        return leaf if is_view else call("torch.clone", leaf)
-
-    return tuple(map(mark, result)) if isinstance(result, tuple) else mark(result)

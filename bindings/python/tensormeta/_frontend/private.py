@@ -77,6 +77,12 @@ COMPILE_AND_CALL = (find("torch._higher_order_ops.utils:"), "_hop_compile_and_ca
 # The first step of torch.vmap.
 VMAP_ENTRY = (find("torch._functorch.vmap:"), "_process_batched_inputs")
 
+defines_setup_context = find("torch.autograd.function:_is_setup_context_defined")
+find("torch.utils.checkpoint:_checkpoint_without_reentrant_generator")
+CHECKPOINT_GENERATOR = (find("torch.utils.checkpoint:"), "_checkpoint_without_reentrant_generator")
+GRADIENT_HOOKS = find("torch:_C.TensorBase._backward_hooks")
+ACCUMULATION_HOOKS = find("torch:_C.TensorBase._post_accumulate_grad_hooks")
+
 # The module of the built-in functions that read and set torch's state, such as grad mode.
 STATE_MODULE = "torch._C"
 # The module of a built-in function, and the namespace in which its name is public.
@@ -88,6 +94,28 @@ NATIVE_NAMESPACES = {
     "torch._C._special": ("torch.special", "special_"),
     "torch._C._nested": ("torch.nested", ""),
 }
+
+
+def func_step(name: str) -> tuple[Any, str]:
+    """Where torch.func's transforms find one of their steps."""
+    find(f"torch._functorch.eager_transforms:{name}")
+    return sys.modules["torch._functorch.eager_transforms"], name
+
+
+def hooks_of(tensor: torch.Tensor, table: Any) -> tuple[Any, ...]:
+    with without_modes():
+        hooks = table.__get__(tensor)
+    return tuple(hooks.values()) if hooks else ()
+
+
+def generated_function_name(overload: Any) -> str:
+    """Of the autograd.Function that register_autograd makes for a custom op."""
+    return f"GeneratedBackwardFor_{overload._namespace}_{overload._opname}_{overload._overloadname}"
+
+
+def autograd_functions(registration: Any) -> tuple[Any, Any]:
+    """The setup_context and the backward that register_autograd was given."""
+    return registration._setup_context_fn, registration._backward_fn
 
 
 def has_compiler() -> bool:

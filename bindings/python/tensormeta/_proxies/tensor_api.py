@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from .. import _core, _hooks, _types
 from .._errors import DataDependentError, MetaRuntimeError, MetaTypeError, UnsupportedError
+from . import autograd
 from .values import call
 
 TYPE_CHECKING = False
@@ -52,10 +53,6 @@ def _needs_data(what: str) -> Callable[..., NoReturn]:
         )
 
     return refuse
-
-
-def _needs_autograd(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
-    raise UnsupportedError("backward passes are not supported: trace the forward pass alone")
 
 
 def _needs_sparse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
@@ -241,9 +238,6 @@ class _Methods:
     def is_inference(self) -> bool:
         return False
 
-    def retain_grad(self) -> None:
-        """Does nothing: no gradient is computed."""
-
     numpy = __array__ = _needs_data("NumPy")
     __dlpack__ = _needs_data("DLPack")
     data_ptr = _needs_data("data_ptr()")
@@ -251,7 +245,6 @@ class _Methods:
     apply_ = map_ = map2_ = _needs_data("calling Python on each element")
     to_sparse = to_sparse_coo = to_sparse_csr = to_sparse_csc = _needs_sparse
     to_sparse_bsr = to_sparse_bsc = sparse_mask = _needs_sparse
-    backward = register_hook = _needs_autograd
 
 
 def _set_data(self: Any, value: Any) -> None:
@@ -267,17 +260,11 @@ def _constant(value: Any) -> property:
     return property(lambda self: value)
 
 
-def _get_grad_fn(self: Any) -> None:
-    if not self.is_leaf:
-        _needs_autograd(self)
-
-
 _PROPERTIES = {
     "data": property(lambda self: call("torch.detach", self), _set_data),
     "itemsize": property(lambda self: self.dtype.itemsize),
     "nbytes": property(lambda self: self.numel() * self.dtype.itemsize),
-    "grad": _constant(None),
-    "grad_fn": property(_get_grad_fn),
+    **autograd.MEMBERS,
     **dict.fromkeys(
         ("is_nested", "is_quantized", "is_sparse", "is_sparse_csr", "is_mkldnn"), _constant(False)
     ),

@@ -96,6 +96,8 @@ def _count_tensors(values: Iterable[Any]) -> int:
 def runs_by_name(node: Node) -> bool:
     """Whether torch's function of the same name gives what the node recorded."""
     op = node.op
+    if op.layer == "custom" and op.path in _BY_PATH:
+        return True
     if op.layer != "torch" or op.path in _SPELLED_OTHERWISE or torch_function(op) is None:
         return False
     # A nested tensor is one argument to torch, and several tensors to the trace.

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from .. import _core
 from .._calls.guard import Guard, guards_of
+from .._proxies.autograd import Origin
 from .._proxies.values import is_symbolic, leaves, map_leaves
 
 TYPE_CHECKING = False
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from .._export.picture import Picture
     from .._export.summary import Summary
     from .._run._program import Program
+    from .gradients import Differentiated
 
 # Oldest first. A proxy does not know its trace, so is_constant asks these.
 _LIVE_TRACES: weakref.WeakValueDictionary[int, Trace] = weakref.WeakValueDictionary()
@@ -53,8 +55,11 @@ class Trace:
 
     __module__ = "tensormeta"
 
-    def __init__(self, recording: _core.Recording, boundary: Boundary) -> None:
+    def __init__(
+        self, recording: _core.Recording, boundary: Boundary, origin: Origin | None = None
+    ) -> None:
         self._recording = recording
+        self._origin = origin or Origin()
         self._boundary = boundary
         _LIVE_TRACES[id(self)] = self
 
@@ -156,6 +161,17 @@ class Trace:
         """Removes writes, but for one final `prims.copy_` to each input or weight that changes."""
         return self._derive(_core.functionalize(self._recording))
 
+    def differentiate(self, *, create_graph: bool = False) -> Differentiated:
+        """A forward trace that also gives what it saves, and the backward trace that takes that.
+
+        Gradients are for the inputs and weights that required grad when traced. The calls are
+        differentiated as they were recorded, so lower the two results rather than this trace. With
+        `create_graph`, the backward trace can be differentiated in turn.
+        """
+        from .gradients import differentiate
+
+        return differentiate(self._recording, self._boundary, self._origin, create_graph, Trace)
+
     def to_fx(self, *, check_inputs: bool = True) -> GraphModule:
         """A runnable GraphModule, which takes the trace's tensors and numbers in order.
 
@@ -184,7 +200,7 @@ class Trace:
         return to_json(self._recording, self._boundary)
 
     def _derive(self, recording: _core.Recording) -> Trace:
-        return Trace(recording, self._boundary)
+        return Trace(recording, self._boundary, self._origin)
 
     def _real_weights(self) -> list[Any]:
         return [weight.for_run() for weight in self._boundary.weights]
@@ -204,7 +220,7 @@ def finish(boundary: Boundary) -> Trace:
     """The trace that this thread is recording."""
     inputs = list(zip(boundary.names, boundary.inputs, strict=True))
     recording = _core.Recording(boundary.name, inputs, boundary.weights, boundary.outputs)
-    return Trace(recording, boundary)
+    return Trace(recording, boundary, Origin(*_core.autograd_origin()))
 
 
 def compute_example(symbol: Any, known: Sequence[tuple[Any, Any]]) -> Any:

@@ -63,6 +63,8 @@ class Trace {
   const std::vector<Value>& outputs() const { return boundary().outputs; }
   // The top-level calls, in order.
   Nodes nodes() const { return *nodes_; }
+  // The same before any lowering, or dropping of dead code.
+  Nodes recorded_nodes() const;
   const std::vector<ValueGuard>& value_guards() const;
   // Worked out on first use.
   const std::vector<LayoutGuard>& layout_guards() const;
@@ -73,6 +75,8 @@ class Trace {
   // trace with that one's guards, restated in the new symbols, before its own.
   Trace Inheriting(const Trace& source, std::vector<ValueGuard> value_guards,
                    std::vector<LayoutGuard> layout_guards) const;
+  // The recorded nodes as the backward pass in `recorder` needs them, with `saved` as more outputs.
+  Trace Amended(const Recorder& recorder, Values saved) const;
 
  private:
   struct Recording;

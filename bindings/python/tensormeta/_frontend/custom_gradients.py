@@ -1,0 +1,308 @@
+"""autograd.Function, and the gradients that torch.library's ops register."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch.autograd.function import FunctionCtx
+from torch.utils.checkpoint import CheckpointFunction
+
+from .. import _core
+from .._errors import MetaRuntimeError, UnsupportedError
+from .._proxies import autograd
+from .._proxies.values import is_symbolic, leaves, map_leaves, type_text
+from . import checkpoints, private
+from .tensor import MODE, TracedTensor
+
+# What a context holds for us, and not for the program.
+_OURS = ("dirty_tensors", "non_differentiable", "saved_for_forward", "hooks", "prehooks")
+
+
+class Context(FunctionCtx):
+    """The `ctx` of one call, which is also its results' `grad_fn`."""
+
+    to_save: Sequence[Any] = ()
+    dirty_tensors: Sequence[Any] = ()
+    non_differentiable: Sequence[Any] = ()
+    materialize_grads = True
+
+    def __init__(self, function_name: str, needs_input_grad: tuple[Any, ...]) -> None:
+        self.function_name = function_name
+        self.needs_input_grad = needs_input_grad
+        self.hooks: list[autograd.Hook] = []
+        self.prehooks: list[autograd.Hook] = []
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        return tuple(self.to_save)
+
+    def name(self) -> str:
+        return f"{self.function_name}Backward"
+
+    def register_hook(self, hook: Callable[..., Any]) -> autograd.Hook:
+        self.hooks.append(autograd.Hook(hook))
+        return self.hooks[-1]
+
+    def register_prehook(self, hook: Callable[..., Any]) -> autograd.Hook:
+        self.prehooks.append(autograd.Hook(hook))
+        return self.prehooks[-1]
+
+    def maybe_clear_saved_tensors(self) -> None:
+        """A trace frees each tensor after its last use."""
+
+
+def _is_traced(value: Any) -> bool:
+    return isinstance(value, (TracedTensor, _core.TensorProxy))
+
+
+def _is_inexact(value: Any) -> bool:
+    return _core.is_tensor(value) and (value.is_floating_point() or value.is_complex())
+
+
+def _zeros(like: Any) -> Any:
+    dtype, device = _core.to_torch(like.dtype), _core.to_torch(like.device)
+    return torch.zeros(like.shape, dtype=dtype, device=device)
+
+
+def _fitted(name: str, position: int, gradient: Any, operand: Any) -> Any:
+    """As autograd takes a gradient: it undoes broadcasting, and converts."""
+    fits = _core.is_tensor(gradient) and gradient.ndim >= operand.ndim
+    pairs = zip(reversed(operand.shape), reversed(gradient.shape), strict=False) if fits else ()
+    if not fits or not all(_core.provable(n == 1) or _core.require(n == m) for n, m in pairs):
+        found = type_text(gradient) if _core.is_tensor(gradient) else type(gradient).__name__
+        raise MetaRuntimeError(
+            f"the backward of {name} returned an invalid gradient at index {position}: a {found} "
+            f"for a {type_text(operand)}"
+        )
+    return _core.fit_gradient(gradient, operand)
+
+
+def _through(hooks: list[autograd.Hook], gradients: tuple[Any, ...], *more: Any) -> tuple[Any, ...]:
+    for hook in hooks:
+        replaced = hook.function(gradients, *more) if hook.function else None
+        gradients = gradients if replaced is None else tuple(replaced)
+    return gradients
+
+
+class Rule:
+    """The backward of one call. It runs on traced tensors, or in a run on real ones."""
+
+    def __init__(
+        self, function: Any, ctx: Context, args: Sequence[Any], outputs: Sequence[Any]
+    ) -> None:
+        self.name: str = function.__name__
+        self._backward = function.vjp if "vjp" in vars(function) else function.backward
+        self._ctx = ctx
+        self._arg_count = len(args)
+        self._operands = {i: _core.as_proxy(a) for i, a in enumerate(args) if _core.is_tensor(a)}
+        self._outputs = [_core.as_proxy(x) if _core.is_tensor(x) else None for x in outputs]
+        fixed = set(map(id, ctx.non_differentiable))
+        # The positions of the outputs that have a gradient.
+        self.varying = [i for i, x in enumerate(outputs) if _is_inexact(x) and id(x) not in fixed]
+        self._held = {
+            name: value
+            for name, value in vars(ctx).items()
+            if name not in _OURS and any(_is_traced(x) or is_symbolic(x) for x in leaves(value))
+        }
+        self._held["to_save"] = ctx.to_save
+        shapes = [x.shape for x in self._outputs if x is not None]
+        self.saved = list(filter(_core.is_tensor, leaves(self._held)))
+        self.numbers = list(filter(is_symbolic, leaves((self._held, shapes))))
+
+    def __call__(self, cotangents: list[Any], saved: list[Any], needed: list[bool]) -> list[Any]:
+        with MODE:
+            gradients = self.apply(cotangents, saved, self.numbers)
+        return [
+            _fitted(self.name, position, gradient, operand)
+            if wanted and gradient is not None
+            else None
+            for (position, operand), gradient, wanted in zip(
+                self._operands.items(), gradients, needed, strict=True
+            )
+        ]
+
+    def apply(
+        self, cotangents: Sequence[Any], saved: Sequence[Any], numbers: Sequence[Any]
+    ) -> tuple[Any, ...]:
+        """What the program's backward gives for each tensor among the arguments."""
+        tensors, values = iter(saved), iter(numbers)
+
+        def current(value: Any) -> Any:
+            if _core.is_tensor(value):
+                return next(tensors)
+            return next(values) if is_symbolic(value) else value
+
+        ctx = copy.copy(self._ctx)
+        vars(ctx).update(map_leaves(current, self._held))
+        given: list[Any] = [None] * len(self._outputs)
+        for position, cotangent in zip(self.varying, cotangents, strict=True):
+            given[position] = cotangent
+        arrived = _through(ctx.prehooks, tuple(given))
+        gradients = self._backward(ctx, *self._materialized(arrived, ctx, current))
+        gradients = gradients if isinstance(gradients, tuple) else (gradients,)
+        self._check_count(gradients)
+        return _through(ctx.hooks, tuple(gradients[i] for i in self._operands), arrived)
+
+    def _materialized(
+        self, cotangents: Sequence[Any], ctx: Context, current: Callable[[Any], Any]
+    ) -> Iterator[Any]:
+        for cotangent, output in zip(cotangents, self._outputs, strict=True):
+            shape = () if output is None else map_leaves(current, output.shape)
+            if cotangent is None and output is not None and ctx.materialize_grads:
+                dtype, device = _core.to_torch(output.dtype), _core.to_torch(output.device)
+                yield torch.zeros(shape, dtype=dtype, device=device)
+            else:
+                yield cotangent
+
+    def _check_count(self, gradients: tuple[Any, ...]) -> None:
+        count = self._arg_count
+        if len(gradients) < count or any(g is not None for g in gradients[count:]):
+            raise MetaRuntimeError(
+                f"the backward of {self.name} returned an incorrect number of gradients: "
+                f"{len(gradients)} for {count} arguments"
+            )
+        for position, gradient in enumerate(gradients[:count]):
+            if gradient is not None and position not in self._operands:
+                raise MetaRuntimeError(
+                    f"the backward of {self.name} returned a gradient at position {position}, "
+                    "where the argument is not a tensor"
+                )
+
+
+def _forward(function: Any, ctx: Context, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    with torch.no_grad():
+        if not private.defines_setup_context(function.setup_context):
+            return function.forward(ctx, *args, **kwargs)
+        result = function.forward(*args, **kwargs)
+        function.setup_context(ctx, args, result)
+        return result
+
+
+def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Function.apply. Torch's own cannot see that a traced tensor requires grad."""
+    torchs_own = vars(private.FunctionBase)["apply"].__get__(None, function)
+    if not _core.is_tracing():
+        return torchs_own(*args, **kwargs)
+    if function is CheckpointFunction:
+        return checkpoints.with_reentry(*args)
+    notes = autograd.notes()
+    notes.function = function.__name__
+    if not torch.is_grad_enabled():
+        return torchs_own(*args, **kwargs)
+    if any(_core.is_tensor(value) and value.requires_grad for value in kwargs.values()):
+        raise UnsupportedError(f"{function.__name__}.apply() must take its tensors by position")
+    needs = tuple(_core.is_tensor(arg) and arg.requires_grad for arg in args)
+    if not any(needs):
+        if any(map(_is_inexact, args)):
+            notes.skipped = f"the autograd.Function {function.__name__}"
+        return torchs_own(*args, **kwargs)
+
+    ctx = Context(function.__name__, needs)
+    operands = [_core.as_proxy(arg) for arg in args if _core.is_tensor(arg)]
+    result = _forward(function, ctx, args, kwargs)
+    outputs = list(result) if isinstance(result, tuple) else [result]
+    for dirty in ctx.dirty_tensors:
+        _check_dirty(function.__name__, dirty)
+    rule = Rule(function, ctx, args, outputs)
+    values = [outputs[position] for position in rule.varying]
+    marked = _core.mark_function(values, operands, rule.saved, rule, rule.numbers) if values else []
+    for position, output in enumerate(outputs):
+        if position not in rule.varying and _is_inexact(output) and output.requires_grad:
+            outputs[position] = output.detach()
+    for position, value in zip(rule.varying, marked, strict=True):
+        notes.grad_fns[autograd.id_of(value)] = _core.as_proxy(value), ctx
+        if any(outputs[position] is dirty for dirty in ctx.dirty_tensors):
+            _core.rebind(outputs[position], _core.as_proxy(value))
+        else:
+            outputs[position] = value
+    return tuple(outputs) if isinstance(result, tuple) else outputs[0]
+
+
+def _check_dirty(name: str, tensor: Any) -> None:
+    if tensor.requires_grad and tensor.is_leaf:
+        raise MetaRuntimeError(
+            f"{name} changes a leaf that requires grad in place: give it a clone()"
+            f"{_core.whereabouts()}"
+        )
+    if tensor._is_view():
+        raise UnsupportedError(
+            f"{name} changes a view in place, whose base cannot follow its gradient: give it a "
+            f"clone(){_core.whereabouts()}"
+        )
+
+
+def _registered(overload: Any) -> Any:
+    """What register_autograd was given. Torch keeps it in the closure of a generated Function."""
+    name = private.generated_function_name(overload)
+    generated = [f for f in torch.autograd.Function.__subclasses__() if f.__name__ == name]
+    for function in reversed(generated):
+        found = inspect.getclosurevars(function.backward).nonlocals
+        if "orig_backward" in found:
+            found = inspect.getclosurevars(found["orig_backward"]).nonlocals
+        setup_context, backward = private.autograd_functions(found["info"])
+        if backward is not None:
+            return setup_context, backward
+    raise MetaRuntimeError(
+        f"the backward pass reaches {overload}, but no autograd formula was registered for it: "
+        "give it one with torch.library.register_autograd"
+    )
+
+
+def _as_declared(value: Any) -> Any:
+    return list(value) if type(value) is tuple else value
+
+
+def library_op_gradient(
+    op: _core.Op, args: list[Any], result: Any, cotangents: list[Any], needed: list[bool]
+) -> list[Any]:
+    """The gradient of each tensor among the arguments of an op of torch.library."""
+    setup_context, backward = _registered(op.target)
+    schema = private.schema_of(op.target)
+    pairs = list(zip(schema.arguments, map(_as_declared, args), strict=True))
+    inputs = tuple(value for param, value in pairs if not param.kwarg_only)
+    keywords = {param.name: value for param, value in pairs if param.kwarg_only}
+    outputs = tuple(map(_as_declared, result if len(schema.returns) > 1 else (result,)))
+    wanted, arrived = iter(needed), iter(cotangents)
+
+    def needs(value: Any) -> Any:
+        if isinstance(value, list) and any(map(_core.is_tensor, value)):
+            return [needs(item) for item in value]
+        return _core.is_tensor(value) and next(wanted)
+
+    def cotangent(output: Any) -> Any:
+        found = next(arrived) if _core.is_tensor(output) else None
+        is_missing = found is None and _core.is_tensor(output) and ctx.materialize_grads
+        return _zeros(_core.as_proxy(output)) if is_missing else found
+
+    ctx = Context(str(op.target), tuple(map(needs, inputs)))
+    with MODE:
+        if setup_context is not None:
+            extra = {"keyword_only_inputs": keywords} if keywords else {}
+            output = outputs if len(outputs) > 1 else outputs[0]
+            with torch.no_grad():
+                setup_context(ctx=ctx, inputs=inputs, output=output, **extra)
+        given = backward(ctx, *map_leaves(cotangent, outputs))
+    given = given if isinstance(given, tuple) else (given,)
+    if len(given) != len(inputs):
+        raise MetaRuntimeError(
+            f"the backward of {op.target} returned {len(given)} gradients for {len(inputs)} inputs"
+        )
+    found = []
+    for position, (value, gradient) in enumerate(zip(inputs, given, strict=True)):
+        items = value if isinstance(value, list) else [value]
+        gradients = gradient if isinstance(gradient, (list, tuple)) else [gradient] * len(items)
+        found += [
+            (position, g, item)
+            for item, g in zip(items, gradients, strict=False)
+            if _core.is_tensor(item)
+        ]
+    return [
+        _fitted(str(op.target), position, gradient, operand)
+        if want and gradient is not None
+        else None
+        for (position, gradient, operand), want in zip(found, needed, strict=True)
+    ]

@@ -1,0 +1,325 @@
+"""Backward passes in traced code, and what belongs to a tensor's handle: .grad and hooks."""
+
+from __future__ import annotations
+
+from .. import _core, _hooks
+from .._errors import MetaRuntimeError, MetaTypeError, MetaValueError, UnsupportedError
+from .values import call, type_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any
+
+
+class Notes:
+    """What one trace knows of autograd, apart from its nodes. Tensors are keyed by value id."""
+
+    def __init__(self) -> None:
+        # Each value stays beside its entry, which keeps its id from being used again.
+        self.grads: dict[int, tuple[Any, Any]] = {}
+        self.grad_fns: dict[int, tuple[Any, Any]] = {}
+        self.after_accumulating: dict[int, list[Hook]] = {}
+        self.retained: dict[int, Any] = {}
+        self.checkpoints = 0
+        # Why no backward pass can be right, if that is so.
+        self.lost: str | None = None
+        # What holds no gradient for tensors that did not require one when traced.
+        self.skipped: str | None = None
+        # The name of an autograd.Function that was called.
+        self.function: str | None = None
+        # The levels of torch.func.
+        self.transforms: Any = None
+
+
+class Origin:
+    """What a finished trace keeps of its Notes."""
+
+    def __init__(self, session: int = 0, known: Notes | None = None) -> None:
+        # The program's own gradients may hold tensors of that session.
+        self.session = session
+        self.lost = known.lost if known else None
+        self.skipped = known.skipped if known else None
+        self.function = known.function if known else None
+
+
+def notes() -> Notes:
+    found: Notes | None = _core.autograd_notes(Notes)
+    if found is None:
+        raise UnsupportedError(
+            "gradients need the calls that came before them, which only a trace keeps: do this "
+            "inside tensormeta.trace(), or call Trace.differentiate()"
+        )
+    return found
+
+
+def id_of(tensor: Any) -> int:
+    return _core.as_proxy(tensor).value_id
+
+
+def _fail(reason: str) -> MetaRuntimeError:
+    return MetaRuntimeError(f"{reason}{_core.whereabouts()}")
+
+
+def check_like(what: str, gradient: Any, like: Any) -> None:
+    """Raises unless `gradient` has the type and shape of `like`."""
+    if not _core.is_tensor(gradient):
+        raise MetaTypeError(f"{what} must be a tensor or None, not a {type(gradient).__name__}")
+    a, b = _core.as_proxy(gradient), _core.as_proxy(like)
+    same = (a.dtype, a.device, a.ndim) == (b.dtype, b.device, b.ndim)
+    if not (same and all(_core.require(m == n) for m, n in zip(a.shape, b.shape, strict=True))):
+        raise _fail(f"{what} is a {type_text(a)}, and must be a {type_text(b)}")
+
+
+class Hook:
+    """A function of a gradient. It is also the handle that removes it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function: Callable[..., Any] | None = function
+        self.name = getattr(function, "__name__", type(function).__name__)
+
+    def apply(self, gradient: Any) -> Any:
+        replaced = self.function(gradient) if self.function else None
+        if replaced is None:
+            return gradient
+        check_like(f"what the hook {self.name} returned", replaced, gradient)
+        return replaced
+
+    def __call__(self, cotangents: list[Any], saved: list[Any], needed: list[bool]) -> list[Any]:
+        return [self.apply(cotangents[0])]
+
+    def remove(self) -> None:
+        self.function = None
+
+    def __enter__(self) -> Hook:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.remove()
+
+
+def register_hook(self: Any, hook: Callable[[Any], Any]) -> Hook:
+    """Has `hook` see the gradient, and replace it by what it returns unless that is None."""
+    notes()
+    if not self.requires_grad:
+        raise _fail(f"cannot register a hook on a {type_text(self)} that does not require grad")
+    made = Hook(hook)
+    _core.mark_hook(self, made)
+    return made
+
+
+def register_post_accumulate_grad_hook(self: Any, hook: Callable[[Any], None]) -> Hook:
+    """Has `hook` take this leaf each time that its `grad` has been updated."""
+    if not (self.requires_grad and self.is_leaf):
+        raise _fail("only a leaf that requires grad takes a hook for after its grad is accumulated")
+    made = Hook(lambda _: hook(self))
+    notes().after_accumulating.setdefault(id_of(self), []).append(made)
+    return made
+
+
+def retain_grad(self: Any) -> None:
+    """Has backward() fill in `grad`, although this is not a leaf."""
+    if _core.is_tracing() and not self.is_leaf:
+        notes().retained[id_of(self)] = self
+
+
+def retains_grad(self: Any) -> bool:
+    return _core.is_tracing() and id_of(self) in notes().retained
+
+
+class GradFn:
+    """Says that a tensor is not a leaf. The graph behind it is the trace."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        raise UnsupportedError(
+            f"grad_fn.{name} is not supported, since a trace has none of autograd's nodes: use "
+            f"Tensor.register_hook(), or a module's full backward hook{_core.whereabouts()}"
+        )
+
+
+def get_grad_fn(self: Any) -> Any:
+    if self.is_leaf:
+        return None
+    known = notes().grad_fns.get(id_of(self)) if _core.is_tracing() else None
+    return known[1] if known else GradFn()
+
+
+def get_grad(self: Any) -> Any:
+    if (real := _core.real_behind(self)) is not None:
+        return _hooks.outside.grad_of(real)
+    entry = notes().grads.get(id_of(self)) if _core.is_tracing() else None
+    return entry[1] if entry else None
+
+
+def set_grad(self: Any, gradient: Any = None) -> None:
+    if gradient is not None:
+        check_like("the new grad", gradient, self)
+    if (real := _core.real_behind(self)) is not None:
+        _hooks.outside.set_grad(real, gradient)
+    elif gradient is not None or _core.is_tracing():
+        value = _core.as_proxy(self)
+        notes().grads[value.value_id] = value, gradient
+
+
+def _listed(tensors: Any) -> list[Any]:
+    if tensors is None:
+        return []
+    if _core.is_tensor(tensors):
+        return [tensors]
+    return list(tensors.values() if isinstance(tensors, dict) else tensors)
+
+
+def _check_possible(known: Notes) -> None:
+    if known.lost:
+        raise UnsupportedError(f"{known.lost}{_core.whereabouts()}")
+
+
+def _refuse_outside(tensor: Any) -> UnsupportedError:
+    return UnsupportedError(
+        f"the backward pass would go on from a {type_text(tensor)} into calls that were made "
+        f"outside the traced function: detach it, or trace those calls too{_core.whereabouts()}"
+    )
+
+
+def _record(
+    outputs: list[Any],
+    cotangents: list[Any],
+    inputs: list[Any],
+    retain_graph: bool | None,
+    create_graph: bool,
+    receive: Callable[[int, Any, bool], None] | None,
+) -> list[Any]:
+    retain = bool(create_graph if retain_graph is None else retain_graph)
+    arguments = outputs, cotangents, inputs, bool(create_graph), retain, receive
+    if not _core.is_tracing_torch():
+        return _core.record_backward(*arguments)
+    with _hooks.outside.grad_mode(bool(create_graph)):
+        return _core.record_backward(*arguments)
+
+
+def _hooks_of(tensor: Any) -> Sequence[Callable[..., Any]]:
+    """Those that it was given before the trace."""
+    real = _core.real_behind(tensor)
+    return () if real is None else _hooks.outside.hooks_of(real)
+
+
+def _through(hooks: Sequence[Callable[..., Any]], gradient: Any) -> Any:
+    for function in hooks:
+        gradient = Hook(function).apply(gradient)
+    return gradient
+
+
+def pull_back(
+    outputs: list[Any],
+    inputs: list[Any],
+    cotangents: list[Any],
+    retain_graph: bool | None,
+    create_graph: bool,
+) -> list[Any]:
+    """The gradient of each input, or None."""
+    _check_possible(notes())
+    found = _record(outputs, cotangents, inputs, retain_graph, create_graph, None)
+    return [
+        gradient if gradient is None else _through(_hooks_of(tensor), gradient)
+        for tensor, gradient in zip(inputs, found, strict=True)
+    ]
+
+
+def grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool | None = None,
+    materialize_grads: bool = False,
+) -> tuple[Any, ...]:
+    """As torch.autograd.grad."""
+    roots, targets = _listed(outputs), _listed(inputs)
+    notes()
+    for leaf, real in _core.leaves_behind(roots, True):
+        others = (_core.real_behind(target) for target in targets)
+        if real is not None and any(other is not None and other is not real for other in others):
+            raise _refuse_outside(leaf)
+    found = pull_back(roots, targets, _listed(grad_outputs), retain_graph, create_graph)
+    for position, (target, gradient) in enumerate(zip(targets, found, strict=True)):
+        if gradient is None and materialize_grads:
+            found[position] = call("torch.zeros_like", target, requires_grad=create_graph)
+        elif gradient is None and not allow_unused:
+            raise _fail(
+                f"input {position}, a {type_text(target)}, appears to not have been used in the "
+                "graph: set allow_unused=True if that is as intended"
+            )
+    return tuple(found)
+
+
+def _accumulate(leaf: Any, gradient: Any, is_own: bool, create_graph: bool) -> None:
+    held = get_grad(leaf)
+    if held is None:
+        set_grad(leaf, _core.as_grad_of(gradient, leaf, is_own and not create_graph))
+    elif create_graph or not leaf.is_leaf:
+        set_grad(leaf, call("torch.add", held, gradient))
+    else:
+        call("Tensor.add_", held, gradient)
+
+
+def backward(
+    tensors: Any,
+    grad_tensors: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Iterable[Any] | None = None,
+) -> None:
+    """As torch.autograd.backward."""
+    known, roots = notes(), _listed(tensors)
+    _check_possible(known)
+    # Each value, with the handle that holds its grad.
+    pairs = [(tensor, tensor) for tensor in _listed(inputs)]
+    if inputs is None:
+        pairs = [(a, a if real is None else real) for a, real in _core.leaves_behind(roots, False)]
+        for leaf, _ in pairs:
+            if not leaf.is_leaf:
+                raise _refuse_outside(leaf)
+    elif not pairs:
+        raise MetaValueError("the inputs of backward() cannot be empty")
+    pairs += [(tensor, tensor) for tensor in known.retained.values()]
+    pairs = list({id_of(pair[0]): pair for pair in pairs}.values())
+
+    def receive(position: int, gradient: Any, is_own: bool) -> None:
+        value, handle = pairs[position]
+        hooked = _through(_hooks_of(handle), gradient)
+        _accumulate(handle, hooked, is_own and hooked is gradient and value.is_leaf, create_graph)
+        if (real := _core.real_behind(handle)) is not None:
+            for function in _hooks.outside.hooks_after_accumulating(real):
+                function(handle)
+        for hook in known.after_accumulating.get(id_of(value), ()):
+            if hook.function:
+                hook.function(handle)
+
+    values = [value for value, _ in pairs]
+    _record(roots, _listed(grad_tensors), values, retain_graph, create_graph, receive)
+
+
+def tensor_backward(
+    self: Any,
+    gradient: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Any = None,
+) -> None:
+    """Records the backward pass from this tensor, and adds to the `grad` of each leaf."""
+    backward(self, gradient, retain_graph, create_graph, inputs)
+
+
+MEMBERS = {
+    "backward": tensor_backward,
+    "grad": property(get_grad, set_grad, set_grad),
+    "grad_fn": property(get_grad_fn),
+    "register_hook": register_hook,
+    "register_post_accumulate_grad_hook": register_post_accumulate_grad_hook,
+    "retain_grad": retain_grad,
+    "retains_grad": property(retains_grad),
+}
