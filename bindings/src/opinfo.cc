@@ -12,6 +12,7 @@
 
 #include "convert.h"
 #include "module.h"
+#include "opinfo/internal/stress.h"
 #include "tensormeta/opinfo/generator.h"
 #include "tensormeta/opinfo/variants.h"
 
@@ -98,10 +99,16 @@ py::list SpecsOf(const Sample& sample) {
   });
 }
 
+template <class Number>
+py::bytearray BytesOf(const std::vector<Number>& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Number)};
+}
+
+// As int64 for a tensor of that dtype, and otherwise as doubles.
 py::bytearray StorageOf(const Sample& sample, size_t position) {
   if (position >= sample.tensors.size()) throw py::index_error();
-  const std::vector<double> values = StorageValues(sample, position);
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)};
+  return sample.tensors[position].dtype == kInt64 ? BytesOf(StorageIntegers(sample, position))
+                                                  : BytesOf(StorageValues(sample, position));
 }
 
 py::list ErrorsOf(const std::vector<opinfo::ErrorInput>& inputs) {
@@ -139,11 +146,17 @@ void BindSample(py::module_& module) {
   py::class_<Sample>(module, "Sample")
       .def("__str__", [](const Sample& sample) { return Text(sample); })
       .def_readwrite("variant", &Sample::variant)
+      .def_readwrite("seed", &Sample::seed)
       .def("dtype", [](const Sample& sample) { return sample.dtype; })
       .def("arguments", ArgumentsOf)
       .def("proxies", ProxiesOf)
       .def("specs", SpecsOf)
       .def("storage", StorageOf)
+      .def("storage_size",
+           [](const Sample& sample, size_t position) {
+             if (position >= sample.tensors.size()) throw py::index_error();
+             return StorageSize(sample, position);
+           })
       .def("sizes", opinfo::SizesOf)
       .def("resized", opinfo::Resized)
       .def("variants", opinfo::Variants)
@@ -160,7 +173,8 @@ void BindForm(py::module_& module) {
         form.overloads->path.starts_with("Tensor.") &&
         std::ranges::any_of(form.overloads->overloads, [](auto* op) { return op->Has(kProperty); });
     return py::make_tuple(info.name, info.family, form.overloads->path, Name(form.layer()),
-                          static_cast<int>(form.kind), is_property, info.like, info.tolerance);
+                          static_cast<int>(form.kind), is_property, info.like, info.tolerance,
+                          info.elementwise, info.exact);
   };
   py::class_<Form>(module, "Form")
       .def(py::init([](const std::string& name) { return MainForm(InfoNamed(name)); }))
@@ -176,6 +190,8 @@ void BindForm(py::module_& module) {
       .def("written", [](const Form& form, DType dtype,
                          uint64_t seed) { return WrittenSamples(*form.info, dtype, seed); })
       .def("valid_samples", opinfo::ValidSamples)
+      .def("stress_samples", opinfo::StressSamples)
+      .def("giant_samples", opinfo::GiantSamples)
       .def("out_samples", opinfo::OutSamples)
       .def("on_device", opinfo::OnDevice)
       .def("errors", [](const Form& form) { return ErrorsOf(ErrorInputs(*form.info)); })

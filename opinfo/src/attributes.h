@@ -12,6 +12,10 @@ namespace tensormeta::opinfo {
 inline constexpr std::array<std::string_view, 9> kStructureNames = {
     "", "sorted", "simplex", "log_simplex", "symmetric", "spd", "invertible", "lower", "upper"};
 
+// By Domain::Spread.
+inline constexpr std::array<std::string_view, 9> kSpreadNames = {
+    "", "precise", "tied", "halfway", "shifted", "small", "tiny", "huge", "wide"};
+
 // Calls `visit(word, flag)` for each flag of a tensor.
 template <class Spec, class Visit>
 void ForEachFlag(Spec& spec, Visit visit) {
@@ -19,6 +23,7 @@ void ForEachFlag(Spec& spec, Visit visit) {
   visit("nonzero", spec.domain.nonzero);
   visit("whole", spec.domain.whole);
   visit("special", spec.domain.special);
+  visit("periodic", spec.domain.periodic);
   visit("grad", spec.requires_grad);
   visit("conj", spec.conj);
   visit("fixed", spec.fixed);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "attributes.h"
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/recorder.h"
 #include "tensormeta/passes/trace.h"
@@ -159,6 +160,7 @@ std::vector<std::string> TagsOf(const Form& form, const Sample& sample) {
   for (const TensorSpec& spec : sample.tensors) {
     add(spec.numel() == 0 && sample.variant != "out-resized", "empty");
     add(spec.domain.special, "special");
+    add(spec.domain.spread != Domain::kOrdinary, kSpreadNames[spec.domain.spread]);
     add(spec.layout.expanded.has_value(), "expanded");
     add(!spec.layout.is_plain(), "strided");
     add(spec.requires_grad && IsInexact(spec.dtype), "grad");

@@ -300,6 +300,9 @@ class Parser {
     if (const auto* name = std::ranges::find(kStructureNames, word);
         name != kStructureNames.end()) {
       domain.structure = static_cast<Domain::Structure>(name - kStructureNames.begin());
+    } else if (const auto* spread = std::ranges::find(kSpreadNames, word);
+               spread != kSpreadNames.end()) {
+      domain.spread = static_cast<Domain::Spread>(spread - kSpreadNames.begin());
     } else if (word == "positive") {
       domain.low = 0.25;
     } else if (word == "prob") {

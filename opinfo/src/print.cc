@@ -43,6 +43,7 @@ std::vector<std::string> Attributes(const TensorSpec& spec) {
   if (domain.structure != Domain::kUnstructured) {
     words.emplace_back(kStructureNames[domain.structure]);
   }
+  if (domain.spread != Domain::kOrdinary) words.emplace_back(kSpreadNames[domain.spread]);
   ForEachFlag(spec, [&](std::string_view word, bool flag) {
     if (flag) words.emplace_back(word);
   });

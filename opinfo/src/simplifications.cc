@@ -25,7 +25,8 @@ void SimplifyShapes(const Sample& sample, Edits& edits) {
     edits.Edit(sample.variant, [&](Sample& copy) { DropDim(copy, from_end); });
   }
   for (const int64_t size : SizesOf(sample)) {
-    for (const int64_t smaller : {int64_t{1}, int64_t{2}, size / 2, size - 1}) {
+    for (const int64_t smaller : {int64_t{1}, int64_t{2}, size / 2, size - size / 4,
+                                  size - size / 16, size - size / 128, size - 1}) {
       edits.Add(sample.variant, Resized(sample, {{size, smaller}}));
     }
   }
@@ -36,6 +37,7 @@ void SimplifyTensor(const Sample& sample, size_t position, Edits& edits) {
     edits.Edit(sample.variant, [&](Sample& copy) { change(copy.tensors[position]); });
   };
   add([](TensorSpec& spec) { spec.requires_grad = spec.conj = spec.domain.special = false; });
+  add([](TensorSpec& spec) { spec.domain.spread = Domain::kOrdinary; });
   if (!HasFreeLayout(sample, position)) return;
   add([](TensorSpec& spec) { spec.layout = {}; });
   add([](TensorSpec& spec) { spec.layout.order.clear(); });

@@ -96,6 +96,16 @@ Entry Entry::Like(Words name) const {
   return *this;
 }
 
+Entry Entry::Elementwise() const {
+  info_->elementwise = true;
+  return *this;
+}
+
+Entry Entry::Exact() const {
+  info_->exact = true;
+  return *this;
+}
+
 Entry Entry::Tolerance(double factor) const {
   info_->tolerance = factor;
   return *this;

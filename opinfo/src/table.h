@@ -43,8 +43,13 @@ class Entry {
   // For a prim or clang op, the torch op that computes the same values from the same arguments.
   Entry Like(Words name) const;
 
+  // Each result depends on one element of each operand, so the op is given any values at all.
+  Entry Elementwise() const;
+
   // Multiplies the tolerances.
   Entry Tolerance(double factor) const;
+  // The results must be eager's very values, with the signs of its zeros.
+  Entry Exact() const;
   // These take positions among the results, and apply to all results if given none. Random ops
   // ignore values without being told.
   Entry IgnoreValues(std::initializer_list<int> results = {}) const;

@@ -38,13 +38,16 @@ bool IsPrim(Words name) { return std::string_view(name.text()).starts_with("prim
 
 Entry Unary(Words name, Words domain, Words rest) {
   const Template call(domain, "", rest);
-  return Info(name).Samples({call("[4,5]#"), call("[2,3,4,5]#"), call("[12]{special}")});
+  return Info(name).Elementwise().Samples(
+      {call("[4,5]#"), call("[2,3,4,5]#"), call("[12]{special}")});
 }
 
 Entry Binary(Words name, Words left_domain, Words right_domain, Words rest) {
   const Template call(left_domain, right_domain, rest);
-  const Entry entry =
-      Info(name).Samples({call("[4,5]#, [4,5]%"), call("[2,3,4,5]#, [2,3,4,5]%")}).Numbers({1});
+  const Entry entry = Info(name)
+                          .Elementwise()
+                          .Samples({call("[4,5]#, [4,5]%"), call("[2,3,4,5]#, [2,3,4,5]%")})
+                          .Numbers({1});
   if (IsPrim(name)) return entry.Error(kRuntime, call("[2,3], [3]"), "shape");
   return entry.Samples({call("[3,1,5]#, [4,1]%"), call("[4,5]#, [5]%|[]%"), call("[]#, [3]%")})
       .Edges({call("float32[40]{special}, float32[40]{special}")})

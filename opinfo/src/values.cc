@@ -10,7 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "opinfo/internal/stress.h"
 #include "random.h"
+#include "spreads.h"
 #include "tensormeta/meta/error.h"
 #include "tensormeta/opinfo/sample.h"
 
@@ -21,6 +23,8 @@ using Element = std::complex<double>;
 using Elements = std::vector<Element>;
 
 constexpr int64_t kMaxElements = int64_t{1} << 22;
+// A prime, so that an index that wraps around at a power of two finds another value.
+constexpr int64_t kPeriod = 251;
 // Few enough that bfloat16 tells the points of the default range apart.
 constexpr double kGridPoints = 256;
 
@@ -83,11 +87,16 @@ std::vector<double> Draw(const TensorSpec& spec, int64_t count, Random& random) 
   return values;
 }
 
-Elements DrawElements(const TensorSpec& spec, int64_t count, Random& random) {
-  const std::vector<double> reals = Draw(spec, count, random);
+Elements DrawElements(const Sample& sample, const TensorSpec& spec, int64_t count, Random& random) {
+  const auto draw = [&] {
+    std::vector<double> values = Draw(spec, count, random);
+    Spread(values, sample, spec, random);
+    return values;
+  };
+  const std::vector<double> reals = draw();
   Elements elements(reals.begin(), reals.end());
   if (IsComplex(spec.dtype) && !spec.domain.below) {
-    const std::vector<double> imaginary = Draw(spec, count, random);
+    const std::vector<double> imaginary = draw();
     for (int64_t i = 0; i < count; ++i) elements[i].imag(imaginary[i]);
   }
   return elements;
@@ -159,8 +168,8 @@ void AddSpecialValues(Elements& elements, Random& random) {
 }
 
 // In row-major order.
-Elements LogicalValues(const TensorSpec& spec, Random& random) {
-  Elements elements = DrawElements(spec, spec.numel(), random);
+Elements LogicalValues(const Sample& sample, const TensorSpec& spec, Random& random) {
+  Elements elements = DrawElements(sample, spec, spec.numel(), random);
   if (const std::vector<double>& given = spec.domain.values; !given.empty()) {
     for (size_t i = 0; i < elements.size(); ++i) elements[i] = given[i % given.size()];
     return elements;
@@ -188,13 +197,19 @@ void Scatter(const Elements& elements, const TensorSpec& spec, Elements& storage
 std::vector<double> StorageValues(const Sample& sample, size_t position) {
   const TensorSpec& spec = sample.tensors[position];
   const int64_t size = StorageSize(sample, position);
+  if (spec.domain.periodic && size > kPeriod) {
+    Sample period = sample;
+    period.tensors = {{.shape = {kPeriod}, .dtype = spec.dtype, .domain = spec.domain}};
+    period.seed = Random(sample.seed, position).Next();
+    return StorageValues(period, 0);
+  }
   TM_CHECK_AS(kUnsupported, std::max(size, spec.numel()) <= kMaxElements,
               "a sample's tensor may have up to ", kMaxElements, " elements with values");
   Random random(sample.seed, position);
-  Elements storage = LogicalValues(spec, random);
+  Elements storage = LogicalValues(sample, spec, random);
   if (!spec.layout.is_plain() || spec.conj || size > spec.numel()) {
     // Gaps hold values of the same kind, so that misreading them gives a wrong answer, not a crash.
-    const Elements elements = std::exchange(storage, DrawElements(spec, size, random));
+    const Elements elements = std::exchange(storage, DrawElements(sample, spec, size, random));
     Scatter(elements, spec, storage);
   }
 
@@ -204,6 +219,22 @@ std::vector<double> StorageValues(const Sample& sample, size_t position) {
     if (IsComplex(spec.dtype)) numbers.push_back(element.imag());
   }
   return numbers;
+}
+
+std::vector<int64_t> StorageIntegers(const Sample& sample, size_t position) {
+  const bool wide = sample.tensors[position].domain.spread == Domain::kWide;
+  std::vector<int64_t> integers;
+  for (const double value : StorageValues(sample, position)) {
+    if (!(std::abs(value) < 0x1p63)) {
+      integers.push_back(value > 0 ? INT64_MAX : INT64_MIN);
+      continue;
+    }
+    const auto integer = static_cast<int64_t>(value);
+    // Less than the gap to the next double, and the same for equal values, so their order holds.
+    const int lost = wide && integer != 0 ? std::max(std::ilogb(value) - 53, 0) : 0;
+    integers.push_back(integer + Random(integer).Below(int64_t{1} << lost));
+  }
+  return integers;
 }
 
 }  // namespace tensormeta::opinfo

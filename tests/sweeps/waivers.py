@@ -7,17 +7,19 @@ from tensormeta.opinfo._native import generator
 
 from .cases import Case
 
-WAIVABLE = {*CHECKS, "domain", "escape", "run", "guards"}
+WAIVABLE = {*CHECKS, "domain", "escape", "run", "guards"} - {"crash", "timeout"}
 DTYPES = {dtype.name for dtype in generator.dtypes()}
 VARIANTS = {
     *("written", "edge", "random", "near-miss", "error", "empty", "size-1", "0-d", "mixed"),
     *("permuted", "stepped", "offset", "expanded", "channels-last", "conj", "grad"),
+    *("inexact", "large", "long", "giant"),
     *(f"number-{position}" for position in range(4)),
     *(f"out-{how}" for how in ("exact", "resized", "permuted", "wider", "narrower")),
 }
 PROPERTIES = {
     *("alias", "in-place", "out", "symbolic", "empty", "scalar", "strided", "expanded", "grad"),
     *("special", "complex", "half", "rare"),
+    *("precise", "tied", "halfway", "shifted", "small", "tiny", "huge", "wide"),
 }
 
 

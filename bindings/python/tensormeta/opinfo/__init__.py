@@ -3,8 +3,9 @@
 Listing ops and their samples needs no torch. Materializing samples and sweeping do.
 """
 
-from ._compare import CHECKS, Mismatch, Outcome, compare, observe
+from ._compare import CHECKS, Mismatch, compare
 from ._info import OpInfo, all, define, get
+from ._outcome import Outcome, observe
 from ._pytest import parametrize
 from ._report import Failure, Report
 from ._samples import ErrorInput, Sample

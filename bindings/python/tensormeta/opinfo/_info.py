@@ -37,6 +37,8 @@ class Facts(NamedTuple):
     is_property: bool
     like: str
     tolerance: float
+    elementwise: bool
+    exact: bool
 
 
 def dtype_name(dtype: object) -> str:
@@ -109,17 +111,26 @@ class OpInfo:
         return tuple(form for form in others if not form.path.startswith(doubtful[form.kind]))
 
     def sample_inputs(
-        self, dtype: object, device: object = "cpu", seed: int = 0, *, out: bool = False
+        self,
+        dtype: object,
+        device: object = "cpu",
+        seed: int = 0,
+        *,
+        out: bool = False,
+        stress: bool = False,
     ) -> list[Sample]:
         """Valid calls: the written ones, their variants, and random ones.
 
-        With `out`, calls that pass `out=` follow them.
+        With `out`, calls that pass `out=` follow them. With `stress`, so do calls with extreme
+        values and long dimensions, which `compare` can judge and a fixed tolerance cannot.
         """
         form = self._form
         specs = form.valid_samples(dtype, checked_seed(seed))
         if out:
             written = [spec for spec in specs if spec.variant == "written"]
             specs += [o for spec in written for o in form.out_samples(spec) if form.is_valid(o)]
+        if stress:
+            specs += form.stress_samples(dtype, seed)
         return [Sample(form.on_device(spec, device)) for spec in specs]
 
     def error_inputs(self) -> list[ErrorInput]:
@@ -135,7 +146,7 @@ class OpInfo:
         return [Sample(spec) for spec in self._form.parse(call, dtype)]
 
     def tolerance(self, dtype: object) -> float:
-        """The relative and absolute difference allowed in results of this dtype."""
+        """A relative and absolute tolerance for results of this dtype, on ordinary samples."""
         return _TOLERANCES.get(dtype_name(dtype), 0.0) * self._facts.tolerance
 
     def _error_inputs(self, rows: Iterable[tuple[Any, type[Exception], str]]) -> list[ErrorInput]:

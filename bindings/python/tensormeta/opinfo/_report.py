@@ -6,9 +6,12 @@ import dataclasses
 import json
 import os
 import pathlib
+from typing import Any, TypeVar
 
 _FORMAT_VERSION = 1
 _FAILURES_SHOWN = 40
+
+_Record = TypeVar("_Record", "Failure", "Report")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +67,22 @@ class Report:
         """Writes the report as JSON."""
         pathlib.Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Report:
+        """Reads what `save` wrote."""
+        try:
+            fields = json.loads(pathlib.Path(path).read_bytes())
+            version = fields["version"]
+            if version == _FORMAT_VERSION:
+                failures = [_built(Failure, failure) for failure in fields["failures"]]
+                return dataclasses.replace(_built(cls, fields), failures=failures)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{path} is not the report of a sweep: {error!r}") from None
+        raise ValueError(
+            f"{path} is a report of version {version!r}, and this tensormeta reads version "
+            f"{_FORMAT_VERSION}"
+        )
+
     def __str__(self) -> str:
         lines = [str(failure) for failure in self.failures[:_FAILURES_SHOWN]]
         if len(self.failures) > _FAILURES_SHOWN:
@@ -75,6 +94,12 @@ class Report:
         else:
             last += "all agree with eager"
         return "\n".join([*lines, last + (f"; {self.skipped} skipped" if self.skipped else "")])
+
+
+def _built(cls: type[_Record], fields: dict[str, Any]) -> _Record:
+    values = (fields[field.name] for field in dataclasses.fields(cls))
+    arguments: list[Any] = [tuple(x) if isinstance(x, list) else x for x in values]
+    return cls(*arguments)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -19,7 +19,7 @@ def inputs(device):
 info = opinfo.get({name!r})
 expected = opinfo.observe(lambda args, kwargs: info.torch_reference(*args, **kwargs), inputs('cpu'))
 actual = opinfo.observe(lambda args, kwargs: executor(info, args, kwargs), inputs({device!r}))
-mismatch = opinfo.compare(info, actual, expected{ignore})
+mismatch = opinfo.compare(info, actual, expected{options})
 assert mismatch is None, mismatch
 """
 
@@ -28,7 +28,9 @@ class _Name(str):
     """Code, among values that are written as literals."""
 
 
-def reproducer(info: OpInfo, sample: Sample, device: str, ignore: Collection[str]) -> str:
+def reproducer(
+    info: OpInfo, sample: Sample, device: str, ignore: Collection[str], gradients: bool
+) -> str:
     """A script that calls a function named `executor`, and asserts that it agrees with eager.
 
     `sample` is the call as the executor got it, on `device`.
@@ -40,6 +42,9 @@ def reproducer(info: OpInfo, sample: Sample, device: str, ignore: Collection[str
         source = f"storage{i if spec.base is None else spec.base}"
         if spec.base is None:
             data = _data(sample._data[i], spec)
+            period, size = len(sample._data[i]), sample._spec.storage_size(i)
+            if period < size:
+                data += f".repeat({size // period + 1})[:{size}]"
             if shared:
                 lines.append(f"{source} = {data}")
             else:
@@ -56,7 +61,7 @@ def reproducer(info: OpInfo, sample: Sample, device: str, ignore: Collection[str
         body="\n".join(f"    {line}" for line in lines),
         name=info.name,
         device=device,
-        ignore=f", ignore={sorted(ignore)!r}" if ignore else "",
+        options=f", ignore={sorted(ignore)!r}" * bool(ignore) + ", gradients=True" * gradients,
     )
 
 

@@ -65,9 +65,7 @@ class Sample:
 
     def materialize(self) -> Arguments:
         """`(args, kwargs)` with new real tensors of the same strides, offsets and aliasing."""
-        storages = {
-            i: flat.to(self._tensors[i].device, copy=True) for i, flat in self._data.items()
-        }
+        storages = {i: self._storage(i) for i in self._data}
         tensors = []
         for i, spec in enumerate(self._tensors):
             storage = storages[i if spec.base is None else spec.base]
@@ -83,6 +81,13 @@ class Sample:
 
     def __repr__(self) -> str:
         return f"Sample({self})"
+
+    def _storage(self, position: int) -> torch.Tensor:
+        flat = self._data[position].to(self._tensors[position].device, copy=True)
+        size = self._spec.storage_size(position)
+        if len(flat) < size:  # One period of it.
+            flat = flat.repeat(size // len(flat) + 1)[:size]
+        return flat
 
     def _around(self, tensors: list[Any], nest: Callable[[list[Any], str], Any]) -> Arguments:
         """The arguments for torch, with these objects in place of the tensors."""
@@ -128,14 +133,16 @@ def _nest_tensors(components: list[Any], layout: str) -> Any:
     return torch.nested.nested_tensor(components, layout=getattr(torch, layout))
 
 
-def _flat_tensor(doubles: bytearray, name: str) -> torch.Tensor:
+def _flat_tensor(numbers: bytearray, name: str) -> torch.Tensor:
     import torch
 
     dtype: torch.dtype = getattr(torch, name)
-    if not doubles:
+    if not numbers:
         return torch.empty(0, dtype=dtype, device="cpu")
+    if dtype == torch.int64:
+        return torch.frombuffer(numbers, dtype=dtype)
     values = torch.frombuffer(
-        doubles, dtype=torch.complex128 if dtype.is_complex else torch.float64
+        numbers, dtype=torch.complex128 if dtype.is_complex else torch.float64
     )
     if name == "float4_e2m1fn_x2":  # Nothing converts to it.
         return values.abs().to(torch.uint8).view(dtype)

@@ -2,107 +2,97 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import sys
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import tensormeta
 
-from ._compare import Mismatch, check_names, compare, declines, observe
+from ._compare import Mismatch, check_names
 from ._info import OpInfo, checked_seed, dtype_name, select, select_dtypes
 from ._report import Failure, Report
 from ._reproducer import reproducer
+from ._runner import Case, Executor, Runner, Skip
 from ._samples import Sample
 
-Executor = Callable[[OpInfo, tuple[Any, ...], dict[str, Any]], Any]
-
-_SHRINK_CALLS = 200
-
-
-class _Skip(Exception):
-    """The call says nothing about the executor."""
+_SHRINK_CALLS = 300
+_GIANT_ELEMENTS = 2**31
+# Each costs a new process, and a timeout its whole time. By check: how many of an op's calls may
+# end so before the rest are skipped, and how many more while the first is shrunk.
+_MOST_DEATHS = {"crash": (10, 30), "timeout": (2, 4)}
 
 
-@dataclasses.dataclass(frozen=True)
-class _Case:
-    sample: Sample
-    valid: bool
-
-
-@dataclasses.dataclass(frozen=True)
-class _Runner:
-    executor: Executor
-    info: OpInfo
-    device: str
-    ignore: Collection[str]
-
-    def placed(self, sample: Sample) -> Sample:
-        if self.device == "cpu":
-            return sample
-        return Sample(self.info._form.on_device(sample._spec, self.device))
-
-    def run(self, case: _Case) -> Mismatch | None:
-        info = self.info
-        if any(tensor.device != "cpu" for tensor in case.sample._tensors):
-            raise _Skip
+def _shrink(runner: Runner, case: Case, mismatch: Mismatch) -> tuple[Case, Mismatch]:
+    """Takes simpler calls for as long as one fails the same check."""
+    form = case.info._form
+    steps_left = _MOST_DEATHS.get(mismatch.check, (0, _SHRINK_CALLS))[1]
+    candidates = case.sample._spec.simplifications()
+    for _ in range(_SHRINK_CALLS):
+        if not candidates or not steps_left:
+            break
+        spec = candidates.pop(0)
+        if form.is_waived(spec, "") or form.is_valid(spec) != case.valid:
+            continue
+        simpler = Case(case.info, Sample(spec), case.valid)
         try:
-            arguments = case.sample.materialize()
-        except tensormeta.MetaError:  # Too large to have values.
-            raise _Skip from None
-        expected = observe(lambda args, kwargs: info.torch_reference(*args, **kwargs), arguments)
-        if case.valid != (expected.error is None) or declines(expected.results):
-            raise _Skip
-        arguments = self.placed(case.sample).materialize()
-        actual = observe(lambda args, kwargs: self.executor(info, args, kwargs), arguments)
-        if declines(actual.results):
-            raise _Skip
-        return compare(info, actual, expected, self.ignore)
-
-    def shrink(self, case: _Case, mismatch: Mismatch) -> tuple[_Case, Mismatch]:
-        """Takes simpler calls for as long as one fails the same check."""
-        form = self.info._form
-        candidates = case.sample._spec.simplifications()
-        for _ in range(_SHRINK_CALLS):
-            if not candidates:
-                break
-            spec = candidates.pop(0)
-            if form.is_waived(spec, "") or form.is_valid(spec) != case.valid:
-                continue
-            simpler = _Case(Sample(spec), case.valid)
-            try:
-                found = self.run(simpler)
-            except _Skip:
-                continue
-            if found and found.check == mismatch.check:
-                case, mismatch, candidates = simpler, found, spec.simplifications()
-        return case, mismatch
-
-    def failure(self, failed: list[tuple[_Case, Mismatch]], shrink: bool) -> Failure:
-        case, mismatch = self.shrink(*failed[0]) if shrink else failed[0]
-        samples = [case.sample for case, _ in failed]
-        return Failure(
-            name=self.info.name,
-            check=mismatch.check,
-            detail=mismatch.detail,
-            call=str(case.sample),
-            reproducer=reproducer(self.info, self.placed(case.sample), self.device, self.ignore),
-            count=len(failed),
-            dtypes=tuple(dict.fromkeys(dtype_name(sample._spec.dtype()) for sample in samples)),
-            variants=tuple(dict.fromkeys(sample.variant for sample in samples)),
-        )
+            found = runner.run(simpler)
+        except Skip:
+            continue
+        if found and found.check == mismatch.check:
+            case, mismatch, candidates = simpler, found, spec.simplifications()
+            steps_left -= 1
+    return case, mismatch
 
 
-def _cases(info: OpInfo, dtypes: list[Any], seed: int, out: bool, errors: bool) -> Iterator[_Case]:
-    for dtype in dtypes:
-        for sample in info.sample_inputs(dtype, seed=seed, out=out):
-            yield _Case(sample, valid=True)
-    if errors and dtypes:
-        for error in (*info.error_inputs(), *info.near_misses(dtypes[0], seed)):
-            if not issubclass(error.error_type, tensormeta.UnsupportedError):
-                yield _Case(error.sample, valid=False)
+def _failure(runner: Runner, failed: list[tuple[Case, Mismatch]], shrink: bool) -> Failure:
+    case, mismatch = failed[0]
+    if shrink and case.sample.variant != "giant":
+        case, mismatch = _shrink(runner, case, mismatch)
+    samples = [case.sample for case, _ in failed]
+    gradients = mismatch.check in ("gradient", *_MOST_DEATHS) and runner.gradients
+    return Failure(
+        name=case.info.name,
+        check=mismatch.check,
+        detail=mismatch.detail,
+        call=str(case.sample),
+        reproducer=reproducer(
+            case.info, runner.placed(case), runner.device, runner.ignore, gradients
+        ),
+        count=len(failed),
+        dtypes=tuple(dict.fromkeys(dtype_name(sample._spec.dtype()) for sample in samples)),
+        variants=tuple(dict.fromkeys(sample.variant for sample in samples)),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Plan:
+    seed: int
+    forms: bool
+    errors: bool
+    giant: bool
+
+    def cases(self, info: OpInfo, dtypes: list[Any]) -> Iterator[Case]:
+        out = self.forms and info.kind == "main"
+        for dtype in dtypes:
+            for sample in info.sample_inputs(dtype, seed=self.seed, out=out, stress=True):
+                yield Case(info, sample, valid=True)
+        if self.giant and dtypes:
+            # In bool, a wrong element is too likely to look right.
+            narrowest = min(dtypes, key=lambda dtype: (dtype.name == "bool", dtype.itemsize))
+            for spec in info._form.giant_samples(narrowest, _GIANT_ELEMENTS):
+                yield Case(info, Sample(spec), valid=True)
+        if self.errors and dtypes:
+            for error in (*info.error_inputs(), *info.near_misses(dtypes[0], self.seed)):
+                if not issubclass(error.error_type, tensormeta.UnsupportedError):
+                    yield Case(info, error.sample, valid=False)
+
+
+def _keeps_dying(failed: dict[str, list[tuple[Case, Mismatch]]]) -> bool:
+    return any(len(failed.get(check, ())) >= most for check, (most, _) in _MOST_DEATHS.items())
 
 
 class _Progress:
@@ -112,15 +102,18 @@ class _Progress:
         self._count = count
         self._enabled = enabled
         self._terminal = enabled and sys.stderr.isatty()
-        self._shown = time.monotonic()
+        self._started = self._shown = time.monotonic()
 
     def show(self, done: int, name: str, total: int, failures: int) -> None:
-        line = f"[{done}/{self._count}] {total} calls, {failures} failures; sweeping {name}"
-        if self._terminal:
-            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
-        elif self._enabled and time.monotonic() - self._shown > 5:
-            print(line, file=sys.stderr, flush=True)
-            self._shown = time.monotonic()
+        now = time.monotonic()
+        if not self._enabled or now - self._shown < (0.1 if self._terminal else 5):
+            return
+        self._shown = now
+        line = f"[{done}/{self._count}] {total} calls, {failures} failures"
+        if done:
+            line += f", about {(now - self._started) * (self._count / done - 1):.0f} s left"
+        start, end = ("\r\x1b[K", "") if self._terminal else ("", "\n")
+        print(f"{start}{line}; sweeping {name}", end=end, file=sys.stderr, flush=True)
 
     def close(self) -> None:
         if self._terminal:
@@ -139,6 +132,9 @@ def sweep(
     ignore: Collection[str] = (),
     shrink: bool = True,
     progress: bool = True,
+    gradients: bool = False,
+    giant: bool = False,
+    timeout: float | None = None,
 ) -> Report:
     """Calls `executor(info, args, kwargs)` on each sample, and compares it with eager on the CPU.
 
@@ -154,6 +150,10 @@ def sweep(
         ignore: Names from `CHECKS` to leave out, such as "strides".
         shrink: Whether to look for the simplest call that shows each failure.
         progress: Whether to report progress on standard error.
+        gradients: Whether to compare what autograd gives through the executor too.
+        giant: Whether to give each op a tensor of over 2**31 elements too.
+        timeout: If given, calls are made in a forked process, and one that kills it or takes
+            longer than this many seconds is a failure.
     """
     import torch
 
@@ -162,27 +162,35 @@ def sweep(
     ignore = (ignore,) if isinstance(ignore, str) else tuple(ignore)
     check_names(ignore)
     checked_seed(seed)
+    if timeout is not None and not (isinstance(timeout, (int, float)) and 0 < timeout <= 1e6):
+        raise ValueError(f"timeout must be None, or seconds above 0 and up to 1e6, not {timeout!r}")
     infos, dtypes_of = select(ops, forms), select_dtypes(dtypes)
-    place = str(torch.empty(0, device=str(device)).device)
+    plan = _Plan(seed, forms, errors, giant)
 
     total = skipped = 0
     failures: list[Failure] = []
-    meter = _Progress(len(infos), progress)
-    with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
+    runner = Runner(executor, infos, ignore, gradients, timeout)
+    with (
+        warnings.catch_warnings(),
+        torch.random.fork_rng(devices=[]),
+        contextlib.closing(runner),
+        contextlib.closing(_Progress(len(infos), progress)) as meter,
+    ):
         warnings.simplefilter("ignore")
+        runner.use_device(str(device))
         for done, info in enumerate(infos):
-            meter.show(done, info.name, total, len(failures))
-            runner = _Runner(executor, info, place, ignore)
-            failed: dict[str, list[tuple[_Case, Mismatch]]] = {}
-            for case in _cases(info, dtypes_of(info), seed, forms and info.kind == "main", errors):
+            failed: dict[str, list[tuple[Case, Mismatch]]] = {}
+            for case in plan.cases(info, dtypes_of(info)):
+                meter.show(done, info.name, total, len(failures) + len(failed))
                 try:
+                    if _keeps_dying(failed):
+                        raise Skip
                     mismatch = runner.run(case)
-                except _Skip:
+                except Skip:
                     skipped += 1
                     continue
                 total += 1
                 if mismatch:
                     failed.setdefault(mismatch.check, []).append((case, mismatch))
-            failures += [runner.failure(group, shrink) for group in failed.values()]
-    meter.close()
-    return Report(total, failures, skipped, len(infos), seed, place)
+            failures += [_failure(runner, group, shrink) for group in failed.values()]
+    return Report(total, failures, skipped, len(infos), seed, runner.device)

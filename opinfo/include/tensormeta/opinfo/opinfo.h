@@ -73,6 +73,10 @@ struct OpInfo {
   Comparison other_comparisons = Comparison::kClose;
   // Multiplies the tolerance of each dtype.
   double tolerance = 1;
+  // Whether each result depends on one element of each operand, and is defined for any of them.
+  bool elementwise = false;
+  // Whether the results must be eager's very values, with the signs of its zeros.
+  bool exact = false;
 };
 
 // Sorted by name. Registers the ops on first use.

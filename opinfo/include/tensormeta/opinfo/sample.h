@@ -29,6 +29,19 @@ struct Domain {
     kUpper,
   };
 
+  // Which of the range's values are drawn. docs/writing-opinfos.md describes each.
+  enum Spread : uint8_t {
+    kOrdinary,
+    kPrecise,
+    kTied,
+    kHalfway,
+    kShifted,
+    kSmall,
+    kTiny,
+    kHuge,
+    kWide,
+  };
+
   // Whether the values would stop being valid if one element stood for several.
   bool relates_elements() const {
     return structure != kUnstructured || unique || values.size() > 1;
@@ -47,6 +60,9 @@ struct Domain {
   bool special = false;
   // The elements in row-major order, repeated as needed.
   std::vector<double> values;
+  Spread spread = kOrdinary;
+  // Whether one period of values is drawn, to be repeated over a storage of any size.
+  bool periodic = false;
 };
 
 // A recipe for strides, which holds at any size.
@@ -148,7 +164,7 @@ CallValues MakeValues(const Sample& sample, Tensors proxies, bool subscript,
 // The elements in the storage of tensor number `position`.
 int64_t StorageSize(const Sample& sample, size_t position);
 // The contents of the storage that tensor number `position` owns, gaps included. A complex element
-// is two numbers.
+// is two numbers. Of a periodic tensor, the first period.
 std::vector<double> StorageValues(const Sample& sample, size_t position);
 
 }  // namespace tensormeta::opinfo

@@ -110,6 +110,9 @@ TM_OPINFOS(core_copies) {
 
   Info("prims.copy")
       .Skip("random | symbolic", "at other sizes the strides overlap, and no result is defined");
+  for (const char* name : {"prims.convert_element_type", "clang.convert"}) {
+    Info(name).Samples({"[4,5], float32|float16|bfloat16"}).Elementwise().Exact();
+  }
 }
 
 }  // namespace tensormeta::opinfo

@@ -65,6 +65,11 @@ TM_OPINFOS(core_elementwise) {
       .Error(kRuntime, "[2], [2], [2]", "must be bool")
       .Error(kRuntime, "bool[3], [2], [2]", "broadcast")
       .Error(kType, "bool[2]", "where");
+  for (const char* layer : {"prims.", "clang."}) {
+    for (const char* name : {"neg", "ceil", "floor", "round", "trunc", "nextafter", "where"}) {
+      Info(Text(layer, name)).Elementwise().Exact();
+    }
+  }
 }
 
 }  // namespace tensormeta::opinfo

@@ -52,6 +52,13 @@ TM_OPINFOS(core_reductions) {
       .Samples({"[3,4]|[4]|[6,1,3,4], [4,5]|[4]|[2,4,5]"})
       .Error(kRuntime, "[], [4]", "need a dimension")
       .Error(kRuntime, "[3,4], [5,6]", "second-to-last");
+  for (const char* name : {"sum", "prod", "amax", "amin"}) {
+    Info(Text("prims.", name)).Samples({"[3,8]{special}, (1)"});
+  }
+  for (const char* name : {"argmax", "argmin"}) {
+    Info(Text("prims.", name)).Samples({"[3,8]{special}, 1"});
+  }
+  Info("prims.matmul").Samples({"[7,2]{special}, [2,6]{special}"});
 }
 
 }  // namespace tensormeta::opinfo

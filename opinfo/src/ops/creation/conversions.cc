@@ -49,6 +49,11 @@ TM_OPINFOS(conversions) {
       .Waive("raised", "number-0", "2, []", "eager takes a number as the target, by accident");
   Info("aten.tensor")
       .Skip("", "it stands for torch.tensor, whose data the front end has flattened");
+  Info("Tensor.to").Samples({"[4,5], float32|float16|bfloat16"}).Elementwise().Exact();
+  for (const char* name : {"half", "bfloat16", "float", "double"}) {
+    Info(Text("Tensor.", name)).Samples({"[3,7]"}).Elementwise().Exact();
+  }
+  Info("clone").Exact();
 }
 
 }  // namespace tensormeta::opinfo

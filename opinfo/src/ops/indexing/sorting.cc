@@ -47,7 +47,6 @@ TM_OPINFOS(sorting) {
       .Edges({"[], 0|1|2", "[3,4], 0", "[0,3], 0|1, 0|1"})
       .Error(kRuntime, "[2,3], 4", "from 0 to");
   Info("kthvalue")
-      .UnlessTied({1})
       .Samples({"[3,5], 2", "[3,4,5], 2, 1, keepdim=_|True"})
       .Edges({"[], 0|1|2", "[0,3], 1, 0|1"})
       .Error(kRuntime, "[2,3], 0", "from 1 to");
@@ -58,7 +57,7 @@ TM_OPINFOS(sorting) {
     Info(name).Edges(
         {"float32[3,4]=(1,nan,3,nan,2,7,2,0,nan,nan,5,nan), dim=_|1", "float32[3]=nan"});
   }
-  Info("mode").UnlessTied({1}).Samples({"[2,6]=(3,1,3,1,2,0,5,4,4,5,5,1), 1"});
+  Info("mode").Samples({"[2,6]=(3,1,3,1,2,0,5,4,4,5,5,1), 1"});
   Quantiles("quantile");
   Quantiles("nanquantile");
 
@@ -78,6 +77,7 @@ TM_OPINFOS(sorting) {
     Info(name).Skip("expanded",
                     "along a stride of 0, eager reads the elements that follow in memory");
   }
+  Info("topk").Samples({"[3,8]{special}, 3"});
 }
 
 }  // namespace tensormeta::opinfo

@@ -94,6 +94,7 @@ TM_OPINFOS(matmul) {
                       "eager rejects a fractional beta for integers only when a factor is empty");
   Info("baddbmm").Waive("raised", "expanded in-place", "[2,3,5]{expand(0)}, [2,3,4], [2,4,5]",
                         "refused: eager lets the last write to a shared address win");
+  Info("matmul").Samples({"[7,2]{special}, [2,6]{special}"});
 }
 
 }  // namespace tensormeta::opinfo

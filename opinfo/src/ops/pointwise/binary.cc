@@ -15,6 +15,9 @@ TM_OPINFOS(binary) {
   Binary("copysign");
   for (const char* name : {"xlogy", "special.xlog1py"})
     Binary(name, "", "positive").Numbers({0, 1});
+  for (const char* name : {"nextafter", "copysign"}) {
+    Info(name).Exact();
+  }
 }
 
 }  // namespace tensormeta::opinfo

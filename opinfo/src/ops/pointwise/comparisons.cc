@@ -43,6 +43,9 @@ TM_OPINFOS(comparisons) {
 
   Info("where").Waive("accepted", "out", "bool[3], [3], 1000, out=[3]",
                       "with out=, eager has no overload for numbers");
+  for (const char* name : {"clamp", "where"}) {
+    Info(name).Elementwise();
+  }
 }
 
 }  // namespace tensormeta::opinfo

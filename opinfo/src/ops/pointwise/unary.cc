@@ -25,6 +25,9 @@ TM_OPINFOS(unary) {
 
   Unary("nan_to_num").Samples({"[12]{special}, 1.0, _|2.0", "[12]{special}, neginf=-3.0"});
   Unary("frexp").Error(kRuntime, "int64[2]", "floating point");
+  for (const char* name : {"neg", "ceil", "floor", "trunc", "nan_to_num"}) {
+    Info(name).Exact();
+  }
 }
 
 }  // namespace tensormeta::opinfo
