@@ -127,7 +127,8 @@ class VmapRecorder::Level final : public Batch {
     if (node.op->Has(kLeaf)) return ReplayLeaf(node, call);
     if (!MakesOnlyBatches(node) || ReadsValues(node)) return ReplayParts(node, call);
 
-    if (const BatchingRule* rule = BatchingRules().Find(*node.op); rule && !node.op->Has(kRandom)) {
+    const BatchingRule* rule = BatchingRules().Find(*node.op);
+    if (rule != nullptr && !node.op->Has(kRandom) && storages_.HasAny(node.args)) {
       KeepAssertions(node);
       if (const std::optional<Value> made = (*rule)(*this, *node.op, node.args)) {
         return Bind(node, call, *made);

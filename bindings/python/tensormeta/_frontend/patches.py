@@ -102,10 +102,3 @@ def _call_script_method(method: Any, /, *args: Any, **kwargs: Any) -> Any:
     raise UnsupportedError(
         f"{method.name}() belongs to a TorchScript module: trace the module it was made from"
     )
-
-
-@patch(*private.VMAP_ENTRY)
-def _enter_vmap(*args: Any, **kwargs: Any) -> Any:
-    raise UnsupportedError(
-        f"torch.vmap is not supported: write the batch dimension out{_core.whereabouts()}"
-    )

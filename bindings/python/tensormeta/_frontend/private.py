@@ -66,7 +66,6 @@ find("torch.compiler:_is_compiling_flag")
 # Where torch.compiler.is_compiling() reads its answer.
 COMPILING_FLAG = (torch.compiler, "_is_compiling_flag")
 
-find("torch._functorch.vmap:_process_batched_inputs")
 find("torch._higher_order_ops.associative_scan:associative_scan")
 ASSOCIATIVE_SCAN = (find("torch._higher_order_ops.associative_scan:"), "associative_scan")
 find("torch._higher_order_ops.associative_scan:generic_associative_scan")
@@ -74,8 +73,8 @@ GENERIC_ASSOCIATIVE_SCAN = (ASSOCIATIVE_SCAN[0], "generic_associative_scan")
 find("torch._higher_order_ops.utils:_hop_compile_and_call")
 # How torch's control-flow functions reach their operators.
 COMPILE_AND_CALL = (find("torch._higher_order_ops.utils:"), "_hop_compile_and_call")
-# The first step of torch.vmap.
-VMAP_ENTRY = (find("torch._functorch.vmap:"), "_process_batched_inputs")
+# The steps of torch.vmap as exported programs call them. Older versions do not export it.
+EXPORTED_VMAP = sys.modules.get("torch._functorch.predispatch")
 
 defines_setup_context = find("torch.autograd.function:_is_setup_context_defined")
 find("torch.utils.checkpoint:_checkpoint_without_reentrant_generator")
@@ -116,6 +115,12 @@ def generated_function_name(overload: Any) -> str:
 def autograd_functions(registration: Any) -> tuple[Any, Any]:
     """The setup_context and the backward that register_autograd was given."""
     return registration._setup_context_fn, registration._backward_fn
+
+
+def vmap_step(name: str) -> tuple[Any, str]:
+    """The module in which torch.vmap looks up one of its steps, and that name."""
+    find(f"torch._functorch.vmap:{name}")
+    return sys.modules["torch._functorch.vmap"], name
 
 
 def has_compiler() -> bool:

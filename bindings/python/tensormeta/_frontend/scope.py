@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from .. import _core
-from . import patches, private
+from . import patches, private, vmap  # noqa: F401  The last adds its patches.
 from .tensor import MODE
 
 # How far to look for modules: enough for `lambda x: pipeline.stages["encoder"](x)`.

@@ -15,6 +15,7 @@ from torch.export.graph_signature import InputKind
 
 from .. import _core
 from .._errors import MetaError, MetaTypeError, UnsupportedError
+from .._frontend import patches
 from .._proxies.switches import autocast, data_dependent_shapes
 from .._proxies.values import map_leaves
 from .tracing import infer
@@ -85,7 +86,7 @@ class _Inference(fx.Interpreter):
             return _STRUCTURAL[name](*args, **kwargs)
         if name and "::" not in name:
             args = map_leaves(_interpreted, args)
-        return target(*args, **kwargs)
+        return patches.in_place_of(target)(*args, **kwargs)
 
 
 def _interpreted(value: Any) -> Any:
