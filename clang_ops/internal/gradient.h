@@ -138,6 +138,8 @@ struct GradientRule {
 bool NeedsGradientRule(const OpBase& op);
 TM_RULE_TABLE(GradientRules, GradientRule, NeedsGradientRule);
 
+inline constexpr std::string_view kNoneInEager = "eager has none either";
+
 // The rule for this call. If there is none, differentiate its children, or for a leaf call
 // FailNoGradient. In-place and out= forms have none: their children are the plain op and a write.
 const GradientRule* FindGradientRule(const OpBase& op, Values args);

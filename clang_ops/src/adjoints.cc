@@ -1,9 +1,10 @@
 #include "clang_ops/internal/adjoints.h"
 
+#include <algorithm>
+
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/prims/convolution.h"
 #include "tensormeta/prims/copies.h"
-#include "tensormeta/prims/indexing.h"
 #include "tensormeta/prims/views.h"
 
 namespace tensormeta::clang {
@@ -86,12 +87,25 @@ Tensor ConvolutionWeightAdjoint(const Tensor& grad, SymInts shape, const Tensor&
                                 const ConvolutionWindows& windows) {
   const auto& [stride, padding, dilation, transposed, groups] = windows;
   if (grad.numel().Is(0) || input.numel().Is(0)) return Full(shape, 0, grad);
-  const Tensor& image = transposed ? grad : input;
   const Tensor& kernel = transposed ? input : grad;
+  Tensor image = transposed ? grad : input;
+  // Elements that no window reached are cut off first, since they would widen the result.
+  Shape margin = ToShape(padding);
+  Shape at_end;
+  for (size_t i = 0; i < stride.size(); ++i) {
+    const SymInt span = dilation[i] * (shape[i + 2] - 1) + 1;
+    const SymInt reached = (kernel.shape()[i + 2] - 1) * stride[i] + span;
+    at_end.push_back(reached - padding[i] - image.shape()[i + 2]);
+  }
+  if (std::ranges::all_of(at_end, &SymInt::is_constant) && !Identical(at_end, padding) &&
+      std::ranges::all_of(padding, &SymInt::is_constant)) {
+    image = pad(image, padding, at_end);
+    margin = Shape(stride.size());
+  }
   const Tensor by_group = unflatten(image, 1, {groups, shape[1]});
   const Tensor left = flatten(transpose(by_group, 0, 2), 1, 2);
   const Tensor product = prims::convolution(left, transpose(kernel, 0, 1), std::nullopt, dilation,
-                                            padding, stride, false, Shape(stride.size()), groups);
+                                            margin, stride, false, Shape(stride.size()), groups);
   return Cropped(transpose(product, 0, 1), shape);
 }
 

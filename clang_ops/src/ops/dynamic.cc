@@ -141,7 +141,7 @@ TM_GRADIENT(prims::dynamic_update_slice, [](const Backward& out, const Tensor& /
                   [&] { return prims::dynamic_slice(out.grad, starts, update.shape()); });
 });
 TM_NO_RULE(GradientRules, "the result holds positions", prims::nonzero);
-TM_NO_RULE(GradientRules, "eager has none either", prims::unique);
+TM_NO_RULE(GradientRules, kNoneInEager, prims::unique);
 TM_NO_RULE(GradientRules, "the result is a number", prims::item);
 
 namespace {

@@ -66,6 +66,7 @@ TM_OPINFOS(foreach) {
                "eager finds no kernel before it asks whether complex numbers have an order");
   }
   Info("_foreach_pow").Samples({Text("2, ", positive)});
+  Info("_foreach_neg_").Error(kRuntime, "(complex64[2]{conj})", "no conjugate view");
   Info("_foreach_add")
       .Error(kRuntime, "(), 1", "at least one tensor")
       .Error(kRuntime, "([2], [3]), (1, 2, 3)", "an item for each")

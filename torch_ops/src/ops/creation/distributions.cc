@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "nested/rules.h"
 #include "pointwise.h"
@@ -166,6 +167,17 @@ Tensor OnePerElement(const Tensor& self) {
   return Tensor(self.shape(), self.dtype(), self.device());
 }
 
+// The derivative of each sample with respect to its parameter, at a fixed quantile.
+Tensor GammaSlope(const Tensor& self, const Tensor& output) {
+  CheckGradient(output, self, self.shape());
+  return OnePerElement(self);
+}
+
+Tensor DirichletSlope(const Tensor& x, const Tensor& alpha, const Tensor& total) {
+  CheckGradient(total, x, x.shape());
+  return GammaSlope(x, alpha);
+}
+
 Tensor Binomial(const Tensor& count, const Tensor& prob) {
   TM_CHECK_VALUE(IsFloating(count.dtype()) && IsFloating(prob.dtype()),
                  "count and prob must be floating point, not ", count.dtype(), " and ",
@@ -214,6 +226,9 @@ TM_OP(binomial, Binomial, "binomial(count, prob)", kRandom | kLeaf);
 TM_OP(standard_gamma, OnePerElement, "_standard_gamma(self)", kRandom | kLeaf, kFullFloats);
 TM_OP(sample_dirichlet, OnePerElement, "_sample_dirichlet(self)", kRandom | kLeaf, kFullFloats);
 
+TM_OP(standard_gamma_grad, GammaSlope, "_standard_gamma_grad(self, output)", kLeaf, kFullFloats);
+TM_OP(dirichlet_grad, DirichletSlope, "_dirichlet_grad(x, alpha, total)", kLeaf, kFullFloats);
+
 TM_ALIAS("Tensor.uniform_", "aten.uniform_");
 TM_ALIAS("Tensor.cauchy_", "aten.cauchy_");
 TM_ALIAS("Tensor.log_normal_", "aten.log_normal_");
@@ -227,5 +242,18 @@ TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma, sample_dirichlet);
 TM_RULE(BatchingRules, batching::Loop, binomial, multinomial);
+
+// As in eager, no gradient passes through these draws: torch.distributions reparameterises itself.
+TM_GRADIENT(normal, [](const Backward& out, const Operand& mean, const Operand& std) {
+  return out.Each([&] { return ZerosLike(mean.tensor()); },
+                  [&] { return ZerosLike(std.tensor()); });
+});
+TM_GRADIENT(poisson, ZeroGradient);
+TM_GRADIENT(standard_gamma, [](const Backward& out, const Tensor& self) {
+  return out.grad * standard_gamma_grad(self, out.value);
+});
+TM_NO_RULE(GradientRules, "the result holds positions", multinomial);
+TM_NO_RULE(GradientRules, kNoneInEager, binomial, sample_dirichlet, standard_gamma_grad,
+           dirichlet_grad);
 
 }  // namespace tensormeta::torch

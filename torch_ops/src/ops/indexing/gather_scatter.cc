@@ -1,9 +1,11 @@
 #include "tensormeta/torch_ops/gather_scatter.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "advanced_index.h"
 #include "autocast_tables.h"
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "family.h"
 #include "overlap.h"
@@ -83,11 +85,29 @@ void CheckReducible(const Tensor& self, std::string_view reduce) {
   if (reduce == "mean") CheckDType(self.dtype(), kNumbers);
 }
 
+// A start that takes no gradient and never wins. As in eager, an element that is left out still
+// counts among the equal extremes that share the gradient.
+Tensor StartOfExtreme(const Tensor& self, int64_t dim, const Tensor& index, const Operand& source,
+                      std::string_view reduce) {
+  Tensor replacements;
+  {
+    const Scoped no_grad(context.grad_enabled, false);
+    const double loser = (reduce == "amax" ? -1 : 1) * std::numeric_limits<double>::infinity();
+    const Tensor cleared = clang::scatter(self, dim, index, loser);
+    const Tensor is_tied = clang::eq(self, clang::scatter(cleared, dim, index, source, reduce));
+    replacements = clang::gather(clang::where(is_tied, self, loser), dim, index);
+  }
+  return clang::scatter(self, dim, index, replacements);
+}
+
 // `reduce` is one of clang::scatter's, or "mean".
 Tensor Reduced(const Tensor& self, int64_t dim, const Tensor& index, const Operand& source,
                std::string_view reduce, bool include_self) {
   Tensor start = self;
-  if (!include_self) {
+  if (!include_self && IsExtreme(reduce) && source.is_tensor() &&
+      IsDifferentiated(self, source.tensor())) {
+    start = StartOfExtreme(self, dim, index, source, reduce);
+  } else if (!include_self) {
     // Any one of the candidates is as good a start for an extreme as an infinity.
     start =
         clang::scatter(self, dim, index, IsExtreme(reduce) ? source : Operand(reduce == "prod"));
@@ -242,6 +262,16 @@ void CheckBoolReduction(Values args) {
               "CUDA reduces bool tensors only by 'sum': convert them to uint8");
 }
 
+// A position that is named twice is filled once.
+Gradients IndexFillGradient(const Backward& out, const Tensor& /*self*/, int64_t dim,
+                            const Tensor& index, const Operand& /*value*/) {
+  const auto of_value = [&] {
+    const Tensor none = clang::full(out.grad.shape(), false, kBool, out.grad.device());
+    return clang::where(index_fill(none, dim, index, true), out.grad, 0);
+  };
+  return out.Each([&] { return index_fill(out.grad, dim, index, 0); }, kNoGradient, of_value);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(gather_scatter);
@@ -271,5 +301,10 @@ TM_OP(index_fill, IndexFill, "index_fill(self, dim, index, value)",
 TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, scatter_add);
 TM_RULE(AutocastRules, {.cpu = Cast::kWidest}, index_copy);
 TM_RULE(CudaRules, {.check = CheckBoolReduction}, scatter_reduce);
+
+TM_GRADIENT(index_fill, IndexFillGradient);
+TM_GRADIENT_IF(
+    gather, [](const Tensor&, int64_t, const Tensor&, bool sparse_grad) { return sparse_grad; },
+    [](const Backward& out) -> Tensor { out.NotImplemented("sparse_grad=True"); });
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/sorting.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "nested/rules.h"
 #include "reducing.h"
 #include "tensormeta/prims/reductions.h"
@@ -203,5 +204,8 @@ TM_OP(nanquantile, Quantile<true>,
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, quantile, nanquantile);
 TM_RULE(NestedRules, nested::AlongDim, sort, sort_stable, argsort, argsort_stable, topk);
+
+TM_GRADIENT(median, SharedAmongEqual);
+TM_GRADIENT(nanmedian, SharedAmongEqual);
 
 }  // namespace tensormeta::torch

@@ -2,7 +2,9 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "matrices.h"
+#include "matrix_gradients.h"
 #include "prims/internal/flop_rules.h"
 
 namespace tensormeta::torch {
@@ -168,5 +170,13 @@ TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
 
 TM_RULE(BatchingRules, batching::Matrices, this_family);
+
+TM_GRADIENT(linalg_cholesky_ex, gradient_of::Cholesky);
+TM_GRADIENT(linalg_lu_factor_ex, gradient_of::LuFactor);
+TM_GRADIENT(lu_unpack, gradient_of::LuUnpack);
+TM_GRADIENT(linalg_qr, gradient_of::Qr);
+TM_GRADIENT(linalg_householder_product, gradient_of::HouseholderProduct);
+TM_GRADIENT(ormqr, gradient_of::Ormqr);
+TM_NO_RULE(GradientRules, kNoneInEager, geqrf, linalg_ldl_factor_ex);
 
 }  // namespace tensormeta::torch

@@ -2,9 +2,11 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "matrices.h"
 #include "nested/rules.h"
+#include "regroup.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -203,6 +205,19 @@ Tensor AccumulateAs(const Tensor& self, const Tensor& first, const Tensor& secon
 constexpr Trait kExact = kOut | kExactOut;
 constexpr Trait kForms = kMethod | kExact;
 
+// The weight's gradient is one product, which has the weight's layout.
+Gradients LinearGradient(const Backward& out, const Tensor& input, const Tensor& weight,
+                         const MaybeTensor& /*bias*/) {
+  const auto rows = [](const Tensor& a) {
+    return Regrouped(a, {Product(a.shape().first(a.rank() - 1)), a.size(-1)});
+  };
+  const auto of_weight = [&] {
+    const Tensor columns = clang::transpose(rows(out.grad));
+    return mm(columns, Conj(rows(input)));
+  };
+  return out.Each([&] { return matmul(out.grad, Conj(weight)); }, of_weight, out.grad);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(matmul);
@@ -245,5 +260,10 @@ TM_RULE(CudaRules, {.lacks = kInts | kFloat8s}, matmul, rmatmul, mm, bmm, mv, do
         addmm, addmv, addbmm, baddbmm);
 
 TM_RULE(BatchingRules, batching::OverLastDims, linear);
+
+TM_GRADIENT_IF(
+    linear,
+    [](const Tensor&, const Tensor& weight, const MaybeTensor&) { return weight.rank() == 2; },
+    LinearGradient);
 
 }  // namespace tensormeta::torch

@@ -7,7 +7,9 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "matrices.h"
+#include "matrix_gradients.h"
 #include "prims/internal/flop_rules.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
@@ -292,5 +294,17 @@ TM_NO_RULE(FlopRules, kRoutineChoosesSteps, this_family);
 TM_RULE(BatchingRules, batching::Matrices, this_family);
 // Which of its results are empty depends on the rank of its operands.
 TM_RULE(BatchingRules, batching::Loop, linalg_lstsq);
+
+TM_GRADIENT(linalg_inv_ex, gradient_of::Inverse);
+TM_GRADIENT(cholesky_inverse, gradient_of::CholeskyInverse);
+TM_GRADIENT(det_kernel, gradient_of::Det);
+TM_GRADIENT(slogdet_kernel, gradient_of::SLogDet);
+TM_GRADIENT(solve_kernel, gradient_of::Solve);
+TM_GRADIENT(linalg_solve_triangular, gradient_of::SolveTriangular);
+TM_GRADIENT(triangular_solve, gradient_of::TriangularSolve);
+TM_GRADIENT(cholesky_solve, gradient_of::CholeskySolve);
+TM_GRADIENT(linalg_lu_solve, gradient_of::LuSolve);
+TM_GRADIENT(linalg_lstsq, gradient_of::LeastSquares);
+TM_NO_RULE(GradientRules, kNoneInEager, linalg_ldl_solve);
 
 }  // namespace tensormeta::torch

@@ -5,8 +5,10 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "matrices.h"
+#include "matrix_gradients.h"
 #include "prims/internal/flop_rules.h"
 #include "tensormeta/torch_ops/norms.h"
 #include "tensormeta/torch_ops/solvers.h"
@@ -233,5 +235,11 @@ TM_RULE(CudaRules, {.order = Order::kRowMajor, .ordered = 1}, linalg_eig);
 TM_RULE(CudaRules, {.order = Order::kRowMajor, .ordered = 2}, svd_kernel);
 
 TM_RULE(BatchingRules, batching::Matrices, this_family);
+
+TM_GRADIENT(linalg_eig, gradient_of::Eig);
+TM_GRADIENT(eigh_kernel, gradient_of::Eigh);
+TM_GRADIENT(svd_kernel, gradient_of::Svd);
+TM_GRADIENT(linalg_pinv, gradient_of::Pinv);
+TM_GRADIENT(matrix_exp, gradient_of::MatrixExp);
 
 }  // namespace tensormeta::torch

@@ -1,11 +1,9 @@
+// The backward ops of convolution, max pooling and embeddings.
 #include "tensormeta/torch_ops/backward.h"
 
-#include <array>
-
-#include "autocast_tables.h"
-#include "clang_ops/internal/batching.h"
+#include "backward_ops.h"
+#include "clang_ops/internal/adjoints.h"
 #include "family.h"
-#include "prims/internal/flop_rules.h"
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/prims/convolution.h"
@@ -15,83 +13,85 @@
 namespace tensormeta::torch {
 namespace {
 
-std::array<bool, 3> ReadMask(Scalars mask) {
-  TM_CHECK(mask.size() == 3, "output_mask must have 3 entries, not ", mask.size());
-  return {Guard(ToSymBool(mask[0])), Guard(ToSymBool(mask[1])), Guard(ToSymBool(mask[2]))};
-}
-
-void CheckGradient(const Tensor& gradient, const Tensor& input, SymInts output_shape) {
-  CheckSameDType(gradient, input, "the gradient and the input");
-  CheckSameDevice(gradient, input, "the gradient and the input");
-  TM_CHECK(Equal(gradient.shape(), output_shape), "the gradient must have the output's shape, ",
-           output_shape, ", not ", gradient.shape());
-}
-
-// The shape of a forward op's result, without recording that op.
-template <class Forward, class... Args>
-Shape OutputShape(const Forward& forward, const Args&... args) {
-  const Scoped<Recorder*> unrecorded(context.recorder, nullptr);
-  return ToShape(forward(args...).shape());
-}
-
-Tensor NewLike(const Tensor& a, MemoryFormat format) {
-  return Tensor::Strided(a.shape(), FormatStrides(a.shape(), format), a.dtype(), a.device());
-}
-
-Tensor AdaptiveAvgPoolBackward(const Tensor& grad_output, const Tensor& self) {
-  CheckImageRank(grad_output, 2);
-  CheckImageRank(self, 2);
-  CheckLastNotEmpty(grad_output, 3);
-  CheckGradient(grad_output, self, WithSpatial(self, grad_output.shape().last(2)));
-  return NewLike(self, SuggestedFormat(self));
-}
-
-Tensor AvgPoolBackward(const Tensor& grad_output, const Tensor& self, SymInts kernel_size,
-                       SymInts stride, SymInts padding, bool ceil_mode, bool count_include_pad,
-                       std::optional<SymInt> divisor_override) {
-  CheckGradient(grad_output, self,
-                OutputShape(nn::avg_pool2d, self, kernel_size, stride, padding, ceil_mode,
-                            count_include_pad, divisor_override));
-  return NewLike(self, SuggestedFormat(self));
-}
-
-Tensor MaxPoolBackward(const Tensor& grad_output, const Tensor& self, SymInts kernel_size,
-                       SymInts stride, SymInts padding, SymInts dilation, bool ceil_mode,
-                       const Tensor& indices) {
-  CheckGradient(grad_output, self,
-                OutputShape(max_pool2d, self, kernel_size, stride, padding, dilation, ceil_mode));
-  CheckDType(indices.dtype(), kInt64, "indices");
-  CheckSameShape(indices, grad_output, "indices and the gradient");
-  CheckSameDevice(indices, grad_output, "indices and the gradient");
-  const auto planes = [](const Tensor& a) {
-    return Joined(a.shape().first(a.rank() - 2), {a.size(-2) * a.size(-1)});
-  };
-  const Tensor sums = prims::scatter(clang::Full(planes(self), 0, self), self.rank() - 2,
-                                     Regrouped(indices, planes(indices)),
-                                     Regrouped(grad_output, planes(indices)), "sum");
-  return WithFormat(Regrouped(sums, self.shape()), SuggestedFormat(self));
-}
-
 TensorTriple ConvolutionBackward(const Tensor& grad_output, const Tensor& input,
                                  const Tensor& weight, std::optional<SymInts> /*bias_sizes*/,
                                  SymInts stride, SymInts padding, SymInts dilation, bool transposed,
                                  SymInts output_padding, SymInt groups, Scalars output_mask) {
-  const auto [for_input, for_weight, for_bias] = ReadMask(output_mask);
+  const Dims wanted = ReadMask(output_mask, 3);
   const int64_t count = weight.rank() - 2;
   TM_CHECK(count >= 1, "weight must have at least 3 dimensions, not ", weight.rank());
   const Shape steps = PerDim(stride, count, "stride");
+  const Shape margins = PerDim(padding, count, "padding");
+  const Shape spacing = PerDim(dilation, count, "dilation");
   const Shape extra = PerDim(output_padding, count, "output_padding");
-  CheckGradient(
-      grad_output, input,
-      prims::ConvolutionShape(input, weight, std::nullopt, steps, PerDim(padding, count, "padding"),
-                              PerDim(dilation, count, "dilation"), transposed, extra, groups));
+  Shape shape = prims::ConvolutionShape(input, weight, std::nullopt, steps, margins, spacing,
+                                        transposed, extra, groups);
+  const SymInt channels = shape[1];
+  // Eager gives no channels for none.
+  if (input.size(1).Is(0)) shape[1] = 0;
+  CheckGradient(grad_output, input, shape);
+  const clang::ConvolutionWindows windows = {steps, margins, spacing, transposed, groups};
   const bool channels_last = ConvolvesChannelsLast(input, weight, steps, extra, groups);
-  const auto gradient_of = [&](const Tensor& a) {
-    if (!channels_last) return Tensor::Contiguous(a, a.dtype());
-    return Tensor::Strided(a.shape(), ChannelsLastStrides(a), a.dtype(), a.device());
+
+  TensorTriple results;
+  auto& [of_input, of_weight, of_bias] = results;
+  if (wanted[0] != 0) {
+    of_input = WithChannelsLastIf(
+        channels_last, clang::ConvolutionInputAdjoint(grad_output, input.shape(), weight, windows));
+  }
+  if (wanted[1] != 0) {
+    of_weight = WithChannelsLastIf(channels_last, clang::ConvolutionWeightAdjoint(
+                                                      grad_output, weight.shape(), input, windows));
+  }
+  if (wanted[2] != 0) {
+    of_bias = shape[1].Is(0) ? clang::Full({channels}, 0, input)
+                             : clang::sum(grad_output, OtherDims(input.rank(), {1}));
+  }
+  return results;
+}
+
+// Adds each gradient at its index, which counts through the last `count` dimensions.
+Tensor AtIndices(const Tensor& grad_output, const Tensor& self, const Tensor& indices,
+                 int64_t count) {
+  CheckImageRank(self, count);
+  CheckImageRank(grad_output, count);
+  CheckGradient(grad_output, self, WithSpatial(self, grad_output.shape().last(count)));
+  CheckDType(indices.dtype(), kInt64, "indices");
+  CheckSameShape(indices, grad_output, "indices and the gradient");
+  CheckSameDevice(indices, grad_output, "indices and the gradient");
+  const auto planes = [&](const Tensor& a) {
+    return Joined(a.shape().first(a.rank() - count), {Product(a.shape().last(count))});
   };
-  return {for_input ? gradient_of(input) : Tensor(), for_weight ? gradient_of(weight) : Tensor(),
-          for_bias ? Tensor({grad_output.size(1)}, input.dtype(), input.device()) : Tensor()};
+  const Tensor positions = Regrouped(indices, planes(indices));
+  const Tensor sums =
+      clang::GatherAdjoint(Regrouped(grad_output, planes(indices)), planes(self), -1, positions);
+  return Regrouped(sums, self.shape());
+}
+
+template <int64_t kCount>
+Tensor MaxPoolBackward(const Tensor& grad_output, const Tensor& self, SymInts kernel_size,
+                       SymInts stride, SymInts padding, SymInts dilation, bool ceil_mode,
+                       const Tensor& indices) {
+  const auto& pool = kCount == 2 ? max_pool2d : max_pool3d;
+  CheckGradient(grad_output, self,
+                OutputShape(pool, self, kernel_size, stride, padding, dilation, ceil_mode));
+  return WithFormat(AtIndices(grad_output, self, indices, kCount), SuggestedFormat(self));
+}
+
+template <int64_t kCount>
+Tensor AdaptiveMaxPoolBackward(const Tensor& grad_output, const Tensor& self,
+                               const Tensor& indices) {
+  return WithFormat(AtIndices(grad_output, self, indices, kCount),
+                    kCount == 2 ? SuggestedFormat(self) : MemoryFormat::kContiguous);
+}
+
+template <int64_t kCount>
+Tensor FractionalMaxPoolBackward(const Tensor& grad_output, const Tensor& self,
+                                 SymInts /*kernel_size*/, SymInts output_size,
+                                 const Tensor& indices) {
+  CheckImageRank(self, kCount);
+  CheckGradient(grad_output, self, WithSpatial(self, PerDim(output_size, kCount, "output_size")));
+  return AtIndices(grad_output, self, indices, kCount);
 }
 
 Tensor EmbeddingBackward(const Tensor& grad_output, const Tensor& indices, SymInt num_weights,
@@ -116,134 +116,117 @@ Tensor EmbeddingBackward(const Tensor& grad_output, const Tensor& indices, SymIn
   return clang::convert(prims::index_put(zeros, {positions}, rows, true), grad_output.dtype());
 }
 
-// For an input that was normalised over `dims`, given the gradient of the normalised values.
-Tensor NormInputGradient(const Tensor& gradient, const Tensor& normalised, const Tensor& rstd,
-                         Ints dims) {
-  return rstd * (gradient - clang::mean(gradient, dims, true) -
-                 normalised * clang::mean(gradient * normalised, dims, true));
+void CheckDense(bool sparse) {
+  TM_CHECK_AS(kUnsupported, !sparse, "sparse gradients are not supported: pass sparse=False");
 }
 
-Tensor Statistic(const Tensor& a, const Tensor& input, SymInts shape, std::string_view name) {
-  CheckSameDevice(a, input, "the tensors");
-  TM_CHECK(a.numel() == Product(shape), name, " must have ", Product(shape), " elements, not ",
-           a.numel());
-  TM_CHECK(a.dtype() == input.dtype() || a.dtype() == ComputeType(input.dtype()), name,
-           " must have the input's dtype, not ", a.dtype());
-  return clang::Widen(Regrouped(a, shape));
+Tensor AnyEmbeddingBackward(const Tensor& grad, const Tensor& indices, SymInt num_weights,
+                            SymInt padding_idx, bool scale_grad_by_freq, bool sparse) {
+  CheckDense(sparse);
+  return embedding_dense_backward(grad, indices, num_weights, padding_idx, scale_grad_by_freq);
 }
 
-Tensor Finished(const Tensor& a, SymInts shape, DType dtype,
-                MemoryFormat format = MemoryFormat::kContiguous) {
-  return WithFormat(Regrouped(clang::convert(a, dtype), shape), format);
+// The bag of each index. The forward pass leaves `offset2bag` empty where it did not need it.
+Tensor BagOfEach(const Tensor& indices, const Tensor& offsets, const Tensor& offset2bag) {
+  TM_CHECK(indices.rank() == 1 && offsets.rank() == 1, "indices and offsets must be vectors");
+  if (!offset2bag.numel().Is(0)) return offset2bag;
+  const SymInt length = indices.size(0);
+  const Tensor none = clang::full({length + 1}, 0, kInt64, indices.device());
+  const Tensor started = clang::cumsum(clang::scatter(none, 0, offsets, 1, "sum"), 0);
+  return clang::narrow(started, 0, 0, length) - 1;
 }
 
-TensorTriple LayerNormBackward(const Tensor& grad_out, const Tensor& input,
-                               SymInts normalized_shape, const Tensor& mean, const Tensor& rstd,
-                               const MaybeTensor& weight, const MaybeTensor& bias,
-                               Scalars output_mask) {
-  const auto [for_input, for_weight, for_bias] = ReadMask(output_mask);
-  const int64_t outer = input.rank() - std::ssize(normalized_shape);
-  TM_CHECK(!normalized_shape.empty() && outer >= 0 &&
-               Require(Equal(input.shape().subspan(outer), normalized_shape)),
-           "the input's shape must end with normalized_shape");
-  TM_CHECK((weight || !for_weight) && (bias || !for_bias),
-           "output_mask asks for the gradient of a weight or bias that is None");
-  CheckGradient(grad_out, input, input.shape());
-  const SymInt rows = Product(input.shape().first(outer));
-  const SymInt width = Product(normalized_shape);
-  const Tensor scale = Statistic(rstd, input, {rows, 1}, "rstd");
-  const Tensor x = clang::Widen(Regrouped(input, {rows, width}));
-  const Tensor normalised = (x - Statistic(mean, input, {rows, 1}, "mean")) * scale;
-  const Tensor gradient = clang::Widen(Regrouped(grad_out, {rows, width}));
-  const Tensor scaled = weight ? gradient * Statistic(*weight, input, {width}, "weight") : gradient;
+// The gradient of the bag of each index. One that is past the last bag gets zeros.
+Tensor OfEachIndex(const Tensor& grad, const Tensor& indices, const Tensor& bags) {
+  TM_CHECK(grad.rank() == 2, "the gradient must have a row for each bag, not shape ", grad.shape());
+  CheckSameShape(indices, bags, "indices and offset2bag");
+  return clang::take(PaddedAlong(grad, 0, 0, 1), 0, bags);
+}
 
-  TensorTriple results;
-  auto& [of_input, of_weight, of_bias] = results;
-  if (for_input) {
-    of_input =
-        Finished(NormInputGradient(scaled, normalised, scale, {1}), input.shape(), input.dtype());
+Tensor DenseBagBackward(const Tensor& grad, const Tensor& indices, const Tensor& offset2bag,
+                        const Tensor& bag_size, const Tensor& maximum_indices, SymInt num_weights,
+                        bool scale_grad_by_freq, int64_t mode,
+                        const MaybeTensor& per_sample_weights, SymInt padding_idx) {
+  constexpr int64_t kMean = 1;
+  constexpr int64_t kMax = 2;
+  if (mode == kMax) {
+    CheckSameShape(grad, maximum_indices, "the gradient and maximum_indices");
+    const Tensor is_filled = clang::unsqueeze(clang::gt(bag_size, 0), {1});
+    const Tensor rows = clang::where(is_filled, maximum_indices, 0);
+    return clang::GatherAdjoint(clang::where(is_filled, grad, 0), {num_weights, grad.size(1)}, 0,
+                                rows);
   }
-  if (for_weight) {
-    of_weight = Finished(clang::sum(gradient * normalised, {0}), normalized_shape, weight->dtype());
-  }
-  if (for_bias) of_bias = Finished(clang::sum(gradient, {0}), normalized_shape, bias->dtype());
-  return results;
+  const Tensor each =
+      mode == kMean ? grad / clang::unsqueeze(clang::maximum(bag_size, 1), {1}) : grad;
+  Tensor rows = OfEachIndex(each, indices, offset2bag);
+  if (per_sample_weights) rows = rows * clang::unsqueeze(*per_sample_weights, {1});
+  return EmbeddingBackward(rows, indices, num_weights, padding_idx, scale_grad_by_freq);
 }
 
-TensorTriple GroupNormBackward(const Tensor& grad_out, const Tensor& input, const Tensor& mean,
-                               const Tensor& rstd, const MaybeTensor& weight, SymInt batch,
-                               SymInt channels, SymInt area, SymInt groups, Scalars output_mask) {
-  const auto [for_input, for_weight, for_bias] = ReadMask(output_mask);
-  CheckShape({batch, channels, area});
-  TM_CHECK(Require(groups > 0) && Require(Mod(channels, groups) == 0), "group (", groups,
-           ") must be a positive divisor of C (", channels, ")");
-  TM_CHECK(input.numel() == batch * channels * area, "the input must have N * C * HxW elements");
-  TM_CHECK(weight || !(for_weight || for_bias),
-           "output_mask asks for the gradient of a weight or bias, and weight is None");
-  CheckGradient(grad_out, input, input.shape());
-  const Shape grouped = {batch, groups, FloorDiv(channels, groups), area};
-  const Tensor scale = Statistic(rstd, input, {batch, groups, 1, 1}, "rstd");
-  const Tensor x = clang::Widen(Regrouped(input, grouped));
-  const Tensor normalised = (x - Statistic(mean, input, scale.shape(), "mean")) * scale;
-  const Tensor gradient = clang::Widen(Regrouped(grad_out, grouped));
-  const Tensor scaled =
-      weight ? gradient * Statistic(*weight, input, {groups, grouped[2], 1}, "weight") : gradient;
-
-  TensorTriple results;
-  auto& [of_input, of_weight, of_bias] = results;
-  if (for_input) {
-    of_input = Finished(NormInputGradient(scaled, normalised, scale, {2, 3}), input.shape(),
-                        input.dtype(), SuggestedFormat(input));
-  }
-  if (for_weight) {
-    of_weight = Finished(clang::sum(gradient * normalised, {0, 3}), {channels}, weight->dtype());
-  }
-  if (for_bias) of_bias = Finished(clang::sum(gradient, {0, 3}), {channels}, weight->dtype());
-  return results;
+Tensor BagBackward(const Tensor& grad, const Tensor& indices, const Tensor& offsets,
+                   const Tensor& offset2bag, const Tensor& bag_size, const Tensor& maximum_indices,
+                   SymInt num_weights, bool scale_grad_by_freq, int64_t mode, bool sparse,
+                   const MaybeTensor& per_sample_weights, SymInt padding_idx) {
+  CheckDense(sparse);
+  return DenseBagBackward(grad, indices, BagOfEach(indices, offsets, offset2bag), bag_size,
+                          maximum_indices, num_weights, scale_grad_by_freq, mode,
+                          per_sample_weights, padding_idx);
 }
 
-SymInt CountConvolutionBackward(Values args, const Value& result) {
-  const std::vector<Value> gradients = result.Items();
-  const int count = (gradients[0].is_tensor() ? 1 : 0) + (gradients[1].is_tensor() ? 1 : 0);
-  return count * MultiplyAddsOfConvolution(args[1].tensor(), args[2].tensor(), args[0].tensor(),
-                                           args[7].integer() != 0);
+Tensor SampleWeightsBackward(const Tensor& grad, const Tensor& weight, const Tensor& indices,
+                             const Tensor& offsets, const Tensor& offset2bag, int64_t mode,
+                             SymInt padding_idx) {
+  TM_CHECK(mode == 0, "per_sample_weights goes only with mode 0, which sums");
+  const Tensor rows = OfEachIndex(grad, indices, BagOfEach(indices, offsets, offset2bag));
+  const Tensor products = clang::sum(rows * clang::take(weight, 0, indices), {1});
+  return clang::where(clang::eq(indices, padding_idx), 0, products);
 }
 
 }  // namespace
 
 TM_TORCH_FAMILY(backward);
 
-TM_OP(adaptive_avg_pool2d_backward, AdaptiveAvgPoolBackward,
-      "aten::_adaptive_avg_pool2d_backward(grad_output, self)", kLeaf, kFloats);
-TM_OP(avg_pool2d_backward, AvgPoolBackward,
-      "aten::avg_pool2d_backward(grad_output, self, kernel_size, stride, padding, ceil_mode, "
-      "count_include_pad, divisor_override)",
-      kLeaf, kFloats | kInt64);
-TM_OP(max_pool2d_with_indices_backward, MaxPoolBackward,
-      "aten::max_pool2d_with_indices_backward(grad_output, self, kernel_size, stride, padding, "
-      "dilation, ceil_mode, indices)",
-      kOwnLayout, kFloats);
 TM_OP(convolution_backward, ConvolutionBackward,
       "aten::convolution_backward(grad_output, input, weight, bias_sizes, stride, padding, "
       "dilation, transposed, output_padding, groups, output_mask)",
-      kLeaf, kFloats);
+      kOwnLayout, kFloats);
+
+#define TM_MAX "(grad_output, self, kernel_size, stride, padding, dilation, ceil_mode, indices)"
+#define TM_FRACTIONAL "(grad_output, self, kernel_size, output_size, indices)"
+TM_OP(max_pool2d_with_indices_backward, MaxPoolBackward<2>,
+      "aten::max_pool2d_with_indices_backward" TM_MAX, kOwnLayout, kFloats);
+TM_OP(max_pool3d_with_indices_backward, MaxPoolBackward<3>,
+      "aten::max_pool3d_with_indices_backward" TM_MAX, kOwnLayout, kFloats);
+TM_OP(adaptive_max_pool2d_backward, AdaptiveMaxPoolBackward<2>,
+      "aten::adaptive_max_pool2d_backward(grad_output, self, indices)", kOwnLayout, kFloats);
+TM_OP(adaptive_max_pool3d_backward, AdaptiveMaxPoolBackward<3>,
+      "aten::adaptive_max_pool3d_backward(grad_output, self, indices)", kOwnLayout, kFloats);
+TM_OP(fractional_max_pool2d_backward, FractionalMaxPoolBackward<2>,
+      "aten::fractional_max_pool2d_backward" TM_FRACTIONAL, kPlain, kFloats);
+TM_OP(fractional_max_pool3d_backward, FractionalMaxPoolBackward<3>,
+      "aten::fractional_max_pool3d_backward" TM_FRACTIONAL, kPlain, kFloats);
+
 TM_OP(embedding_dense_backward, EmbeddingBackward,
       "aten::embedding_dense_backward(grad_output, indices, num_weights, padding_idx, "
       "scale_grad_by_freq)",
       kPlain, kCommonDTypes | kComplex32);
-TM_OP(native_layer_norm_backward, LayerNormBackward,
-      "aten::native_layer_norm_backward(grad_out, input, normalized_shape, mean, rstd, weight, "
-      "bias, output_mask)",
-      kOwnLayout, kFloats);
-TM_OP(native_group_norm_backward, GroupNormBackward,
-      "aten::native_group_norm_backward(grad_out, input, mean, rstd, weight, N, C, HxW, group, "
-      "output_mask)",
-      kOwnLayout, kFloats);
-
-TM_NO_RULE(AutocastRules, kNotListed, this_family);
-TM_RULE(FlopRules, CountConvolutionBackward, convolution_backward);
-TM_NO_RULE(FlopRules, kNoProducts, this_family);
-
-TM_RULE(BatchingRules, batching::Loop, this_family);
+TM_OP(
+    embedding_backward, AnyEmbeddingBackward,
+    "aten::embedding_backward(grad, indices, num_weights, padding_idx, scale_grad_by_freq, sparse)",
+    kPlain, kCommonDTypes | kComplex32);
+TM_OP(
+    embedding_bag_backward, BagBackward,
+    "aten::_embedding_bag_backward(grad, indices, offsets, offset2bag, bag_size, maximum_indices, "
+    "num_weights, scale_grad_by_freq, mode, sparse, per_sample_weights, padding_idx=-1)",
+    kPlain, kFloats);
+TM_OP(embedding_bag_dense_backward, DenseBagBackward,
+      "aten::_embedding_bag_dense_backward(grad, indices, offset2bag, bag_size, maximum_indices, "
+      "num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx=-1)",
+      kPlain, kFloats);
+TM_OP(
+    embedding_bag_per_sample_weights_backward, SampleWeightsBackward,
+    "aten::_embedding_bag_per_sample_weights_backward(grad, weight, indices, offsets, offset2bag, "
+    "mode, padding_idx=-1)",
+    kPlain, kFloats);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backward_ops.h"
 #include "cuda_rules.h"
 #include "moments.h"
 #include "regroup.h"
@@ -130,6 +131,11 @@ Tensor BatchNorm(const Tensor& input, const MaybeTensor& weight, const MaybeTens
   const ChannelNorm norm = {input,       weight,   bias,     running_mean,
                             running_var, training, momentum, eps};
   Check(norm);
+  if (IsDifferentiated(input, weight, bias) && !input.numel().Is(0)) {
+    const auto [output, mean, inverse_std] =
+        native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps);
+    return WithStrides(output, OutputStrides(norm, cudnn_enabled));
+  }
   return std::get<0>(NormalizeBatch(norm, cudnn_enabled));
 }
 
@@ -148,12 +154,13 @@ Tensor FunctionalBatchNorm(const Tensor& input, const MaybeTensor& running_mean,
 TensorTriple Legit(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
                    const Tensor& running_mean, const Tensor& running_var, bool training,
                    double momentum, double eps) {
-  return NativeBatchNorm(input, weight, bias, running_mean, running_var, training, momentum, eps);
+  return native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps);
 }
 
 TensorTriple LegitNoStats(const Tensor& input, const MaybeTensor& weight, const MaybeTensor& bias,
                           bool training, double momentum, double eps) {
-  return NativeBatchNorm(input, weight, bias, std::nullopt, std::nullopt, training, momentum, eps);
+  return native_batch_norm(input, weight, bias, std::nullopt, std::nullopt, training, momentum,
+                           eps);
 }
 
 TensorTriple LegitNoTraining(const Tensor& input, const MaybeTensor& weight,
@@ -180,7 +187,7 @@ TensorList WithReserve(const Tensor& input, const MaybeTensor& weight, const May
                        const MaybeTensor& running_mean, const MaybeTensor& running_var,
                        double momentum, double eps) {
   const auto [output, mean, inverse_std] =
-      NativeBatchNorm(input, weight, bias, running_mean, running_var, kTraining, momentum, eps);
+      native_batch_norm(input, weight, bias, running_mean, running_var, kTraining, momentum, eps);
   return {output, mean, inverse_std, Reserve(input)};
 }
 
@@ -211,6 +218,46 @@ Tensor FunctionalInstanceNorm(const Tensor& input, const MaybeTensor& running_me
       "the statistics of an instance need more than one spatial element");
   return instance_norm(input, weight, bias, running_mean, running_var, use_input_stats, momentum,
                        eps, false);
+}
+
+// In training the running statistics are not read, so they may change before the backward pass.
+Gradients BatchNormGradient(const Backward& out, const Tensor& input, const MaybeTensor& weight,
+                            const MaybeTensor& /*bias*/, const MaybeTensor& running_mean,
+                            const MaybeTensor& running_var, bool training, double /*momentum*/,
+                            double eps) {
+  const MaybeTensor none;
+  return out.Each(native_batch_norm_backward(
+      out.grad, input, weight, training ? none : running_mean, training ? none : running_var,
+      out.values[1], out.values[2], training, eps, out.Mask(3)));
+}
+
+// It saves only the input, from which the statistics are computed again.
+Gradients InstanceNormGradient(const Backward& out, const Tensor& input, const MaybeTensor& weight,
+                               const MaybeTensor& /*bias*/, const MaybeTensor& running_mean,
+                               const MaybeTensor& running_var, bool use_input_stats,
+                               double /*momentum*/, double eps, bool /*cudnn_enabled*/) {
+  const Dims dims = DimRange(2, input.rank());
+  const Tensor grad = clang::Widen(out.grad);
+  Tensor centered;
+  Tensor variance;
+  if (use_input_stats) {
+    const Moments moments(input, dims);
+    centered = moments.centered;
+    variance = moments.variance;
+  } else {
+    centered = input - clang::Widen(AlongChannels(*running_mean, input));
+    variance = clang::Widen(AlongChannels(*running_var, input));
+  }
+  const Tensor rstd = clang::rsqrt(variance + eps);
+  const Tensor normalised = centered * rstd;
+  const auto of_input = [&] {
+    const Tensor scale = weight ? rstd * AlongChannels(*weight, input) : rstd;
+    return use_input_stats ? NormInputGradient(grad, normalised, scale, dims) : grad * scale;
+  };
+  const Dims others = OtherDims(input.rank(), {1});
+  return out.Each(
+      of_input, [&] { return clang::sum(grad * normalised, others); },
+      [&] { return clang::sum(grad, others); });
 }
 
 }  // namespace
@@ -252,5 +299,8 @@ TM_OP(nn::instance_norm, FunctionalInstanceNorm,
       "nn::instance_norm(input, running_mean=None, running_var=None, weight=None, bias=None, "
       "use_input_stats=True, momentum=0.1, eps=1e-5)",
       kPlain, kFloats);
+
+TM_GRADIENT(native_batch_norm, BatchNormGradient);
+TM_GRADIENT(instance_norm, InstanceNormGradient);
 
 }  // namespace tensormeta::torch

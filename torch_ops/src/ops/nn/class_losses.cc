@@ -1,11 +1,13 @@
 #include "tensormeta/torch_ops/class_losses.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "moments.h"
 #include "reduction_mode.h"
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/clang_ops/softmax.h"
+#include "tensormeta/torch_ops/softmax.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -86,6 +88,11 @@ struct Labels {
 
 Tensor NllLossNd(const Tensor& self, const Tensor& target, const MaybeTensor& weight,
                  int64_t reduction, SymInt ignore_index) {
+  if (IsDifferentiated(self) && (self.rank() == 2 || self.rank() == 4)) {
+    const Tensor labels = CheckedLabels(self, target);
+    const auto& forward = self.rank() == 2 ? nll_loss_forward : nll_loss2d_forward;
+    return std::get<0>(forward(self, labels, weight, reduction, ignore_index));
+  }
   return Labels(self, target, weight, ignore_index).NegativeLogLikelihood(self, reduction);
 }
 
@@ -140,13 +147,14 @@ Tensor CrossEntropyLoss(const Tensor& self, const Tensor& target, const MaybeTen
   TM_CHECK(!probabilities || Require(ignore_index < 0),
            "ignore_index needs a target of classes, not of probabilities");
   const int64_t dim = ClassDim(self);
-  const Tensor log_p = clang::log_softmax(self, dim);
+  const Tensor log_p =
+      IsDifferentiated(self) ? log_softmax_kernel(self, dim, false) : clang::log_softmax(self, dim);
   TM_CHECK(!(label_smoothing > 1), "label_smoothing must be at most 1, not ", label_smoothing);
   if (probabilities) return AgainstProbabilities(log_p, target, weight, reduction, label_smoothing);
 
+  if (!(label_smoothing > 0)) return NllLossNd(log_p, target, weight, reduction, ignore_index);
   const Labels labels(log_p, target, weight, ignore_index);
-  Tensor loss = labels.NegativeLogLikelihood(log_p, reduction);
-  if (!(label_smoothing > 0)) return loss;
+  const Tensor loss = labels.NegativeLogLikelihood(log_p, reduction);
   const Tensor uniform = -clang::sum(WeightedByClass(clang::Widen(log_p), weight), {dim});
   return loss * (1 - label_smoothing) + labels.Reduce(uniform, reduction, self.dtype()) *
                                             (Scalar(label_smoothing) / self.size(dim));
@@ -165,6 +173,12 @@ Tensor CrossEntropy(const Tensor& input, const Tensor& target, const MaybeTensor
                     double label_smoothing) {
   return cross_entropy_loss(input, target, weight, ReductionMode(reduction, size_average, reduce),
                             ignore_index, label_smoothing);
+}
+
+template <const auto& kBackward>
+Tensor NllGradient(const Backward& out, const Tensor& self, const Tensor& target,
+                   const MaybeTensor& weight, int64_t reduction, SymInt ignore_index) {
+  return kBackward(out.grad, self, target, weight, reduction, ignore_index, out.values[1]);
 }
 
 }  // namespace
@@ -189,5 +203,8 @@ TM_OP(nn::cross_entropy, CrossEntropy, "nn::cross_entropy" TM_FUNCTIONAL ", labe
 
 TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), nll_loss, nll_loss2d, nll_loss_nd,
         cross_entropy_loss, nn::nll_loss, nn::cross_entropy);
+
+TM_GRADIENT(nll_loss_forward, NllGradient<nll_loss_backward>);
+TM_GRADIENT(nll_loss2d_forward, NllGradient<nll_loss2d_backward>);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "family.h"
 #include "nested/rules.h"
@@ -133,5 +134,11 @@ TM_OP(nn::feature_alpha_dropout, FunctionalDropout<torch::feature_alpha_dropout>
 TM_RULE(NestedRules, nested::Unchanged, dropout, alpha_dropout, dropout_, alpha_dropout_,
         native_dropout, nn::dropout, nn::alpha_dropout);
 TM_RULE(CudaRules, {.lacks = kInts | kBool}, native_dropout_backward);
+
+TM_GRADIENT(native_dropout, [](const Backward& out, const Tensor& /*input*/, double p,
+                               std::optional<bool> train) {
+  const double scale = p == 1 ? 0 : 1 / (1 - p);
+  return native_dropout_backward(out.grad, out.values[1], train.value_or(true) ? scale : 1);
+});
 
 }  // namespace tensormeta::torch

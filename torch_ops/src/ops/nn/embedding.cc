@@ -4,6 +4,7 @@
 
 #include "advanced_index.h"
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "nested/rules.h"
@@ -187,7 +188,7 @@ Tensor FunctionalEmbeddingBag(const Tensor& input, const Tensor& weight, const M
   CheckBags(bags);
   Renormalize(weight, input, max_norm, norm_type);
   // The kernel is a leaf, so it is called only for the gradients that the decomposition lacks.
-  if (!(scale_grad_by_freq || sparse) || !(context.grad_enabled && weight.requires_grad())) {
+  if (!(scale_grad_by_freq || sparse || reduction == kMax) || !IsDifferentiated(weight)) {
     return ReduceBags(bags, PaddingRow(weight, padding_idx));
   }
   const Tensor starts =
@@ -244,6 +245,22 @@ BagResults EmbeddingBag(const Tensor& weight, const Tensor& indices, const Tenso
                 PaddingRow(weight, padding_idx).value_or(-1));
 }
 
+Gradients BagGradient(const Backward& out, const Tensor& weight, const Tensor& indices,
+                      const Tensor& offsets, bool scale_grad_by_freq, int64_t mode, bool sparse,
+                      const MaybeTensor& per_sample_weights, bool /*include_last_offset*/,
+                      SymInt padding_idx) {
+  const Tensor& bag_of_each = out.values[1];
+  const auto of_weight = [&] {
+    return embedding_bag_backward(out.grad, indices, offsets, bag_of_each, out.values[2],
+                                  out.values[3], weight.size(0), scale_grad_by_freq, mode, sparse,
+                                  per_sample_weights, padding_idx);
+  };
+  return out.Each(of_weight, kNoGradient, kNoGradient, [&] {
+    return embedding_bag_per_sample_weights_backward(out.grad, weight, indices, offsets,
+                                                     bag_of_each, mode, padding_idx);
+  });
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(embedding);
@@ -276,5 +293,15 @@ TM_RULE(NestedRules, nested::Unchanged, embedding, nn_embedding);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
+
+TM_GRADIENT(embedding, [](const Backward& out, const Tensor& weight, const Tensor& indices,
+                          SymInt padding_idx, bool scale_grad_by_freq, bool sparse) {
+  if (sparse) out.NotImplemented("sparse=True");
+  return embedding_dense_backward(out.grad, indices, weight.size(0), padding_idx,
+                                  scale_grad_by_freq);
+});
+TM_GRADIENT(embedding_bag_for_backward, BagGradient);
+TM_NO_RULE(GradientRules, "it keeps nothing for a backward pass: use torch.embedding_bag",
+           embedding_bag_forward_only);
 
 }  // namespace tensormeta::torch

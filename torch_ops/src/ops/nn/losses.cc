@@ -4,10 +4,13 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "forms.h"
 #include "reduction_mode.h"
 #include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
+#include "tensormeta/torch_ops/activations.h"
+#include "tensormeta/torch_ops/unary.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -45,9 +48,7 @@ Tensor OfDifference(const Tensor& self, const Tensor& target, Function loss) {
 
 Tensor LogSigmoid(const Tensor& a) {
   CheckDType(a.dtype(), kFloats);
-  const Tensor x = clang::Widen(a);
-  const Tensor result = clang::minimum(x, 0) - clang::log1p(clang::exp(-clang::abs(x)));
-  return WithFormat(clang::convert(result, a.dtype()), MemoryFormat::kContiguous);
+  return logsigmoid(a);
 }
 
 Tensor L1Loss(const Tensor& self, const Tensor& target, int64_t reduction) {
@@ -255,10 +256,38 @@ Tensor GaussianNllLoss(const Tensor& input, const Tensor& target, const Operand&
                        double eps, std::string_view reduction) {
   const Tensor given = VarianceFor(input, var);
   const int64_t mode = ReductionMode(reduction);
-  const Tensor variance = InPlaceOf(given, clang::maximum(given, eps));
+  const Tensor variance = InPlaceOf(given, RaisedInValue(given, eps));
   const Tensor error = Difference(input, target);
   const Tensor losses = 0.5 * (clang::log(variance) + error * error / variance);
   return Reduced(full ? losses + 0.5 * std::log(kTwoPi) : losses, mode);
+}
+
+// Whether the backward ops take these operands. Otherwise they broadcast or promote.
+template <class... Rest>
+bool AreAlike(const Tensor& self, const Tensor& target, Rest... /*rest*/) {
+  return self.dtype() == target.dtype() && Identical(self.shape(), target.shape());
+}
+
+// For a loss that treats its two operands alike.
+template <const auto& kBackward, class... Rest>
+Gradients SymmetricGradient(const Backward& out, const Tensor& self, const Tensor& target,
+                            Rest... rest) {
+  return out.Each([&] { return kBackward(out.grad, self, target, rest...); },
+                  [&] { return kBackward(out.grad, target, self, rest...); });
+}
+
+Gradients BinaryCrossEntropyGradient(const Backward& out, const Tensor& self, const Tensor& target,
+                                     const MaybeTensor& weight, int64_t reduction) {
+  const auto of_input = [&] {
+    const Tensor alike = Regrouped(target, self.shape());
+    return binary_cross_entropy_backward(out.grad, self, alike, weight, reduction);
+  };
+  const auto of_target = [&] {
+    Tensor grad = -logit(self) * out.grad;
+    if (weight) grad = grad * *weight;
+    return Regrouped(reduction == kMeanReduction ? grad / self.numel() : grad, target.shape());
+  };
+  return out.Each(of_input, of_target);
 }
 
 }  // namespace
@@ -323,5 +352,12 @@ TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), l1_loss, mse_loss, smooth_l1_
         soft_margin_loss, aten_binary_cross_entropy_with_logits, binary_cross_entropy_with_logits,
         aten_kl_div, kl_div, poisson_nll_loss);
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32, .accelerator = Cast::kUnsafe}, binary_cross_entropy);
+
+TM_GRADIENT_IF(mse_loss, AreAlike<int64_t>, SymmetricGradient<mse_loss_backward, int64_t>);
+TM_GRADIENT_IF(smooth_l1_loss, (AreAlike<int64_t, double>),
+               SymmetricGradient<smooth_l1_loss_backward, int64_t, double>);
+TM_GRADIENT_IF(huber_loss, (AreAlike<int64_t, double>),
+               SymmetricGradient<huber_loss_backward, int64_t, double>);
+TM_GRADIENT(binary_cross_entropy, BinaryCrossEntropyGradient);
 
 }  // namespace tensormeta::torch

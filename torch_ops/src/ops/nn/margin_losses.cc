@@ -1,11 +1,13 @@
 #include "tensormeta/torch_ops/margin_losses.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "cuda_rules.h"
 #include "forms.h"
 #include "reduction_mode.h"
 #include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
+#include "tensormeta/torch_ops/comparisons.h"
 #include "tensormeta/torch_ops/distances.h"
 
 namespace tensormeta::torch {
@@ -13,7 +15,7 @@ namespace {
 
 Tensor Hinge(const Tensor& a) {
   CheckDType(a.dtype(), kReals);
-  return clang::maximum(a, 0);
+  return IsDifferentiated(a) ? clamp_min(a, 0) : clang::maximum(a, 0);
 }
 
 Tensor MarginRankingLoss(const Tensor& input1, const Tensor& input2, const Tensor& target,
@@ -120,7 +122,7 @@ TensorPair MultilabelMarginLossForward(const Tensor& self, const Tensor& target,
 }
 
 Tensor MultilabelMarginLoss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  return std::get<0>(MultilabelMarginLossForward(self, target, reduction));
+  return std::get<0>(multilabel_margin_loss_forward(self, target, reduction));
 }
 
 Tensor FunctionalMarginRankingLoss(const Tensor& input1, const Tensor& input2, const Tensor& target,
@@ -229,5 +231,16 @@ TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), aten_margin_ranking_loss, mar
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, multilabel_margin_loss_forward);
 TM_RULE(CudaRules, {.widens = kHalves}, multi_margin_loss, multilabel_margin_loss,
         multilabel_margin_loss_forward);
+
+// Unlike the other hinges, these two give no gradient on the margin itself.
+TM_GRADIENT(multi_margin_loss, [](const Backward& out, const Tensor& self, const Tensor& target,
+                                  const Scalar& p, const Scalar& margin, const MaybeTensor& weight,
+                                  int64_t reduction) {
+  return multi_margin_loss_backward(out.grad, self, target, p, margin, weight, reduction);
+});
+TM_GRADIENT(multilabel_margin_loss_forward, [](const Backward& out, const Tensor& self,
+                                               const Tensor& target, int64_t reduction) {
+  return multilabel_margin_loss_backward(out.grad, self, target, reduction, out.values[1]);
+});
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/normalization.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "cuda_rules.h"
 #include "moments.h"
@@ -53,6 +54,9 @@ TensorTriple NativeLayerNorm(const Tensor& input, SymInts normalized_shape,
 
 Tensor LayerNorm(const Tensor& input, SymInts normalized_shape, const MaybeTensor& weight,
                  const MaybeTensor& bias, double eps, bool /*cudnn_enable*/) {
+  if (IsDifferentiated(input, weight, bias)) {
+    return std::get<0>(native_layer_norm(input, normalized_shape, weight, bias, eps));
+  }
   return NormalizeLayer(input, normalized_shape, weight, bias, eps).output;
 }
 
@@ -123,6 +127,11 @@ TensorTriple NativeGroupNorm(const Tensor& input, const MaybeTensor& weight,
 
 Tensor GroupNorm(const Tensor& input, SymInt num_groups, const MaybeTensor& weight,
                  const MaybeTensor& bias, double eps, bool /*cudnn_enabled*/) {
+  if (IsDifferentiated(input, weight, bias) && input.rank() >= 2) {
+    const Tensor dense = clang::contiguous(input, GroupNormFormat(input));
+    return std::get<0>(native_group_norm(dense, weight, bias, input.size(0), input.size(1),
+                                         Product(input.shape().subspan(2)), num_groups, eps));
+  }
   return WithFormat(NormalizeGroups(input, num_groups, weight, bias, eps).output,
                     GroupNormFormat(input));
 }
@@ -146,6 +155,34 @@ void CheckUnmixed(Values args) {
              "on CUDA, weight and bias must have the dtype of input, ", dtype, ", not ",
              parameter.tensor().dtype(), ": convert them, or use autocast");
   }
+}
+
+Gradients LayerNormGradient(const Backward& out, const Tensor& input, SymInts normalized_shape,
+                            const MaybeTensor& weight, const MaybeTensor& bias, double /*eps*/) {
+  return out.Each(native_layer_norm_backward(out.grad, input, normalized_shape, out.values[1],
+                                             out.values[2], weight, bias, out.Mask(3)));
+}
+
+// Unlike those of the other normalisations, its statistics have gradients too.
+Gradients GroupNormGradient(const Backward& out, const Tensor& input, const MaybeTensor& weight,
+                            const MaybeTensor& bias, SymInt batch, SymInt channels, SymInt spatial,
+                            SymInt group, double /*eps*/) {
+  const Tensor& mean = out.values[1];
+  const Tensor& rstd = out.values[2];
+  const Tensor grad = clang::contiguous(out.GradOrZeros(0), GroupNormFormat(input));
+  const MaybeTensor scale = weight || !bias ? weight : clang::Full({channels}, 1, *bias);
+  auto [of_input, of_weight, of_bias] = native_group_norm_backward(
+      grad, input, mean, rstd, scale, batch, channels, spatial, group, out.Mask(3));
+  if (of_input.defined() && (out.grads[1].defined() || out.grads[2].defined())) {
+    const SymInt count = FloorDiv(channels, group) * spatial;
+    const Tensor groups = Regrouped(input, {batch, group, count});
+    const Tensor centered = groups - clang::unsqueeze(mean, {-1});
+    const Tensor steepness = clang::pow(rstd, 3);
+    const Tensor pull = centered * clang::unsqueeze(steepness * out.GradOrZeros(2), {-1});
+    const Tensor extra = (clang::unsqueeze(out.GradOrZeros(1), {-1}) - pull) / count;
+    of_input = of_input + Regrouped(extra, input.shape());
+  }
+  return out.Each(of_input, of_weight, of_bias);
 }
 
 }  // namespace
@@ -177,5 +214,8 @@ TM_RULE(CudaRules, {.check = CheckUnmixed<1>}, native_group_norm);
 TM_RULE(CudaRules, {.order = Order::kRowMajor}, fused_rms_norm);
 
 TM_RULE(BatchingRules, batching::OverLastDims, layer_norm, native_layer_norm, rms_norm);
+
+TM_GRADIENT(native_layer_norm, LayerNormGradient);
+TM_GRADIENT(native_group_norm, GroupNormGradient);
 
 }  // namespace tensormeta::torch

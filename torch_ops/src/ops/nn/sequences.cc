@@ -4,11 +4,14 @@
 #include <vector>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "forms.h"
 #include "prims/internal/flop_rules.h"
 #include "reduction_mode.h"
+#include "regroup.h"
 #include "tensormeta/clang_ops/dynamic.h"
+#include "tensormeta/meta/runtime.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -142,6 +145,60 @@ TensorPair NativeCtcLoss(const Tensor& log_probs, const Tensor& targets, SymInts
                  log_probs.device())};
 }
 
+TensorPair NativeCtcLossOfTensors(const Tensor& log_probs, const Tensor& targets,
+                                  const Tensor& input_lengths, const Tensor& target_lengths,
+                                  int64_t blank, bool zero_infinity) {
+  TM_CHECK(log_probs.rank() == 3, "log_probs must be [steps, batch, classes]");
+  const Tensor losses = CtcLoss(log_probs, targets, input_lengths, target_lengths, blank,
+                                kNoReduction, zero_infinity);
+  const SymInt states = NewDataDependentSize("the longest target", 1, 2 * targets.size(-1) + 1);
+  return {losses, Tensor({log_probs.size(1), log_probs.size(0), states}, log_probs.dtype(),
+                         log_probs.device())};
+}
+
+template <class Lengths>
+Tensor CtcBackward(const Tensor& grad, const Tensor& log_probs, const Tensor& /*targets*/,
+                   Lengths /*input_lengths*/, Lengths /*target_lengths*/,
+                   const Tensor& neg_log_likelihood, const Tensor& log_alpha, int64_t /*blank*/,
+                   bool /*zero_infinity*/) {
+  TM_CHECK(log_probs.rank() == 3 && log_alpha.rank() == 3,
+           "log_probs must be [steps, batch, classes], and log_alpha [batch, steps, states]");
+  for (const Tensor* each : {&grad, &neg_log_likelihood}) {
+    CheckGradient(*each, log_probs, {log_probs.size(1)});
+  }
+  return Tensor::Contiguous(log_probs, log_probs.dtype());
+}
+
+template <const auto& kBackward, class Lengths>
+Tensor NativeCtcGradient(const Backward& out, const Tensor& log_probs, const Tensor& targets,
+                         Lengths input_lengths, Lengths target_lengths, int64_t blank,
+                         bool zero_infinity) {
+  if (!out.grad.defined()) return {};
+  return kBackward(out.grad, log_probs, targets, input_lengths, target_lengths, out.value,
+                   out.values[1], blank, zero_infinity);
+}
+
+// The table of alignments has a size that depends on the lengths, so it is made again here and not
+// saved. That size reaches no result.
+Tensor CtcGradient(const Backward& out, const Tensor& log_probs, const Tensor& targets,
+                   const Tensor& input_lengths, const Tensor& target_lengths, int64_t blank,
+                   int64_t reduction, bool zero_infinity) {
+  const Tensor batch = log_probs.rank() == 3 ? log_probs : clang::unsqueeze(log_probs, {1});
+  const SymInt count = batch.size(1);
+  const Tensor steps = Regrouped(input_lengths, {count});
+  const Tensor labels = Regrouped(target_lengths, {count});
+  const Scoped allowed(context.data_dependent_shapes, true);
+  const auto [losses, table] =
+      native_ctc_loss_tensor(batch, targets, steps, labels, blank, zero_infinity);
+  Tensor grad = clang::expand(out.grad, {count});
+  if (reduction == kMeanReduction) {
+    grad = grad / (clang::to_device(clang::maximum(labels, 1), grad.device()) * count);
+  }
+  return Regrouped(ctc_loss_backward_tensor(grad, batch, targets, steps, labels, losses, table,
+                                            blank, zero_infinity),
+                   log_probs.shape());
+}
+
 Tensor FunctionalCtcLoss(const Tensor& log_probs, const Tensor& targets,
                          const Tensor& input_lengths, const Tensor& target_lengths, int64_t blank,
                          std::string_view reduction, bool zero_infinity) {
@@ -178,11 +235,21 @@ TM_OP(aten_ctc_loss_lists, Calls<ctc_loss_lists>,
 TM_OP(ctc_loss_lists, CtcLossOfLists,
       "ctc_loss.IntList" TM_CTC "reduction=0, zero_infinity=False)");
 
+TM_OP(native_ctc_loss_tensor, NativeCtcLossOfTensors,
+      "_ctc_loss.Tensor" TM_CTC "zero_infinity=False)", kLeaf);
 TM_OP(native_ctc_loss, NativeCtcLoss, "_ctc_loss" TM_CTC "zero_infinity=False)", kLeaf);
 TM_OP(nn::ctc_loss, FunctionalCtcLoss,
       "nn::ctc_loss.Tensor" TM_CTC "reduction='mean', zero_infinity=False)");
 TM_OP(nn::ctc_loss_lists, FunctionalCtcLossOfLists,
       "nn::ctc_loss.IntList" TM_CTC "reduction='mean', zero_infinity=False)");
+
+#define TM_CTC_BACKWARD                                                                       \
+  "(grad, log_probs, targets, input_lengths, target_lengths, neg_log_likelihood, log_alpha, " \
+  "blank, zero_infinity=False)"
+TM_OP(ctc_loss_backward_tensor, CtcBackward<const Tensor&>,
+      "aten::_ctc_loss_backward.Tensor" TM_CTC_BACKWARD, kLeaf, kFullFloats);
+TM_OP(ctc_loss_backward, CtcBackward<SymInts>, "aten::_ctc_loss_backward" TM_CTC_BACKWARD, kLeaf,
+      kFullFloats);
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, aten_ctc_loss, ctc_loss, aten_ctc_loss_lists,
         ctc_loss_lists);
@@ -190,5 +257,10 @@ TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
+
+TM_GRADIENT(ctc_loss, CtcGradient);
+TM_GRADIENT(native_ctc_loss, NativeCtcGradient<ctc_loss_backward, SymInts>);
+TM_GRADIENT(native_ctc_loss_tensor, NativeCtcGradient<ctc_loss_backward_tensor, const Tensor&>);
+TM_NO_RULE(GradientRules, kNoneInEager, ctc_loss_backward, ctc_loss_backward_tensor);
 
 }  // namespace tensormeta::torch

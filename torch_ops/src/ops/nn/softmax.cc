@@ -1,7 +1,9 @@
 #include "tensormeta/torch_ops/softmax.h"
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/adjoints.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "nested/rules.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/random.h"
@@ -61,13 +63,12 @@ Tensor Kernel(const Tensor& self, int64_t dim, bool half_to_float) {
 }
 
 template <bool kLog>
-Tensor Backward(const Tensor& grad_output, const Tensor& output, int64_t dim, DType input_dtype) {
+Tensor BackwardData(const Tensor& grad_output, const Tensor& output, int64_t dim,
+                    DType input_dtype) {
   CheckSameDType(grad_output, output, "grad_output and output");
   CheckSameShape(grad_output, output, "grad_output and output");
-  const Tensor grad = clang::Widen(grad_output);
-  const Tensor value = clang::Widen(output);
-  const Tensor result = kLog ? grad - clang::exp(value) * clang::sum(grad, {dim}, true)
-                             : value * (grad - clang::sum(grad * value, {dim}, true));
+  const Tensor result =
+      (kLog ? clang::LogSoftmaxAdjoint : clang::SoftmaxAdjoint)(grad_output, output, dim);
   // This undoes half_to_float.
   const bool narrows = output.dtype() == kFloat32 && input_dtype == kFloat16;
   TM_CHECK(!narrows || !output.device().is_cpu(),
@@ -76,6 +77,11 @@ Tensor Backward(const Tensor& grad_output, const Tensor& output, int64_t dim, DT
 }
 
 constexpr Trait kExact = kOut | kExactOut;
+
+template <const auto& kBackward, class Last>
+Tensor FromResult(const Backward& out, const Tensor& /*self*/, int64_t dim, Last /*last*/) {
+  return kBackward(out.grad, out.value, dim, out.value.dtype());
+}
 
 }  // namespace
 
@@ -97,9 +103,9 @@ TM_OP(gumbel_softmax, GumbelSoftmax,
 TM_OP(softmax_kernel, Kernel<clang::softmax>, "_softmax(self, dim, half_to_float)", kExact);
 TM_OP(log_softmax_kernel, Kernel<clang::log_softmax>, "_log_softmax(self, dim, half_to_float)",
       kExact);
-TM_OP(softmax_backward_data, Backward<false>,
+TM_OP(softmax_backward_data, BackwardData<false>,
       "_softmax_backward_data(grad_output, output, dim, input_dtype)", kPlain, kFloats);
-TM_OP(log_softmax_backward_data, Backward<true>,
+TM_OP(log_softmax_backward_data, BackwardData<true>,
       "_log_softmax_backward_data(grad_output, output, dim, input_dtype)", kPlain, kFloats);
 
 TM_REFUSE("torch._masked_softmax", "use masked_fill with -inf, and then softmax");
@@ -116,5 +122,11 @@ TM_RULE(NestedRules, nested::AlongDim, softmin);
 TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, gumbel_softmax);
 
 TM_RULE(BatchingRules, batching::SameOp, softmax, log_softmax, safe_softmax);
+
+TM_GRADIENT(softmax, FromResult<softmax_backward_data, MaybeDType>);
+TM_GRADIENT(safe_softmax, FromResult<softmax_backward_data, MaybeDType>);
+TM_GRADIENT(softmax_kernel, FromResult<softmax_backward_data, bool>);
+TM_GRADIENT(log_softmax, FromResult<log_softmax_backward_data, MaybeDType>);
+TM_GRADIENT(log_softmax_kernel, FromResult<log_softmax_backward_data, bool>);
 
 }  // namespace tensormeta::torch

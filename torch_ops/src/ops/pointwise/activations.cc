@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "cuda_rules.h"
 #include "nested/rules.h"
@@ -79,7 +80,10 @@ Tensor Celu(const Tensor& self, const Scalar& alpha) {
   return Elu(self, alpha, 1, 1 / Parameter(alpha, self, "alpha"));
 }
 
-Tensor Selu(const Tensor& self) { return Elu(self, 1.6732632423543772, 1.0507009873554805, 1); }
+constexpr double kSeluAlpha = 1.6732632423543772;
+constexpr double kSeluScale = 1.0507009873554805;
+
+Tensor Selu(const Tensor& self) { return Elu(self, kSeluAlpha, kSeluScale, 1); }
 
 Tensor Gelu(const Tensor& self, std::string_view approximate) {
   TM_CHECK(approximate == "none" || approximate == "tanh",
@@ -142,6 +146,17 @@ Tensor LogSigmoid(const Tensor& self) {
   });
 }
 
+TensorPair LogSigmoidForward(const Tensor& self) {
+  const Tensor result = LogSigmoid(self);
+  if (!self.device().is_cpu()) return {result, clang::empty({0}, self.dtype(), self.device())};
+  const Scoped no_grad(context.grad_enabled, false);
+  return {result, clang::exp(-clang::abs(self))};
+}
+
+Tensor LogSigmoidAlone(const Tensor& self) {
+  return IsDifferentiated(self) ? std::get<0>(log_sigmoid_forward(self)) : LogSigmoid(self);
+}
+
 Tensor SoftSign(const Tensor& self) { return self / (clang::abs(self) + 1); }
 
 Tensor TanhShrink(const Tensor& self) { return sub(self, clang::tanh(self)); }
@@ -174,7 +189,7 @@ Tensor Prelu(const Tensor& self, const Tensor& weight) {
            "of the ", channels, " channels, and has ", weight.numel());
   Shape shape(self.rank(), 1);
   if (self.rank() > 1) shape[1] = weight.numel();
-  return WithSlopes(self, clang::reshape(weight, shape));
+  return prelu_kernel(self, clang::reshape(weight, shape));
 }
 
 // The result, and in training the factors that gave it.
@@ -207,6 +222,12 @@ constexpr Trait kWithOut = kOut | kExactOut | kOwnLayout;
 // With inplace=True the result is the input.
 constexpr Trait kFlagged = kView;
 constexpr DTypeSet kOrdered = kReals | kBool;
+
+// The rule of an op whose backward op takes the gradient, and then the same arguments.
+template <const auto& kBackward, class... A>
+Tensor By(const Backward& out, const Tensor& self, A... parameters) {
+  return kBackward(out.grad, self, parameters...);
+}
 
 }  // namespace
 
@@ -260,7 +281,9 @@ TM_OP(hardshrink, HardShrink, "hardshrink(self, lambd=0.5)", kMethod | kFunction
       kFloats);
 TM_OP(softshrink, SoftShrink, "nn::softshrink(input, lambd=0.5)", kWithOut, kFloats);
 TM_OP(softplus, SoftPlus, "nn::softplus(input, beta=1, threshold=20)", kWithOut, kFloats);
-TM_OP(logsigmoid, LogSigmoid, "nn::logsigmoid(input)", kOut | kExactOut, kFloats);
+TM_OP(log_sigmoid_forward, LogSigmoidForward, "aten::log_sigmoid_forward(self) -> (output, buffer)",
+      kPlain, kFloats);
+TM_OP(logsigmoid, LogSigmoidAlone, "nn::logsigmoid(input)", kOut | kExactOut, kFloats);
 TM_OP(softsign, SoftSign, "nn::softsign(input)", kOwnLayout, kNumbers);
 TM_OP(tanhshrink, TanhShrink, "nn::tanhshrink(input)", kOwnLayout, kAnyNumber);
 TM_OP(glu, Glu, "nn::glu(input, dim=-1)", kOwnLayout, kFloats);
@@ -288,5 +311,42 @@ TM_RULE(CudaRules, {.widens = kBool}, softsign);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
 TM_NO_RULE(BatchingRules, "it works along a dimension", glu, prelu, prelu_kernel);
+
+TM_GRADIENT(relu, [](const Backward& out) { return threshold_backward(out.grad, out.value, 0); });
+TM_GRADIENT(relu6, [](const Backward& out, const Tensor& self) {
+  return hardtanh_backward(out.grad, self, 0, 6);
+});
+TM_GRADIENT(hardtanh, By<hardtanh_backward, const Scalar&, const Scalar&>);
+TM_GRADIENT(threshold,
+            [](const Backward& out, const Tensor& self, const Scalar& limit,
+               const Scalar& /*value*/) { return threshold_backward(out.grad, self, limit); });
+TM_GRADIENT(leaky_relu, [](const Backward& out, const Tensor& self, const Scalar& slope) {
+  return leaky_relu_backward(out.grad, self, slope, false);
+});
+TM_GRADIENT(elu, [](const Backward& out, const Tensor& self, const Scalar& alpha,
+                    const Scalar& scale, const Scalar& input_scale) {
+  return elu_backward(out.grad, alpha, scale, input_scale, false, self);
+});
+TM_GRADIENT(celu, [](const Backward& out, const Tensor& self, const Scalar& alpha) {
+  return elu_backward(out.grad, alpha, 1, 1 / alpha, false, self);
+});
+TM_GRADIENT(selu, [](const Backward& out, const Tensor& self) {
+  return elu_backward(out.grad, kSeluAlpha, kSeluScale, 1, false, self);
+});
+TM_GRADIENT(silu, By<silu_backward>);
+TM_GRADIENT(mish, By<mish_backward>);
+TM_GRADIENT(hardsigmoid, By<hardsigmoid_backward>);
+TM_GRADIENT(hardswish, By<hardswish_backward>);
+TM_GRADIENT(gelu, By<gelu_backward, std::string_view>);
+TM_GRADIENT(hardshrink, By<hardshrink_backward, const Scalar&>);
+TM_GRADIENT(softshrink, By<softshrink_backward, const Scalar&>);
+TM_GRADIENT(softplus, By<softplus_backward, const Scalar&, const Scalar&>);
+TM_GRADIENT(glu, By<glu_backward, int64_t>);
+TM_GRADIENT(log_sigmoid_forward, [](const Backward& out, const Tensor& self) {
+  return log_sigmoid_backward(out.grad, self, out.values[1]);
+});
+TM_GRADIENT(prelu_kernel, [](const Backward& out, const Tensor& self, const Tensor& weight) {
+  return out.Each(prelu_kernel_backward(out.grad, self, weight));
+});
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
@@ -96,6 +97,31 @@ Tensor TimesLog(const Operand& self, const Operand& other) {
 
 constexpr Trait kNoInPlace = kMethod | kOut | kOwnLayout;
 
+// Each operand's share is a sigmoid of how far it is ahead.
+template <bool kBase2>
+Gradients LogAddExpGradient(const Backward& out, const Tensor& self, const Tensor& other) {
+  const auto share = [&](const Tensor& own, const Tensor& rival) {
+    const Tensor lead = own - rival;
+    return out.grad * Conj(clang::sigmoid(kBase2 ? lead * std::numbers::ln2 : lead));
+  };
+  return out.Each([&] { return share(self, other); }, [&] { return share(other, self); });
+}
+
+// `kShift` is what the logarithm adds to its operand.
+template <const BinaryOp& op, int kShift>
+Gradients TimesLogGradient(const Backward& out, const Operand& self, const Operand& other) {
+  const Tensor y = other.is_tensor() ? other.tensor() : clang::Full({}, other.number(), out.grad);
+  const auto of_factor = [&] {
+    const Tensor is_zero = clang::eq(self, 0);
+    const Tensor is_flat = is_zero & clang::le(y, -kShift);
+    return clang::where(is_flat, 0, op(out.grad, y));
+  };
+  return out.Each(of_factor, [&] {
+    const Tensor scaled = out.grad * self;
+    return scaled / (kShift == 0 ? y : y + kShift);
+  });
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(binary);
@@ -119,5 +145,17 @@ TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_RULE(CudaRules, {.widens = kComplex32}, logaddexp);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
+
+TM_GRADIENT(logaddexp, LogAddExpGradient<false>);
+TM_GRADIENT(logaddexp2, LogAddExpGradient<true>);
+TM_GRADIENT(xlogy, TimesLogGradient<xlogy, 0>);
+TM_GRADIENT(xlog1py, TimesLogGradient<xlog1py, 1>);
+TM_GRADIENT(copysign, [](const Backward& out, const Tensor& self, const Operand& other) {
+  const auto of_magnitude = [&] {
+    const Tensor own = out.grad * clang::sign(self);
+    return own * clang::sign(out.value);
+  };
+  return out.Each(of_magnitude, [&] { return ZerosLike(other.tensor()); });
+});
 
 }  // namespace tensormeta::torch

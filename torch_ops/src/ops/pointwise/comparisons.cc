@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/comparisons.h"
 
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 
@@ -124,6 +125,39 @@ constexpr Trait kBinaryFunction = kMethod | kOut | kOwnLayout;
 constexpr Trait kTestWithOut = kMethod | kOut | kExactOut | kElementwise;
 constexpr DTypeSet kWithInfinity = kAnyNumber | kComplex32 | kFloat8E5M2;
 
+// At a bound, the input takes the gradient. Where the bounds cross, `max` does.
+Gradients ClampGradient(const Backward& out, const Tensor& self, const std::optional<Operand>& min,
+                        const std::optional<Operand>& max) {
+  const auto of_self = [&] {
+    const Tensor above = min ? clang::where(clang::ge(self, *min), out.grad, 0) : out.grad;
+    return max ? clang::where(clang::le(self, *max), above, 0) : above;
+  };
+  const auto of_min = [&] {
+    const Tensor below = clang::where(clang::lt(self, *min), out.grad, 0);
+    return max ? clang::where(clang::lt(*min, *max), below, 0) : below;
+  };
+  const auto of_max = [&] {
+    const Tensor is_above = clang::gt(self, *max);
+    return clang::where(min ? is_above | clang::lt(*max, *min) : is_above, out.grad, 0);
+  };
+  return out.Each(of_self, of_min, of_max);
+}
+
+template <const BinaryOp& keeps, const BinaryOp& replaces>
+Gradients OneBoundGradient(const Backward& out, const Tensor& self, const Operand& bound) {
+  return out.Each([&] { return clang::where(keeps(self, bound), out.grad, 0); },
+                  [&] { return clang::where(replaces(self, bound), out.grad, 0); });
+}
+
+// The first operand wins a tie, and against NaN.
+template <const BinaryOp& wins>
+Gradients NumberExtremeGradient(const Backward& out, const Tensor& self, const Tensor& other) {
+  const Tensor is_ahead = wins(self, other);
+  const Tensor is_first = is_ahead | IsNan(other);
+  return out.Each([&] { return clang::where(is_first, out.grad, 0); },
+                  [&] { return clang::where(is_first, 0, out.grad); });
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(comparisons);
@@ -175,5 +209,15 @@ TM_ALIAS("Tensor.__ge__", "Tensor.ge");
 TM_RULE(NestedRules, nested::Elementwise, this_family);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
+
+TM_GRADIENT(clamp, [](const Backward& out, const Tensor& self, std::optional<Scalar> min,
+                      std::optional<Scalar> max) { return ClampGradient(out, self, min, max); });
+TM_GRADIENT(clamp_tensor,
+            [](const Backward& out, const Tensor& self, const MaybeTensor& min,
+               const MaybeTensor& max) { return ClampGradient(out, self, min, max); });
+TM_GRADIENT(clamp_min, OneBoundGradient<clang::ge, clang::lt>);
+TM_GRADIENT(clamp_max, OneBoundGradient<clang::le, clang::gt>);
+TM_GRADIENT(fmax, NumberExtremeGradient<clang::ge>);
+TM_GRADIENT(fmin, NumberExtremeGradient<clang::le>);
 
 }  // namespace tensormeta::torch

@@ -5,10 +5,12 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "prims/internal/flop_rules.h"
+#include "tensormeta/prims/elementwise.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -89,6 +91,34 @@ Tensor PolygammaMethod(const Tensor& self, int64_t n) { return polygamma(n, self
 constexpr Trait kDecomposed = kOut | kOwnLayout;
 constexpr Trait kLibraryCall = kOut | kLeaf;
 constexpr DTypeSet kNoHalves = kAnyReal - kHalves;
+
+// The slope of i1, or with `kScaled` of i1e. It is 1/2 at 0, where the formula has none.
+template <bool kScaled>
+Tensor BesselI1Gradient(const Backward& out, const Tensor& self) {
+  const Tensor is_tiny = clang::le(clang::abs(self), Epsilon(self.dtype()));
+  const Tensor x = clang::where(is_tiny, 1, self);
+  const Tensor inverse = clang::reciprocal(x);
+  const Tensor decay = out.value * (kScaled ? inverse + clang::sign(x) : inverse);
+  return out.grad * clang::where(is_tiny, 0.5, (kScaled ? i0e(x) : i0(x)) - decay);
+}
+
+// The density of the gamma distribution. There is no derivative for its shape.
+template <int kSign>
+Gradients IncompleteGammaGradient(const Backward& out, const Tensor& self, const Tensor& other) {
+  if (out.Needs(0)) out.NotImplemented("its first argument");
+  const Tensor powers = self - 1;
+  const Tensor unscaled = powers * clang::log(other) - other;
+  const Tensor density = clang::exp(unscaled - clang::lgamma(self));
+  return out.Each(kNoGradient, out.grad * density * kSign);
+}
+
+Gradients ZetaGradient(const Backward& out, const Operand& self, const Operand& other) {
+  if (out.Needs(0)) out.NotImplemented("its first argument");
+  const Tensor next = zeta(self.is_tensor() ? Operand(self + 1) : self.number() + 1, other);
+  return out.Each(kNoGradient, -(out.grad * self * next));
+}
+
+constexpr double kRootTwoPi = std::numbers::sqrt2 / std::numbers::inv_sqrtpi;
 
 }  // namespace
 
@@ -177,5 +207,33 @@ TM_NO_RULE(FlopRules, kNoProducts, this_family);
 TM_RULE(CudaRules, {.lacks = kHalves}, igamma, igammac);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
+
+TM_GRADIENT(prims::digamma,
+            [](const Backward& out, const Tensor& x) { return out.grad * polygamma(1, x); });
+TM_GRADIENT(prims::bessel_i0,
+            [](const Backward& out, const Tensor& x) { return out.grad * i1(x); });
+TM_GRADIENT(polygamma, [](const Backward& out, int64_t n, const Tensor& x) {
+  return out.grad * polygamma(n + 1, x);
+});
+TM_GRADIENT(i0e, [](const Backward& out, const Tensor& x) {
+  const Tensor decay = clang::sign(x) * out.value;
+  return out.grad * (i1e(x) - decay);
+});
+TM_GRADIENT(i1, BesselI1Gradient<false>);
+TM_GRADIENT(i1e, BesselI1Gradient<true>);
+TM_GRADIENT(entr,
+            [](const Backward& out, const Tensor& x) { return out.grad * (-1 - clang::log(x)); });
+TM_GRADIENT(erfcx, [](const Backward& out, const Tensor& x) {
+  return out.grad * ((x * out.value - std::numbers::inv_sqrtpi) * 2);
+});
+TM_GRADIENT(log_ndtr, [](const Backward& out, const Tensor& x) {
+  return out.grad * (clang::exp(x * x * -0.5 - out.value) / kRootTwoPi);
+});
+TM_GRADIENT(ndtri, [](const Backward& out) {
+  return out.grad * (clang::exp(out.value * out.value / 2) * kRootTwoPi);
+});
+TM_GRADIENT(igamma, IncompleteGammaGradient<1>);
+TM_GRADIENT(igammac, IncompleteGammaGradient<-1>);
+TM_GRADIENT(zeta, ZetaGradient);
 
 }  // namespace tensormeta::torch

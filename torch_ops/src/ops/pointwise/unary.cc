@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "cuda_rules.h"
 #include "nested/rules.h"
@@ -103,6 +104,24 @@ constexpr Trait kLikeSelf = kMethod | kInPlace | kOut | kLikeInput;
 constexpr Trait kRounding = kMethod | kInPlace | kOut | kExactOut | kElementwise;
 constexpr DTypeSet kRoundable = kReals | kWideUnsigned;
 
+// The slope is 0 at 0, where the formula has none.
+Tensor SincGradient(const Backward& out, const Tensor& self) {
+  const Tensor is_zero = clang::eq(self, 0);
+  const Tensor x = clang::where(is_zero, 1, self);
+  const Tensor angle = x * pi;
+  const Tensor ratio = clang::sin(angle) / angle;
+  return out.grad * Conj(clang::where(is_zero, 0, (clang::cos(angle) - ratio) / x));
+}
+
+// Only a change across the direction turns it.
+Tensor DirectionGradient(const Backward& out, const Tensor& self) {
+  if (!IsComplex(self.dtype())) return ZerosLike(self);
+  const Tensor is_zero = clang::eq(self, 0);
+  const Tensor length = clang::abs(clang::where(is_zero, 1, self));
+  const Tensor along = out.value * clang::real(out.grad * Conj(out.value));
+  return clang::where(is_zero, 0, (out.grad - along) / length);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(unary);
@@ -179,5 +198,16 @@ TM_RULE(CudaRules, {.widens = kComplex32}, acos, acosh, asin, asinh, atan, atanh
         log, rsqrt, sigmoid, sin, sinh, sqrt, tan, tanh);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
+
+TM_GRADIENT(sigmoid, [](const Backward& out) { return sigmoid_backward(out.grad, out.value); });
+TM_GRADIENT(tanh, [](const Backward& out) { return tanh_backward(out.grad, out.value); });
+TM_GRADIENT(logit, [](const Backward& out, const Tensor& self, std::optional<double> eps) {
+  return logit_backward(out.grad, self, eps);
+});
+TM_GRADIENT(sinc, SincGradient);
+TM_GRADIENT(sgn, DirectionGradient);
+TM_GRADIENT(frexp, [](const Backward& out) {
+  return out.grad / clang::exp2(clang::convert(out.values[1], ComputeType(out.grad.dtype())));
+});
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/distances.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "nested/rules.h"
@@ -30,7 +31,7 @@ Tensor CosineSimilarity(const Tensor& x1, const Tensor& x2, int64_t dim, double 
   const Shape shape = BroadcastShapes(x1.shape(), x2.shape());
   const auto direction = [&](const Tensor& a) {
     const Tensor wide = clang::expand(clang::convert(a, ComputeType(dtype)), shape);
-    return wide / clang::maximum(Norm(wide, 2, {dim}, true), eps);
+    return wide / RaisedInValue(Norm(wide, 2, {dim}, true), eps);
   };
   const Tensor first = direction(x1);
   return clang::convert(clang::sum(first * direction(x2), {dim}), dtype);
@@ -88,7 +89,55 @@ Tensor Cdist(const Tensor& x1, const Tensor& x2, double p, std::string_view comp
   if (compute_mode == "donot_use_mm_for_euclid_dist") mode = 2;
   TM_CHECK_VALUE(mode != 0 || compute_mode == "use_mm_for_euclid_dist_if_necessary",
                  Quoted(compute_mode), " is not a compute_mode");
-  return NativeCdist(x1, x2, p, mode);
+  return native_cdist(x1, x2, p, mode);
+}
+
+// The gradient of each difference between two points, given that of its length.
+Tensor OfDifferences(const Tensor& grad, const Tensor& differences, const Tensor& lengths,
+                     double p) {
+  TM_CHECK(Equal(lengths.shape(), differences.shape().first(differences.rank() - 1)),
+           "there must be a distance for each pair of points, not shape ", lengths.shape());
+  CheckGradient(grad, differences, lengths.shape());
+  if (p == 0) return ZerosLike(differences);
+  const Tensor each = clang::unsqueeze(grad, {-1});
+  return VectorNormGradient(each, differences, clang::unsqueeze(lengths, {-1}), p);
+}
+
+Tensor CdistBackward(const Tensor& grad, const Tensor& x1, const Tensor& x2, double p,
+                     const Tensor& cdist) {
+  TM_CHECK(x1.rank() >= 2 && x2.rank() >= 2, "x1 and x2 must be [..., points, coordinates]");
+  const Tensor rows = clang::unsqueeze(x1, {-2});
+  return clang::sum(OfDifferences(grad, rows - clang::unsqueeze(x2, {-3}), cdist, p), {-2});
+}
+
+Gradients CdistGradient(const Backward& out, const Tensor& x1, const Tensor& x2, double p,
+                        std::optional<int64_t> /*compute_mode*/) {
+  const auto swapped = [](const Tensor& a) { return clang::contiguous(clang::transpose(a)); };
+  return out.Each([&] { return cdist_backward(clang::contiguous(out.grad), x1, x2, p, out.value); },
+                  [&] {
+                    const Tensor grad = swapped(out.grad);
+                    return cdist_backward(grad, x2, x1, p, swapped(out.value));
+                  });
+}
+
+Tensor PdistBackward(const Tensor& grad, const Tensor& self, double p, const Tensor& pdist) {
+  TM_CHECK(self.rank() == 2, "input must be [points, coordinates]");
+  // Pair (i, j), with i < j, is at i (2n - i - 3) / 2 + j - 1.
+  const SymInt count = self.size(0);
+  const Tensor i = clang::positions({count, count}, 0, self.device());
+  const Tensor j = clang::positions({count, count}, 1, self.device());
+  const Tensor low = clang::minimum(i, j);
+  const Tensor before = clang::floor_divide(low * (2 * count - 3 - low), 2);
+  const Tensor position = before + clang::maximum(i, j);
+  const Tensor pair = clang::where(clang::eq(i, j), 0, position);
+  CheckGradient(grad, self, {FloorDiv(count * (count - 1), 2)});
+  CheckSameShape(grad, pdist, "the gradient and the distances");
+  // A point is paired with itself by a 0 in front.
+  const auto square = [&](const Tensor& a) {
+    return clang::take(clang::pad(a, {1}, {0}), 0, pair);
+  };
+  const Tensor square_grad = square(grad);
+  return CdistBackward(square_grad, self, self, p, square(pdist));
 }
 
 Tensor NormExceptDim(const Tensor& v, int64_t pow, int64_t dim) {
@@ -117,7 +166,7 @@ Tensor WeightNorm(const Tensor& v, const Tensor& g, int64_t dim) {
   CheckSameDevice(v, g, "v and g");
   const bool fused =
       (dim == 0 || dim == v.rank() - 1) && v.dtype() != kFloat16 && g.dtype() != kFloat16;
-  return fused ? std::get<0>(WeightNormInterface(v, g, dim)) : v * (g / NormExceptDim(v, 2, dim));
+  return fused ? std::get<0>(weight_norm_interface(v, g, dim)) : v * (g / NormExceptDim(v, 2, dim));
 }
 
 Tensor LocalResponseNorm(const Tensor& input, int64_t size, double alpha, double beta, double k) {
@@ -159,6 +208,11 @@ TM_OP(nn::normalize, Normalize, "nn::normalize(input, p=2.0, dim=1, eps=1e-12)",
 TM_OP(nn::local_response_norm, LocalResponseNorm,
       "nn::local_response_norm(input, size, alpha=1e-4, beta=0.75, k=1.0)", kView);
 
+TM_OP(cdist_backward, CdistBackward, "aten::_cdist_backward(grad, x1, x2, p, cdist)", kPlain,
+      kFullFloats);
+TM_OP(pdist_backward, PdistBackward, "aten::_pdist_backward(grad, self, p, pdist)", kPlain,
+      kFullFloats);
+
 TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, cosine_similarity, pdist);
 TM_RULE(AutocastRules, Everywhere(Cast::kFloat32), cdist, native_cdist);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
@@ -166,5 +220,22 @@ TM_RULE(NestedRules, nested::AlongDim, nn::normalize);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
+
+TM_GRADIENT_IF(
+    native_cdist,
+    [](const Tensor& x1, const Tensor&, double, std::optional<int64_t>) {
+      return kFullFloats.Has(x1.dtype());
+    },
+    CdistGradient);
+TM_GRADIENT(pdist, [](const Backward& out, const Tensor& self, double p) {
+  return pdist_backward(out.grad, clang::contiguous(self), p, out.value);
+});
+TM_GRADIENT(weight_norm_interface,
+            [](const Backward& out, const Tensor& v, const Tensor& g, int64_t dim) {
+              const Tensor grad = clang::contiguous(out.grad);
+              const Tensor dense_v = clang::contiguous(v);
+              return out.Each(weight_norm_interface_backward(grad, dense_v, clang::contiguous(g),
+                                                             out.values[1], dim));
+            });
 
 }  // namespace tensormeta::torch

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "cuda_rules.h"
 #include "matrices.h"
 #include "nested/rules.h"
@@ -59,7 +60,27 @@ Tensor OverVectors(const Tensor& self, const Scalar& ord, MaybeInts dim, bool ke
                         RealType(dtype));
 }
 
-constexpr auto kVectorNorm = OverVectors<PNorm>;
+// The op has a gradient rule, for zeros and ties.
+Tensor VectorNorm(const Tensor& self, const Scalar& ord, MaybeInts dim, bool keepdim,
+                  MaybeDType dtype) {
+  if (IsDifferentiated(self)) return linalg_vector_norm(self, ord, dim, keepdim, dtype);
+  return OverVectors<PNorm>(self, ord, dim, keepdim, dtype);
+}
+
+Tensor NormGradient(const Backward& out, const Tensor& self, const Scalar& ord, MaybeInts dim,
+                    bool keepdim, MaybeDType /*dtype*/) {
+  const double p = OrderOf(ord);
+  if (p == 0) return {};
+  const Dims dims = ReducedDims(self, dim);
+  const auto kept = [&](const Tensor& a) { return keepdim ? a : clang::unsqueeze(a, dims); };
+  const Tensor norm = p == 1 ? Tensor() : kept(out.value);
+  Tensor grad = kept(out.grad);
+  if (std::isinf(p)) {
+    const Tensor is_equal = clang::eq(clang::abs(self), norm);
+    grad = grad / clang::sum(clang::convert(is_equal | NanMask(self), kInt64), dims, true);
+  }
+  return VectorNormGradient(grad, self, norm, p);
+}
 
 // The matrices that `dim` selects, as the last two dimensions.
 Tensor MatricesAlong(const Tensor& self, Ints dim, MaybeDType dtype) {
@@ -81,7 +102,7 @@ Tensor MatrixNorm(const Tensor& self, const Scalar& ord, Ints dim, bool keepdim,
            ord);
   const Tensor a = MatricesAlong(self, dim, dtype);
   const Tensor candidates =
-      kind == 2 ? linalg_svdvals(a) : kVectorNorm(a, 1, Ints{kind == 1 ? -2 : -1}, false, {});
+      kind == 2 ? linalg_svdvals(a) : VectorNorm(a, 1, Ints{kind == 1 ? -2 : -1}, false, {});
   if (p < 0) return Kept(clang::amin(candidates, {-1}), dim, keepdim);
   // None is negative, so a 0 among them changes only the norm of an empty matrix.
   const bool some = Provable(candidates.size(-1) > 0);
@@ -93,7 +114,7 @@ Tensor NamedMatrixNorm(const Tensor& self, std::string_view ord, Ints dim, bool 
                        MaybeDType dtype) {
   const Tensor a = MatricesAlong(self, dim, dtype);
   TM_CHECK(ord == "fro" || ord == "nuc", "a named norm must be 'fro' or 'nuc', not ", Quoted(ord));
-  if (ord == "fro") return kVectorNorm(self, 2, dim, keepdim, dtype);
+  if (ord == "fro") return VectorNorm(self, 2, dim, keepdim, dtype);
   return Kept(clang::sum(linalg_svdvals(a), {-1}), dim, keepdim);
 }
 
@@ -108,7 +129,7 @@ Tensor LinalgNorm(const Tensor& self, const std::optional<Scalar>& ord, MaybeInt
                   MaybeDType dtype) {
   const Dims dims = ord || dim ? VectorOrMatrixDims(self, dim) : Dims();
   if (ord && dims.size() == 2) return MatrixNorm(self, *ord, dims, keepdim, dtype);
-  return kVectorNorm(self, ord.value_or(2), dims, keepdim, dtype);
+  return VectorNorm(self, ord.value_or(2), dims, keepdim, dtype);
 }
 
 Tensor NamedLinalgNorm(const Tensor& self, std::string_view ord, MaybeInts dim, bool keepdim,
@@ -118,12 +139,12 @@ Tensor NamedLinalgNorm(const Tensor& self, std::string_view ord, MaybeInts dim, 
 
 Tensor Norm(const Tensor& self, const std::optional<Scalar>& p, MaybeInts dim, bool keepdim,
             MaybeDType dtype) {
-  return kVectorNorm(self, p.value_or(2), dim, keepdim, dtype);
+  return VectorNorm(self, p.value_or(2), dim, keepdim, dtype);
 }
 
 Tensor NamedNorm(const Tensor& self, std::string_view p, MaybeInts dim, bool keepdim,
                  MaybeDType dtype) {
-  if (p == "fro" && (!dim || dim->size() <= 2)) return kVectorNorm(self, 2, dim, keepdim, dtype);
+  if (p == "fro" && (!dim || dim->size() <= 2)) return VectorNorm(self, 2, dim, keepdim, dtype);
   const Dims all = AllDims(self);
   return NamedMatrixNorm(self, p, dim.value_or(all), keepdim, dtype);
 }
@@ -143,7 +164,7 @@ Tensor NuclearNorm(const Tensor& self, bool keepdim) {
 Tensor Dist(const Tensor& self, const Tensor& other, const Scalar& p) {
   TM_CHECK(self.dtype() != kBool && other.dtype() != kBool,
            "bools cannot be subtracted: convert them with .float()");
-  return kVectorNorm(self - other, p, {}, false, {});
+  return VectorNorm(self - other, p, {}, false, {});
 }
 
 Tensor Renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& maxnorm) {
@@ -153,7 +174,7 @@ Tensor Renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& ma
   TM_CHECK(self.rank() > 1, "input must have at least 2 dimensions, and has ", self.rank());
   const Tensor wide = clang::Widen(self);
   const Tensor norms =
-      kVectorNorm(wide, p, OtherDims(self.rank(), {CanonicalDim(dim, self.rank())}), true, {});
+      VectorNorm(wide, p, OtherDims(self.rank(), {CanonicalDim(dim, self.rank())}), true, {});
   constexpr double kMargin = 1e-7;
   const Tensor factor = clang::where(clang::gt(norms, maxnorm), maxnorm / (norms + kMargin), 1);
   return clang::convert(wide * factor, self.dtype());
@@ -165,7 +186,7 @@ constexpr Trait kExact = kOut | kExactOut;
 
 TM_TORCH_FAMILY(norms);
 
-TM_OP(linalg_vector_norm, kVectorNorm,
+TM_OP(linalg_vector_norm, OverVectors<PNorm>,
       "linalg::vector_norm(self, ord=2, dim=None, keepdim=False, *, dtype=None)", kExact);
 TM_OP(linalg_powsum, OverVectors<PowerSum>,
       "linalg::_powsum(self, ord=2, dim=None, keepdim=False, *, dtype=None)", kPlain,
@@ -198,5 +219,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, frobenius_norm, nuclear_
         nuclear_norm_dim, dist, renorm);
 TM_RULE(CudaRules, {.lacks = kComplex32}, norm);
 TM_RULE(NestedRules, nested::Reduction, linalg_vector_norm);
+
+TM_GRADIENT(linalg_vector_norm, NormGradient);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/reductions.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "cuda_rules.h"
 #include "forms.h"
@@ -174,6 +175,12 @@ constexpr DTypeSet kConvertible = kAllDTypes - kFloat4E2M1FNX2;
 constexpr Trait kForms = kMethod | kOut;
 constexpr Trait kExactForms = kForms | kExactOut;
 
+// Only the element that is named gets the gradient, even among equal ones.
+Tensor PositionedExtremeGradient(const Backward& out, const Tensor& self, int64_t dim,
+                                 bool keepdim) {
+  return value_selecting_reduction_backward(out.grad, dim, out.values[1], self.shape(), keepdim);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(reductions);
@@ -237,5 +244,11 @@ TM_RULE(CudaRules, {.widens = kBool | kComplex32}, trace);
 TM_RULE(BatchingRules, batching::SameOp, sum, mean, prod_dim, logsumexp, amax, amin, max_dim,
         min_dim);
 TM_RULE(BatchingRules, batching::Loop, hash_tensor);
+
+TM_GRADIENT(max, SharedAmongEqual);
+TM_GRADIENT(min, SharedAmongEqual);
+TM_GRADIENT(max_dim, PositionedExtremeGradient);
+TM_GRADIENT(min_dim, PositionedExtremeGradient);
+TM_NO_RULE(GradientRules, "the result is an integer", hash_tensor);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "nested/rules.h"
 #include "prims/internal/flop_rules.h"
 #include "reducing.h"
@@ -56,6 +57,23 @@ Tensor LogCumSumExp(const Tensor& self, int64_t dim) {
 
 constexpr Trait kForms = kMethod | kOut;
 
+// Each element gets exp(self - result) times the cotangent, summed over the results from it on. The
+// sum is taken in logarithms, so a real cotangent is split by sign.
+Tensor LogCumSumExpGradient(const Backward& out, const Tensor& self, int64_t dim) {
+  const auto from_logarithm = [&](const Tensor& logarithm) {
+    const Tensor reversed = clang::flip(logarithm - out.value, {dim});
+    return clang::exp(clang::flip(logcumsumexp(reversed, dim), {dim}) + self);
+  };
+  if (IsComplex(self.dtype())) return Conj(from_logarithm(clang::log(Conj(out.grad))));
+  const auto of_positive = [&](const Tensor& grad) {
+    const Tensor counts = clang::gt(grad, 0);
+    const Tensor logarithm = clang::log(clang::where(counts, grad, 1));
+    return from_logarithm(clang::where(counts, logarithm, Lowest(self.dtype())));
+  };
+  const Tensor raised = of_positive(out.grad);
+  return raised - of_positive(-out.grad);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(scans);
@@ -81,5 +99,7 @@ TM_RULE(NestedRules, nested::AlongDim, cumsum, cumsum_, cumprod, cumprod_, cumma
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::SameOp, this_family);
+
+TM_GRADIENT(logcumsumexp, LogCumSumExpGradient);
 
 }  // namespace tensormeta::torch

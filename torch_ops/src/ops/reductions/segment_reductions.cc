@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/segment_reductions.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "family.h"
 #include "prims/internal/flop_rules.h"
@@ -35,6 +36,16 @@ Tensor SegmentReduce(const Tensor& data, std::string_view reduce, const MaybeTen
   return Tensor(WithSize(data.shape(), axis, count), data.dtype(), data.device());
 }
 
+Tensor SegmentReduceBackward(const Tensor& grad, const Tensor& output, const Tensor& data,
+                             std::string_view reduce, const MaybeTensor& lengths,
+                             const MaybeTensor& offsets, int64_t axis,
+                             std::optional<Scalar> initial) {
+  const Tensor forward =
+      SegmentReduce(data, reduce, lengths, std::nullopt, offsets, axis, true, initial);
+  for (const Tensor* result : {&grad, &output}) CheckGradient(*result, data, forward.shape());
+  return Tensor::Contiguous(data, data.dtype());
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(segment_reductions);
@@ -45,9 +56,23 @@ TM_OP(segment_reduce, SegmentReduce,
       kLeaf, kFloats);
 TM_ALIAS("_segment_reduce", "segment_reduce");
 
+TM_OP(segment_reduce_backward, SegmentReduceBackward,
+      "aten::_segment_reduce_backward(grad, output, data, reduce, *, lengths=None, offsets=None, "
+      "axis=0, initial=None)",
+      kLeaf, kFloats);
+
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
+
+TM_GRADIENT(segment_reduce, [](const Backward& out, const Tensor& data, std::string_view reduce,
+                               const MaybeTensor& lengths, const MaybeTensor& /*indices*/,
+                               const MaybeTensor& offsets, int64_t axis, bool /*unsafe*/,
+                               std::optional<Scalar> initial) {
+  return segment_reduce_backward(out.grad, out.value, data, reduce, lengths, offsets,
+                                 CanonicalDim(axis, data.rank()), initial);
+});
+TM_NO_RULE(GradientRules, kNoneInEager, segment_reduce_backward);
 
 }  // namespace tensormeta::torch

@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "clang_ops/internal/gradient.h"
 #include "matrices.h"
 #include "nested/rules.h"
 #include "reducing.h"
@@ -22,6 +23,13 @@ Operand DegreesOfFreedom(SymInt count, const Scalar& correction, const Tensor& l
   return clang::maximum(clang::Full({}, Scalar(count) - correction, like), 0);
 }
 
+// Where it is 0, so is its gradient.
+Tensor Deviation(const Tensor& variance) {
+  if (!IsDifferentiated(variance)) return clang::sqrt(variance);
+  const Tensor is_zero = clang::eq(variance, 0);
+  return clang::where(is_zero, 0, clang::sqrt(clang::where(is_zero, 1, variance)));
+}
+
 // With a TensorPair for R, the mean follows.
 template <class R, Spread kSpread>
 R Corrected(const Tensor& self, MaybeInts dim, const std::optional<Scalar>& correction,
@@ -34,7 +42,7 @@ R Corrected(const Tensor& self, MaybeInts dim, const std::optional<Scalar>& corr
   const Tensor squares = clang::sum(SquaredMagnitude(wide - center), dims, keepdim);
   const Tensor variance =
       squares / DegreesOfFreedom(CountAlong(self, dims), correction.value_or(1), squares);
-  Tensor spread = clang::convert(kSpread == kDeviation ? clang::sqrt(variance) : variance,
+  Tensor spread = clang::convert(kSpread == kDeviation ? Deviation(variance) : variance,
                                  RealType(self.dtype()));
   if constexpr (std::is_same_v<R, Tensor>) {
     return spread;

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
+#include "clang_ops/internal/adjoints.h"
 #include "cuda_rules.h"
 #include "family.h"
 #include "regroup.h"
@@ -90,6 +92,19 @@ Tensor PadFromBorder(const Tensor& self, SymInts padding, Border border, int64_t
 template <Border kBorder, int64_t kCount>
 Tensor BorderPad(const Tensor& self, SymInts padding) {
   return PadFromBorder(self, padding, kBorder, kCount);
+}
+
+template <Border kBorder, int64_t kCount>
+Tensor BorderPadBackward(const Tensor& grad_output, const Tensor& self, SymInts padding) {
+  CheckGradient(grad_output, self, OutputShape(BorderPad<kBorder, kCount>, self, padding));
+  const Amounts amounts(self, padding);
+  Tensor sums = grad_output;
+  for (int64_t dim = amounts.first; dim < self.rank(); ++dim) {
+    const Tensor sources = SourcePositions(
+        kBorder, self.size(dim), amounts.low[dim - amounts.first], sums.size(dim), self.device());
+    sums = clang::TakeAdjoint(sums, WithSize(sums.shape(), dim, self.size(dim)), dim, sources);
+  }
+  return WithFormat(sums, SuggestedFormat(self));
 }
 
 // Negative amounts crop first, and what is left wraps around.
@@ -180,6 +195,16 @@ TM_OP(pad_circular, CircularPad, "aten::_pad_circular(self, pad)");
 TM_OP(pad_sequence, PadSequence,
       "aten::pad_sequence(sequences, batch_first=False, padding_value=0.0, padding_side='right')",
       kPlain, kUnpackedDTypes);
+
+#define TM_BACKWARD(op, border, count)                  \
+  TM_OP(op, (BorderPadBackward<Border::border, count>), \
+        "aten::" #op "(grad_output, self, padding)", kOwnLayout, kInexacts)
+TM_BACKWARD(reflection_pad1d_backward, kReflect, 1);
+TM_BACKWARD(reflection_pad2d_backward, kReflect, 2);
+TM_BACKWARD(reflection_pad3d_backward, kReflect, 3);
+TM_BACKWARD(replication_pad1d_backward, kReplicate, 1);
+TM_BACKWARD(replication_pad2d_backward, kReplicate, 2);
+TM_BACKWARD(replication_pad3d_backward, kReplicate, 3);
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, reflection_pad1d, reflection_pad2d,
         replication_pad1d, replication_pad2d, replication_pad3d);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clang_ops/internal/gradient.h"
 #include "family.h"
 #include "nested/rules.h"
 #include "regroup.h"
@@ -137,6 +138,17 @@ TensorList Unbind(const Tensor& self, int64_t dim) {
 
 constexpr Trait kViews = kView | kMethod;
 
+TensorList CotangentsOfPieces(const Backward& out) {
+  TensorList pieces;
+  for (size_t i = 0; i < out.grads.size(); ++i) pieces.push_back(out.GradOrZeros(i));
+  return pieces;
+}
+
+template <class Sizes>
+Tensor SplitGradient(const Backward& out, const Tensor& /*self*/, Sizes /*sizes*/, int64_t dim) {
+  return clang::cat(CotangentsOfPieces(out), dim);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(splits);
@@ -163,5 +175,14 @@ TM_ALIAS("unsafe_chunk", "chunk");
 TM_RULE(NestedRules, nested::Split, split, split_sizes, split_with_sizes, chunk, tensor_split,
         tensor_split_indices);
 TM_RULE(NestedRules, nested::Unbind, unbind);
+
+// One join, where the decomposition would pad each piece to the whole size.
+TM_GRADIENT(split, SplitGradient<SymInt>);
+TM_GRADIENT(chunk, SplitGradient<SymInt>);
+TM_GRADIENT(split_sizes, SplitGradient<SymInts>);
+TM_GRADIENT(split_with_sizes, SplitGradient<SymInts>);
+TM_GRADIENT(unbind, [](const Backward& out, const Tensor& /*self*/, int64_t dim) {
+  return clang::stack(CotangentsOfPieces(out), dim);
+});
 
 }  // namespace tensormeta::torch

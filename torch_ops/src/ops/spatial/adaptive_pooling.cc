@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
+#include "clang_ops/internal/adjoints.h"
 #include "clang_ops/internal/batching.h"
 #include "prims/internal/flop_rules.h"
 #include "spatial.h"
@@ -85,9 +87,32 @@ Tensor AverageAllBins(const Tensor& self, SymInts given) {
 }
 
 template <int64_t kCount>
+Tensor AdaptiveAvgPoolBackward(const Tensor& grad_output, const Tensor& self) {
+  CheckImageRank(grad_output, kCount);
+  CheckImageRank(self, kCount);
+  CheckLastNotEmpty(grad_output, kCount + 1);
+  CheckGradient(grad_output, self, WithSpatial(self, grad_output.shape().last(kCount)));
+  Tensor sums = clang::Widen(grad_output);
+  for (int64_t dim = self.rank() - kCount; dim < self.rank(); ++dim) {
+    const Bins bins(self.size(dim), sums.size(dim), self.device());
+    const Dims trailing = DimRange(2, self.rank() - dim + 1);
+    const Tensor lengths = clang::unsqueeze(bins.lengths, trailing);
+    const Tensor shares = clang::unsqueeze(sums, {dim + 1}) / lengths;
+    sums = clang::TakeAdjoint(clang::where(clang::unsqueeze(bins.inside, trailing), shares, 0),
+                              WithSize(sums.shape(), dim, self.size(dim)), dim, bins.positions);
+  }
+  return WithFormat(clang::convert(sums, self.dtype()),
+                    kCount == 2 ? SuggestedFormat(self) : MemoryFormat::kContiguous);
+}
+
+template <int64_t kCount>
 Tensor AdaptiveAvgPool(const Tensor& self, SymInts given) {
   const Shape output_size = PerDim(given, kCount, "output_size");
-  if (!AllAre(output_size, 1)) return AverageAllBins<kCount>(self, output_size);
+  if (!AllAre(output_size, 1)) {
+    if (kCount == 1 || !IsDifferentiated(self)) return AverageAllBins<kCount>(self, output_size);
+    return (kCount == 2 ? native_adaptive_avg_pool2d : native_adaptive_avg_pool3d)(self,
+                                                                                   output_size);
+  }
   // Eager takes this for a mean, which accepts more.
   if (kCount == 1) CheckImageRank(self, kCount);
   TM_CHECK(IsInexact(self.dtype()), "input must be floating, not ", self.dtype());
@@ -210,6 +235,24 @@ Value FunctionalFractionalMaxPool(const Tensor& input, SymInts kernel_size,
                       kAlwaysIndices || return_indices);
 }
 
+template <const auto& kBackward>
+Tensor AverageGradient(const Backward& out, const Tensor& self, SymInts /*output_size*/) {
+  return out.grad.numel().Is(0) ? ZerosLike(self) : kBackward(out.grad, self);
+}
+
+template <const auto& kBackward>
+Tensor MaximumGradient(const Backward& out, const Tensor& self, SymInts /*output_size*/) {
+  return out.grad.numel().Is(0) ? ZerosLike(self) : kBackward(out.grad, self, out.values[1]);
+}
+
+template <const auto& kBackward>
+Gradients FractionalGradient(const Backward& out, const Tensor& self, SymInts kernel_size,
+                             SymInts output_size, const Tensor& /*random_samples*/) {
+  return out.Each(
+      [&] { return kBackward(out.grad, self, kernel_size, output_size, out.values[1]); },
+      kNoGradient);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(adaptive_pooling);
@@ -269,6 +312,11 @@ TM_OP(nn::fractional_max_pool2d_with_indices, (FunctionalFractionalMaxPool<2, tr
 TM_OP(nn::fractional_max_pool3d_with_indices, (FunctionalFractionalMaxPool<3, true>),
       "nn::fractional_max_pool3d_with_indices" TM_FRACTIONAL, kRandom, kFloats);
 
+TM_OP(adaptive_avg_pool2d_backward, AdaptiveAvgPoolBackward<2>,
+      "aten::_adaptive_avg_pool2d_backward(grad_output, self)", kOwnLayout, kFloats);
+TM_OP(adaptive_avg_pool3d_backward, AdaptiveAvgPoolBackward<3>,
+      "aten::_adaptive_avg_pool3d_backward(grad_output, self)", kOwnLayout, kFloats);
+
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, adaptive_avg_pool3d, nn::adaptive_avg_pool3d,
         adaptive_max_pool3d, nn::adaptive_max_pool3d, nn::adaptive_max_pool3d_with_indices,
         fractional_max_pool2d, fractional_max_pool3d);
@@ -276,5 +324,15 @@ TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
+
+TM_GRADIENT(native_adaptive_avg_pool2d, AverageGradient<adaptive_avg_pool2d_backward>);
+TM_GRADIENT(native_adaptive_avg_pool3d, AverageGradient<adaptive_avg_pool3d_backward>);
+TM_GRADIENT(adaptive_max_pool1d, [](const Backward& out, const Tensor& self, SymInts /*size*/) {
+  return clang::GatherAdjoint(out.grad, self.shape(), -1, out.values[1]);
+});
+TM_GRADIENT(adaptive_max_pool2d, MaximumGradient<adaptive_max_pool2d_backward>);
+TM_GRADIENT(adaptive_max_pool3d, MaximumGradient<adaptive_max_pool3d_backward>);
+TM_GRADIENT(fractional_max_pool2d, FractionalGradient<fractional_max_pool2d_backward>);
+TM_GRADIENT(fractional_max_pool3d, FractionalGradient<fractional_max_pool3d_backward>);
 
 }  // namespace tensormeta::torch

@@ -1,6 +1,7 @@
 #include "tensormeta/torch_ops/convolution.h"
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "cuda_rules.h"
 #include "nested/rules.h"
 #include "spatial.h"
@@ -34,6 +35,27 @@ Tensor Convolve(const Tensor& input, const Tensor& weight, const MaybeTensor& bi
                                                transposed, output_padding, groups));
 }
 
+// The op has a gradient rule, which calls convolution_backward.
+Tensor Convolved(const Tensor& input, const Tensor& weight, const MaybeTensor& bias, SymInts stride,
+                 SymInts padding, SymInts dilation, bool transposed, SymInts output_padding,
+                 SymInt groups) {
+  if (IsDifferentiated(input, weight, bias) && kFloats.Has(input.dtype())) {
+    return convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding,
+                       groups);
+  }
+  return Convolve(input, weight, bias, stride, padding, dilation, transposed, output_padding,
+                  groups);
+}
+
+Gradients ConvolutionGradient(const Backward& out, const Tensor& input, const Tensor& weight,
+                              const MaybeTensor& bias, SymInts stride, SymInts padding,
+                              SymInts dilation, bool transposed, SymInts output_padding,
+                              SymInt groups) {
+  const std::optional<SymInts> bias_sizes = bias ? std::optional(bias->shape()) : std::nullopt;
+  return out.Each(convolution_backward(out.grad, input, weight, bias_sizes, stride, padding,
+                                       dilation, transposed, output_padding, groups, out.Mask(3)));
+}
+
 // Applies `convolve` to an input that may have no batch.
 template <class Function>
 Tensor Batched(const Tensor& input, const Tensor& weight, int64_t count, Function convolve) {
@@ -48,14 +70,14 @@ template <int64_t kCount>
 Tensor Conv(const Tensor& input, const Tensor& weight, const MaybeTensor& bias, SymInts stride,
             SymInts padding, SymInts dilation, SymInt groups) {
   return Batched(input, weight, kCount, [&](const Tensor& batch) {
-    return Convolve(batch, weight, bias, stride, padding, dilation, false, {0}, groups);
+    return Convolved(batch, weight, bias, stride, padding, dilation, false, {0}, groups);
   });
 }
 
 Tensor ConvolveByMode(const Tensor& input, const Tensor& weight, const MaybeTensor& bias,
                       SymInts stride, std::string_view padding, SymInts dilation, SymInt groups) {
   if (padding == "valid")
-    return Convolve(input, weight, bias, stride, {0}, dilation, false, {0}, groups);
+    return Convolved(input, weight, bias, stride, {0}, dilation, false, {0}, groups);
   TM_CHECK(padding == "same", "padding must be 'same', 'valid' or integers, not ", Quoted(padding));
   TM_CHECK(weight.rank() >= 3 && input.rank() == weight.rank(),
            "input and weight must have the same rank, of 3 or more");
@@ -73,7 +95,7 @@ Tensor ConvolveByMode(const Tensor& input, const Tensor& weight, const MaybeTens
   }
   const Tensor padded =
       AllAre(extra, 0) ? input : WithFormat(clang::pad(input, none, extra), SuggestedFormat(input));
-  return Convolve(padded, weight, bias, stride, each_side, spacing, false, {0}, groups);
+  return Convolved(padded, weight, bias, stride, each_side, spacing, false, {0}, groups);
 }
 
 template <int64_t kCount>
@@ -89,7 +111,7 @@ Tensor ConvTranspose(const Tensor& input, const Tensor& weight, const MaybeTenso
                      SymInts stride, SymInts padding, SymInts output_padding, SymInt groups,
                      SymInts dilation) {
   return Batched(input, weight, kCount, [&](const Tensor& batch) {
-    return Convolve(batch, weight, bias, stride, padding, dilation, true, output_padding, groups);
+    return Convolved(batch, weight, bias, stride, padding, dilation, true, output_padding, groups);
   });
 }
 
@@ -98,8 +120,8 @@ Tensor ConvolveWithBackendFlags(const Tensor& input, const Tensor& weight, const
                                 SymInts output_padding, SymInt groups, bool /*benchmark*/,
                                 bool /*deterministic*/, bool /*cudnn_enabled*/,
                                 bool /*allow_tf32*/) {
-  return Convolve(input, weight, bias, stride, padding, dilation, transposed, output_padding,
-                  groups);
+  return Convolved(input, weight, bias, stride, padding, dilation, transposed, output_padding,
+                   groups);
 }
 
 Tensor ConvTbc(const Tensor& self, const Tensor& weight, const Tensor& bias, SymInt pad) {
@@ -157,5 +179,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, convolution, convolution_w
 TM_RULE(NestedRules, nested::Convolution, conv1d, conv2d, conv3d, conv1d_padding, conv2d_padding,
         conv3d_padding);
 TM_RULE(CudaRules, {.lacks = kInts}, this_family);
+
+TM_GRADIENT(convolution, ConvolutionGradient);
 
 }  // namespace tensormeta::torch

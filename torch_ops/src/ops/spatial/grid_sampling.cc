@@ -4,6 +4,7 @@
 #include <array>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "clang_ops/internal/batching.h"
 #include "prims/internal/flop_rules.h"
 #include "spatial.h"
@@ -101,6 +102,26 @@ Tensor AffineGrid(const Tensor& theta, SymInts size, std::optional<bool> align_c
   return affine_grid_generator(theta, size, align_corners.value_or(false));
 }
 
+template <int64_t kCount>
+TensorPair GridSamplerBackward(const Tensor& grad_output, const Tensor& input, const Tensor& grid,
+                               int64_t interpolation_mode, int64_t padding_mode, bool align_corners,
+                               Scalars output_mask) {
+  const Tensor output =
+      GridSampler<kCount>(input, grid, interpolation_mode, padding_mode, align_corners);
+  CheckGradient(grad_output, input, output.shape());
+  // Eager always gives the grid's gradient.
+  return {ReadMask(output_mask, 2)[0] != 0 ? Tensor::Contiguous(input, input.dtype()) : Tensor(),
+          Tensor::Contiguous(grid, grid.dtype())};
+}
+
+template <const auto& kBackward>
+Gradients GridSamplerGradient(const Backward& out, const Tensor& input, const Tensor& grid,
+                              int64_t interpolation_mode, int64_t padding_mode,
+                              bool align_corners) {
+  return out.Each(kBackward(out.grad, input, grid, interpolation_mode, padding_mode, align_corners,
+                            out.Mask(2)));
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(grid_sampling);
@@ -116,11 +137,23 @@ TM_OP(nn::grid_sample, GridSample,
       "nn::grid_sample(input, grid, mode='bilinear', padding_mode='zeros', align_corners=None)");
 TM_OP(nn::affine_grid, AffineGrid, "nn::affine_grid(theta, size, align_corners=None)");
 
+#define TM_BACKWARD \
+  "(grad_output, input, grid, interpolation_mode, padding_mode, align_corners, output_mask)"
+TM_OP(grid_sampler_2d_backward, GridSamplerBackward<2>,
+      "aten::grid_sampler_2d_backward" TM_BACKWARD, kLeaf, kFloats);
+TM_OP(grid_sampler_3d_backward, GridSamplerBackward<3>,
+      "aten::grid_sampler_3d_backward" TM_BACKWARD, kLeaf, kFloats);
+
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32, .accelerator = Cast::kWidest}, grid_sampler);
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, grid_sampler_2d, grid_sampler_3d);
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
+
+TM_GRADIENT(grid_sampler_2d, GridSamplerGradient<grid_sampler_2d_backward>);
+TM_GRADIENT(grid_sampler_3d, GridSamplerGradient<grid_sampler_3d_backward>);
+TM_NO_RULE(GradientRules, "sampling can be differentiated only once", grid_sampler_2d_backward,
+           grid_sampler_3d_backward);
 
 }  // namespace tensormeta::torch

@@ -5,6 +5,8 @@
 #include <limits>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
+#include "clang_ops/internal/adjoints.h"
 #include "cuda_rules.h"
 #include "regroup.h"
 #include "spatial.h"
@@ -96,9 +98,16 @@ Tensor InMaxPoolFormat(const Tensor& input, int64_t count, const Tensor& result)
   return InFormatOf(input, count, result);
 }
 
+constexpr std::array kMaxPoolsWithIndices = {&max_pool1d_with_indices, &max_pool2d_with_indices,
+                                             &max_pool3d_with_indices};
+
 template <int64_t kCount>
 Tensor MaxPool(const Tensor& self, SymInts kernel_size, SymInts stride, SymInts padding,
                SymInts dilation, bool ceil_mode) {
+  if (IsDifferentiated(self)) {
+    const auto& pool = *kMaxPoolsWithIndices[kCount - 1];
+    return std::get<0>(pool(self, kernel_size, stride, padding, dilation, ceil_mode));
+  }
   const Axes axes = AxesOf(self, kCount, kernel_size, stride, padding, dilation, ceil_mode);
   const Tensor windows = WindowsForMax(self, axes);
   Tensor result = clang::amax(windows, SpatialDims(windows, kCount));
@@ -121,8 +130,6 @@ TensorPair MaxPoolWithIndices(const Tensor& self, SymInts kernel_size, SymInts s
 }
 
 constexpr std::array kMaxPools = {&max_pool1d, &max_pool2d, &max_pool3d};
-constexpr std::array kMaxPoolsWithIndices = {&max_pool1d_with_indices, &max_pool2d_with_indices,
-                                             &max_pool3d_with_indices};
 
 template <int64_t kCount, bool kAlwaysIndices = false>
 Value FunctionalMaxPool(const Tensor& input, SymInts kernel_size, std::optional<SymInts> stride,
@@ -180,6 +187,33 @@ Tensor AvgPool(const Tensor& self, SymInts kernel_size, std::optional<SymInts> s
                             : clang::floor_divide(sums - clang::fmod(sums, divisor), divisor);
   return kCount == 3 ? WithFormat(result, MemoryFormat::kContiguous)
                      : InFormatOf(self, kCount, result);
+}
+
+template <int64_t kCount>
+Tensor AvgPoolBackward(const Tensor& grad_output, const Tensor& self, SymInts kernel_size,
+                       SymInts stride, SymInts padding, bool ceil_mode, bool count_include_pad,
+                       std::optional<SymInt> divisor_override) {
+  TM_CHECK(!divisor_override || Require(*divisor_override != 0), "divisor_override must not be 0");
+  const Axes axes = AxesOf(self, kCount, kernel_size, stride, padding, {1}, ceil_mode);
+  Shape windows;
+  for (const Axis& axis : axes) windows.push_back(axis.windows());
+  CheckGradient(grad_output, self, WithSpatial(self, windows));
+  const Operand divisor =
+      divisor_override ? *divisor_override : WindowSizes(axes, count_include_pad, self.device());
+  Tensor sums = IsFloating(self.dtype())
+                    ? clang::Widen(grad_output) / divisor
+                    : clang::floor_divide(grad_output - clang::fmod(grad_output, divisor), divisor);
+  int64_t dim = self.rank() - kCount;
+  for (const Axis& axis : axes) {
+    const Tensor spread =
+        clang::expand(clang::unsqueeze(sums, {-1}), Joined(sums.shape(), {axis.kernel}));
+    const Shape padded = WithSize(sums.shape(), dim, axis.padded());
+    sums = clang::narrow(clang::UnfoldAdjoint(spread, padded, dim, axis.stride), dim, axis.padding,
+                         axis.size);
+    ++dim;
+  }
+  return WithFormat(clang::convert(sums, self.dtype()),
+                    kCount == 2 ? SuggestedFormat(self) : MemoryFormat::kContiguous);
 }
 
 Tensor AvgPool1d(const Tensor& self, SymInts kernel_size, std::optional<SymInts> stride,
@@ -261,6 +295,21 @@ Tensor FunctionalMaxUnpool(const Tensor& input, const Tensor& indices, SymInts k
 
 constexpr DTypeSet kAveraged = kFloats | kInt64;
 
+template <const auto& kBackward>
+Tensor MaxPoolGradient(const Backward& out, const Tensor& self, SymInts kernel_size, SymInts stride,
+                       SymInts padding, SymInts dilation, bool ceil_mode) {
+  return kBackward(out.grad, self, kernel_size, stride, padding, dilation, ceil_mode,
+                   out.values[1]);
+}
+
+template <const auto& kBackward>
+Tensor AvgPoolGradient(const Backward& out, const Tensor& self, SymInts kernel_size,
+                       std::optional<SymInts> stride, SymInts padding, bool ceil_mode,
+                       bool count_include_pad, std::optional<SymInt> divisor_override) {
+  return kBackward(out.grad, self, kernel_size, stride.value_or(SymInts()), padding, ceil_mode,
+                   count_include_pad, divisor_override);
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(pooling);
@@ -311,10 +360,28 @@ TM_OP(nn::max_unpool1d, FunctionalMaxUnpool<1>, "nn::max_unpool1d" TM_UNPOOL, kO
 TM_OP(nn::max_unpool2d, FunctionalMaxUnpool<2>, "nn::max_unpool2d" TM_UNPOOL, kOwnLayout, kFloats);
 TM_OP(nn::max_unpool3d, FunctionalMaxUnpool<3>, "nn::max_unpool3d" TM_UNPOOL, kPlain, kFloats);
 
+#define TM_AVG_BACKWARD                                                              \
+  "(grad_output, self, kernel_size, stride, padding, ceil_mode, count_include_pad, " \
+  "divisor_override)"
+TM_OP(avg_pool2d_backward, AvgPoolBackward<2>, "aten::avg_pool2d_backward" TM_AVG_BACKWARD,
+      kOwnLayout, kAveraged);
+TM_OP(avg_pool3d_backward, AvgPoolBackward<3>, "aten::avg_pool3d_backward" TM_AVG_BACKWARD,
+      kOwnLayout, kFloats);
+
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, max_pool3d, nn::avg_pool3d, max_unpool2d,
         max_unpool3d, nn::max_unpool1d, nn::max_unpool2d, nn::max_unpool3d);
 TM_RULE(CudaRules, {.lacks = kInts}, max_pool1d, max_pool2d, max_pool3d, max_pool1d_with_indices,
         max_pool2d_with_indices, max_pool3d_with_indices, avg_pool1d, nn::avg_pool2d);
 TM_RULE(CudaRules, {.adds = kHalves, .lacks = kInt64}, nn::avg_pool3d);
+
+// Of equal maxima, only the one that the indices name gets the gradient.
+TM_GRADIENT(max_pool1d_with_indices,
+            [](const Backward& out, const Tensor& self, SymInts, SymInts, SymInts, SymInts, bool) {
+              return clang::GatherAdjoint(out.grad, self.shape(), -1, out.values[1]);
+            });
+TM_GRADIENT(max_pool2d_with_indices, MaxPoolGradient<max_pool2d_with_indices_backward>);
+TM_GRADIENT(max_pool3d_with_indices, MaxPoolGradient<max_pool3d_with_indices_backward>);
+TM_GRADIENT(nn::avg_pool2d, AvgPoolGradient<avg_pool2d_backward>);
+TM_GRADIENT(nn::avg_pool3d, AvgPoolGradient<avg_pool3d_backward>);
 
 }  // namespace tensormeta::torch

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
+#include "clang_ops/internal/adjoints.h"
 #include "clang_ops/internal/batching.h"
 #include "cuda_rules.h"
 #include "prims/internal/flop_rules.h"
@@ -15,11 +17,18 @@ namespace {
 enum class Filter : uint8_t { kNearest, kNearestExact, kLinear, kCubic, kAntialiased };
 using enum Filter;
 
-// Where along one dimension each position of the output lies in the input.
+// Where along one dimension each position of the output lies in the input, which has `size`
+// elements there. If it goes backward, `a` is the output's gradient, and it gives the input's.
 class Resampler {
  public:
-  Resampler(const Tensor& a, int64_t dim, SymInt length, MaybeScale scale, bool align_corners)
-      : a_(a), dim_(dim), size_(a.size(dim)), length_(length), align_corners_(align_corners) {
+  Resampler(const Tensor& a, int64_t dim, SymInt size, SymInt length, MaybeScale scale,
+            bool align_corners, bool backward)
+      : a_(a),
+        dim_(dim),
+        size_(size),
+        length_(length),
+        align_corners_(align_corners),
+        backward_(backward) {
     if (align_corners) {
       step_ = Scalar(size_ - 1) / Max(length - 1, 1);
     } else {
@@ -28,20 +37,26 @@ class Resampler {
     }
   }
 
+  Tensor Apply(Filter filter) const {
+    if (filter == kLinear) return Linear();
+    return filter == kCubic ? Cubic() : Nearest(filter == kNearestExact);
+  }
+
+ private:
   Tensor Nearest(bool exact) const {
     const Tensor outputs = Outputs(kFloat32);
     Tensor source = (exact ? outputs + 0.5 : outputs) * step_;
-    // For images, eager ignores a scale that leaves the size as it is, or doubles it.
-    if (!exact && a_.rank() == 4) source = Unscaled(1, Unscaled(2, source));
-    return At(clang::convert(source, kInt64));
+    // For images and gradients, eager ignores a scale that leaves the size as it is, or doubles it.
+    if (!exact && (a_.rank() == 4 || backward_)) source = Unscaled(1, Unscaled(2, source));
+    return Moved(a_, clang::convert(source, kInt64));
   }
 
   Tensor Linear() const {
     const Tensor source = Unscaled(1, clang::maximum(Centres(), 0));
     const Tensor below = clang::convert(source, kInt64);
     const Tensor t = Along(source - below);
-    const Tensor near = At(below) * (1 - t);
-    return near + At(below + 1) * t;
+    const Tensor near = Tap(below, 1 - t);
+    return near + Tap(below + 1, t);
   }
 
   // Keys' cubic convolution.
@@ -57,13 +72,12 @@ class Resampler {
     const std::array<Tensor, 4> weights = {outer(t + 1), inner(t), inner(1 - t), outer(2 - t)};
     Tensor total;
     for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
-      const Tensor term = At(clang::maximum(below + (tap - 1), 0)) * weights[tap];
+      const Tensor term = Tap(clang::maximum(below + (tap - 1), 0), weights[tap]);
       total = tap == 0 ? term : total + term;
     }
     return total;
   }
 
- private:
   Tensor Outputs(DType dtype) const {
     return clang::convert(clang::Iota(length_, a_.device()), dtype);
   }
@@ -79,8 +93,13 @@ class Resampler {
     return clang::where(clang::full({}, applies, kBool, a_.device()),
                         Outputs(source.dtype()) / factor, source);
   }
-  Tensor At(const Tensor& positions) const {
-    return clang::take(a_, dim_, clang::minimum(positions, size_ - 1));
+  Tensor Moved(const Tensor& a, const Tensor& positions) const {
+    const Tensor inside = clang::minimum(positions, size_ - 1);
+    if (!backward_) return clang::take(a, dim_, inside);
+    return clang::TakeAdjoint(a, WithSize(a.shape(), dim_, size_), dim_, inside);
+  }
+  Tensor Tap(const Tensor& positions, const Tensor& weights) const {
+    return backward_ ? Moved(a_ * weights, positions) : Moved(a_, positions) * weights;
   }
   Tensor Along(const Tensor& vector) const {
     return clang::unsqueeze(vector, DimRange(1, a_.rank() - dim_));
@@ -91,6 +110,7 @@ class Resampler {
   SymInt size_;
   SymInt length_;
   bool align_corners_;
+  bool backward_;
   bool scaled_ = false;
   Scalar step_;
 };
@@ -132,12 +152,9 @@ Tensor Resize(Filter filter, const Tensor& self, SymInts given, bool align_corne
   }
   Tensor result = nearest ? self : clang::Widen(self);
   for (int64_t i = count - 1; i >= 0; --i) {
-    const Resampler along(result, i + 2, output_size[i], scales[i], align_corners);
-    if (nearest) {
-      result = along.Nearest(filter == kNearestExact);
-    } else {
-      result = filter == kLinear ? along.Linear() : along.Cubic();
-    }
+    result =
+        Resampler(result, i + 2, self.size(i + 2), output_size[i], scales[i], align_corners, false)
+            .Apply(filter);
   }
   return clang::convert(result, self.dtype());
 }
@@ -186,6 +203,51 @@ Tensor NearestVec(const Tensor& input, std::optional<SymInts> output_size,
     return kOp(input, sizes, scales...);
   };
   return BySizeOrScale<kCount>(input, output_size, scale_factors, resize);
+}
+
+template <Filter kFilter, class... Scales>
+Tensor SmoothBackward(const Tensor& grad_output, SymInts output_size, SymInts input_size,
+                      bool align_corners, Scales... given) {
+  constexpr int64_t kCount = sizeof...(Scales);
+  TM_CHECK(input_size.size() == kCount + 2, "input_size must have ", kCount + 2, " entries, not ",
+           input_size);
+  CheckShape(input_size);
+  const Tensor input = Tensor::Strided(
+      input_size,
+      FormatStrides(input_size, grad_output.rank() == kCount + 2 ? SuggestedFormat(grad_output)
+                                                                 : MemoryFormat::kContiguous),
+      grad_output.dtype(), grad_output.device());
+  const Shape lengths = PerDim(output_size, kCount, "output_size");
+  CheckResize(input, lengths, kCount);
+  CheckGradient(grad_output, input, WithSpatial(input, lengths));
+  if (kFilter == kAntialiased) return Tensor::Contiguous(input, input.dtype());
+  const std::array<std::optional<Scalar>, kCount> scales = {given...};
+  Tensor sums = clang::Widen(grad_output);
+  for (int64_t i = 0; i < kCount; ++i) {
+    sums = Resampler(sums, i + 2, input_size[i + 2], lengths[i], scales[i], align_corners, true)
+               .Apply(kFilter);
+  }
+  return WithStrides(clang::convert(sums, input.dtype()), input.strides());
+}
+
+template <Filter kFilter, class... Scales>
+Tensor NearestBackward(const Tensor& grad_output, SymInts output_size, SymInts input_size,
+                       Scales... scales) {
+  return SmoothBackward<kFilter, Scales...>(grad_output, output_size, input_size, false, scales...);
+}
+
+// The filters are linear, so an op and its backward op are each other's gradient.
+template <const auto& kBackward>
+Tensor FilterGradient(const Backward& out, const Tensor& self, SymInts output_size,
+                      bool align_corners, MaybeScale scales_h, MaybeScale scales_w) {
+  return kBackward(out.grad, output_size, self.shape(), align_corners, scales_h, scales_w);
+}
+
+template <const auto& kForward>
+Tensor FilterBackwardGradient(const Backward& out, const Tensor& /*grad_output*/,
+                              SymInts output_size, SymInts /*input_size*/, bool align_corners,
+                              MaybeScale scales_h, MaybeScale scales_w) {
+  return kForward(out.grad, output_size, align_corners, scales_h, scales_w);
 }
 
 }  // namespace
@@ -241,6 +303,39 @@ TM_OP(upsample_bytes2d, ResizeBytes,
       "aten::_upsample_bytes2d(self, output_size, align_corners, cubic, " TM_SCALES_2, kLeaf,
       kUInt8);
 
+#define TM_NEAREST_BACKWARD(op, name, filter, count)                                           \
+  TM_OP(op, NearestBackward<filter>,                                                           \
+        "aten::" name "(grad_output, output_size, input_size, " TM_SCALES_##count, kOwnLayout, \
+        kFloats)
+#define TM_SMOOTH_BACKWARD(op, name, filter, count, traits)                                       \
+  TM_OP(op, SmoothBackward<filter>,                                                               \
+        "aten::" name "(grad_output, output_size, input_size, align_corners, " TM_SCALES_##count, \
+        traits, kFloats)
+
+TM_NEAREST_BACKWARD(upsample_nearest1d_backward, "upsample_nearest1d_backward", kNearest, 1);
+TM_NEAREST_BACKWARD(upsample_nearest2d_backward, "upsample_nearest2d_backward", kNearest, 2);
+TM_NEAREST_BACKWARD(upsample_nearest3d_backward, "upsample_nearest3d_backward", kNearest, 3);
+TM_NEAREST_BACKWARD(upsample_nearest_exact1d_backward, "_upsample_nearest_exact1d_backward",
+                    kNearestExact, 1);
+TM_NEAREST_BACKWARD(upsample_nearest_exact2d_backward, "_upsample_nearest_exact2d_backward",
+                    kNearestExact, 2);
+TM_NEAREST_BACKWARD(upsample_nearest_exact3d_backward, "_upsample_nearest_exact3d_backward",
+                    kNearestExact, 3);
+TM_SMOOTH_BACKWARD(upsample_linear1d_backward, "upsample_linear1d_backward", kLinear, 1,
+                   kOwnLayout);
+TM_SMOOTH_BACKWARD(upsample_bilinear2d_backward, "upsample_bilinear2d_backward", kLinear, 2,
+                   kOwnLayout);
+TM_SMOOTH_BACKWARD(upsample_trilinear3d_backward, "upsample_trilinear3d_backward", kLinear, 3,
+                   kOwnLayout);
+TM_SMOOTH_BACKWARD(upsample_bicubic2d_backward, "upsample_bicubic2d_backward", kCubic, 2,
+                   kOwnLayout);
+TM_SMOOTH_BACKWARD(upsample_bilinear2d_aa_backward, "_upsample_bilinear2d_aa_backward",
+                   kAntialiased, 2, kLeaf);
+TM_SMOOTH_BACKWARD(upsample_bicubic2d_aa_backward, "_upsample_bicubic2d_aa_backward", kAntialiased,
+                   2, kLeaf);
+TM_SMOOTH_BACKWARD(upsample_lanczos2d_aa_backward, "_upsample_lanczos2d_aa_backward", kAntialiased,
+                   2, kLeaf);
+
 TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, upsample_nearest1d, upsample_nearest1d_vec,
         upsample_nearest2d, upsample_nearest2d_vec, upsample_nearest3d, upsample_nearest3d_vec,
         upsample_nearest_exact1d, upsample_nearest_exact1d_vec, upsample_nearest_exact2d,
@@ -256,5 +351,13 @@ TM_RULE(CudaRules, {.adds = kHalves, .lacks = kUInt8}, upsample_bilinear2d_aa,
         upsample_bicubic2d_aa, upsample_lanczos2d_aa);
 
 TM_RULE(BatchingRules, batching::Loop, this_family);
+
+TM_GRADIENT(upsample_bilinear2d_aa, FilterGradient<upsample_bilinear2d_aa_backward>);
+TM_GRADIENT(upsample_bilinear2d_aa_backward, FilterBackwardGradient<upsample_bilinear2d_aa>);
+TM_GRADIENT(upsample_bicubic2d_aa, FilterGradient<upsample_bicubic2d_aa_backward>);
+TM_GRADIENT(upsample_bicubic2d_aa_backward, FilterBackwardGradient<upsample_bicubic2d_aa>);
+TM_GRADIENT(upsample_lanczos2d_aa, FilterGradient<upsample_lanczos2d_aa_backward>);
+TM_GRADIENT(upsample_lanczos2d_aa_backward, FilterBackwardGradient<upsample_lanczos2d_aa>);
+TM_NO_RULE(GradientRules, "it takes only integers", upsample_bytes2d);
 
 }  // namespace tensormeta::torch

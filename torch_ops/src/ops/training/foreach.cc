@@ -45,6 +45,8 @@ Value ReadPacked(const Tensor& scalars, size_t count) {
   return numbers;
 }
 
+bool IsConjugateView(const Tensor& a) { return a.Has(Tensor::kConj); }
+
 class ForEachOp final : public OpBase {
  public:
   ForEachOp(const Overload& schema, const OpBase& item_op, Trait traits)
@@ -53,6 +55,8 @@ class ForEachOp final : public OpBase {
   Value RunBody(Values given) const override {
     const size_t count = given[given[0].is_list() ? 0 : 1].tensors().size();
     TM_CHECK(count > 0, "the list must have at least one tensor");
+    TM_CHECK(!Has(kMutates) || std::ranges::none_of(given[0].tensors(), IsConjugateView),
+             "a list that is written to must hold no conjugate view: call .resolve_conj()");
     std::vector<Column> columns;
     for (size_t i = 0; i < given.size(); ++i) columns.push_back(ReadColumn(i, given[i], count));
     Arguments common;

@@ -201,6 +201,7 @@ Tensor UpdateScale(const Tensor& self, const Tensor& growth_tracker, const Tenso
   CheckOneFloat(found_inf, "found_inf");
   TM_CHECK(growth_tracker.dtype() == kInt32 && Require(growth_tracker.numel() == 1),
            "growth_tracker must be an int32 tensor of one element, not ", growth_tracker);
+  CheckWritable(self);
   const Scoped no_grad(context.grad_enabled, false);
   const Tensor overflowed = clang::ne(Regrouped(found_inf, {}), 0);
   const Tensor streak = Regrouped(growth_tracker, {}) + 1;
