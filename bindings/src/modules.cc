@@ -7,12 +7,10 @@
 #include "capi.h"
 #include "tensormeta/meta/text.h"
 #include "torch_api.h"
+#include "watch.h"
 
 namespace tensormeta::python {
 namespace {
-
-// A module's attributes, the containers among them, and those inside these.
-constexpr int kSavedDepth = 2;
 
 template <class Visit>
 void ForEachNamed(PyObject* dict, const Visit& visit) {
@@ -45,7 +43,6 @@ void Modules::Adopt(py::handle root, const std::string& name) {
     const Entry& entry =
         entries_.emplace_back(Entry{std::move(module), std::move(attributes), std::move(path)});
     by_module_.emplace(entry.module.ptr(), &entry);
-    state_.Save(entry.attributes, kSavedDepth);
 
     const auto first_child = static_cast<std::ptrdiff_t>(waiting.size());
     ForEachNamed(PyDict_GetItem(entry.attributes.ptr(), TM_NAME("_modules").ptr()),
@@ -59,11 +56,10 @@ void Modules::Adopt(py::handle root, const std::string& name) {
 }
 
 const std::string& Modules::PathOf(py::handle module) {
-  if (const auto found = by_module_.find(module.ptr()); found != by_module_.end()) {
-    return found->second->path;
-  }
-  Adopt(module, TypeName(module));
-  return by_module_.at(module.ptr())->path;
+  if (!by_module_.contains(module.ptr())) Adopt(module, TypeName(module));
+  const std::string& path = by_module_.at(module.ptr())->path;
+  Watch::ForEachOpen([&](Watch& watch) { watch.AddLate(module, path); });
+  return path;
 }
 
 void Modules::NameAttributes(absl::flat_hash_map<PyObject*, std::string>& names) const {

@@ -1,24 +1,22 @@
-// The torch modules that a trace has met: their names, and their state before it.
+// The torch modules that a trace has met, and their names.
 #pragma once
 
 #include <deque>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
-#include "saved_state.h"
+#include "module.h"
 
 namespace tensormeta::python {
 
 class Modules {
  public:
-  // Names `root` and the modules below it, and saves their attributes. Known ones stay as they are.
+  // Names `root` and the modules below it. Known ones stay as they are.
   void Adopt(py::handle root, const std::string& name);
   // Its dotted name, at an address of its own. A module that is new is named after its class.
   const std::string& PathOf(py::handle module);
   // Gives each object that is a module's parameter, buffer or attribute its dotted name.
   void NameAttributes(absl::flat_hash_map<PyObject*, std::string>& names) const;
-
-  SavedState& state() { return state_; }
 
  private:
   struct Entry {
@@ -30,7 +28,6 @@ class Modules {
   std::deque<Entry> entries_;
   absl::flat_hash_map<PyObject*, const Entry*> by_module_;
   absl::flat_hash_map<std::string, int> root_names_;
-  SavedState state_;
 };
 
 }  // namespace tensormeta::python

@@ -1,86 +1,91 @@
 #include "saved_state.h"
 
-#include <utility>
-
-#include "absl/types/span.h"
-#include "capi.h"
-
 namespace tensormeta::python {
 namespace {
 
-using Contents = absl::Span<const py::object>;
-
-bool IsContainer(py::handle object) {
-  return PyDict_Check(object.ptr()) || PyList_Check(object.ptr()) ||
-         Py_IS_TYPE(object.ptr(), &PySet_Type);
-}
-
-template <class Visit>
-void ForEachItem(py::handle container, const Visit& visit) {
-  PyObject* raw = container.ptr();
-  if (PyDict_Check(raw)) {
-    PyObject* key = nullptr;
-    PyObject* value = nullptr;
-    for (Py_ssize_t position = 0; PyDict_Next(raw, &position, &key, &value) != 0;) {
-      visit(key);
-      visit(value);
-    }
-  } else if (PyList_Check(raw)) {
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(raw); ++i) visit(PyList_GET_ITEM(raw, i));
-  } else if (PySet_GET_SIZE(raw) > 0) {
-    for (const py::handle item : container) visit(item);
-  }
-}
-
-bool Holds(py::handle container, Contents contents) {
-  size_t position = 0;
-  bool same = true;
-  ForEachItem(container, [&](py::handle item) {
-    same = same && position < contents.size() && item.is(contents[position]);
-    ++position;
-  });
-  return same && position == contents.size();
-}
-
-// A subclass may forbid changes, so this uses the methods of the built-in type below it.
-void Refill(py::handle container, Contents contents) {
-  PyObject* raw = container.ptr();
-  if (PyDict_Check(raw)) {
-    const py::handle base = AsObject(PyODict_Check(raw) ? &PyODict_Type : &PyDict_Type);
-    base.attr("clear")(container);
-    for (size_t i = 0; i < contents.size(); i += 2) {
-      base.attr("__setitem__")(container, contents[i], contents[i + 1]);
-    }
-    return;
-  }
-  const py::handle base = AsObject(PyList_Check(raw) ? &PyList_Type : &PySet_Type);
-  base.attr("clear")(container);
-  for (const py::object& item : contents)
-    base.attr(PyList_Check(raw) ? "append" : "add")(container, item);
+// Of all threads, oldest first.
+std::vector<SavedState*>& AllSaved() {
+  static auto& all = *new std::vector<SavedState*>;
+  return all;
 }
 
 }  // namespace
 
-void SavedState::Save(py::handle container, int depth) {
-  if (!IsContainer(container)) return;
-  const size_t first = contents_.size();
-  ForEachItem(container, [&](py::handle item) { contents_.push_back(Borrowed(item)); });
-  const size_t end = contents_.size();
-  saved_.push_back({Borrowed(container), first, end - first});
-  if (depth == 0) return;
-  const bool is_dict = PyDict_Check(container.ptr());
-  for (size_t i = first + (is_dict ? 1 : 0); i < end; i += is_dict ? 2 : 1) {
-    Save(py::handle(contents_[i]), depth - 1);
+SavedState::SavedState() { AllSaved().push_back(this); }
+SavedState::~SavedState() { std::erase(AllSaved(), this); }
+
+template <class Visit>
+void SavedState::ForEachElsewhere(const Key& key, const Visit& visit) {
+  for (SavedState* other : AllSaved()) {
+    if (other->thread_ == thread_) continue;
+    const auto found = other->positions_.find(key);
+    if (found != other->positions_.end()) visit(*other, other->entries_[found->second]);
   }
 }
 
+SavedState::Entry& SavedState::Save(py::handle holder, py::handle name) {
+  const Key key = {holder.ptr(), name.ptr()};
+  if (const auto found = positions_.find(key); found != positions_.end()) {
+    return entries_[found->second];
+  }
+  const size_t first = items_.size();
+  bool is_copied = false;
+  ForEachElsewhere(key, [&](const SavedState& other, const Entry& entry) {
+    if (std::exchange(is_copied, true)) return;
+    const Items items = other.ItemsOf(entry);
+    items_.insert(items_.end(), items.begin(), items.end());
+  });
+  if (!is_copied && name) items_.push_back(ReadPlace(holder, name).value);
+  if (!is_copied && !name) AppendItems(holder, items_);
+  positions_.emplace(key, entries_.size());
+  return entries_.emplace_back(
+      Entry{Borrowed(holder), Borrowed(name), first, items_.size() - first});
+}
+
+bool SavedState::IsNew(py::handle holder, py::handle name, const Stored& stored) {
+  const auto found = positions_.find(stored.table ? Key(stored.table.ptr(), nullptr)
+                                                  : Key(holder.ptr(), name.ptr()));
+  if (found == positions_.end()) return false;
+  Entry& entry = entries_[found->second];
+  const Items items = ItemsOf(entry);
+  if (!stored.table) return !items[0].is(stored.value);
+  for (size_t step = 0; step < items.size(); step += 2) {
+    const size_t at = entry.cursor;
+    entry.cursor = at + 2 < items.size() ? at + 2 : 0;
+    if (items[at + 1].is(stored.value) && (items[at].is(name) || items[at].equal(name))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::vector<const SavedState::Entry*> SavedState::Changed() {
+  std::vector<const Entry*> changed;
+  for (const Entry& entry : entries_) {
+    const Items items = ItemsOf(entry);
+    if (entry.name ? ReadPlace(entry.holder, entry.name).value.is(items[0])
+                   : Holds(entry.holder, items)) {
+      continue;
+    }
+    changed.push_back(&entry);
+    ForEachElsewhere({entry.holder.ptr(), entry.name.ptr()},
+                     [&](SavedState& other, const Entry& /*same*/) {
+                       is_contended_ = other.is_contended_ = true;
+                     });
+  }
+  return changed;
+}
+
 void SavedState::Restore() {
-  const std::vector<Saved> saved = std::exchange(saved_, {});
-  const std::vector<py::object> contents = std::exchange(contents_, {});
-  // Backwards, so that the first note of a container that was saved twice is what stays.
-  for (auto entry = saved.rbegin(); entry != saved.rend(); ++entry) {
-    const Contents before = Contents(contents).subspan(entry->first, entry->count);
-    if (!Holds(entry->container, before)) Refill(entry->container, before);
+  const std::vector<const Entry*> changed = Changed();
+  // Backwards, so that the first note stays where a place is also an item of a container.
+  for (auto entry = changed.rbegin(); entry != changed.rend(); ++entry) {
+    const Items items = ItemsOf(**entry);
+    if ((*entry)->name) {
+      WritePlace((*entry)->holder, (*entry)->name, items[0]);
+    } else {
+      Refill((*entry)->holder, items);
+    }
   }
 }
 

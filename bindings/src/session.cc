@@ -9,6 +9,9 @@
 namespace tensormeta::python {
 namespace {
 
+// Low enough to be met before the end of a thread's stack.
+constexpr int kDeepest = 64;
+
 uint64_t NextSerial() {
   static uint64_t last = 0;
   return ++last;
@@ -27,7 +30,11 @@ T Exchange(T Context::* field, T value) {
 
 }  // namespace
 
-Session::Session(Dialect dialect) : dialect_(dialect), serial_(NextSerial()) { current_ = this; }
+Session::Session(Dialect dialect) : dialect_(dialect), serial_(NextSerial()) {
+  TM_CHECK_AS(kUnsupported, depth_ < kDeepest, "traces may nest up to ", kDeepest,
+              " deep: does a traced function trace itself?");
+  current_ = this;
+}
 
 Session::~Session() {
   current_ = outer_;
@@ -112,6 +119,16 @@ py::list Session::Weights() {
   return weights;
 }
 
+py::list Session::ChangedWeights() const {
+  py::list changed;
+  for (size_t i = 0; i < captured_.size(); ++i) {
+    if (!captured_[i].now.Is(captured_[i].first)) {
+      changed.append(py::make_tuple(i, captured_[i].first, captured_[i].now));
+    }
+  }
+  return changed;
+}
+
 py::object Session::Run(py::handle function, const py::tuple& args, const py::dict& kwargs) {
   const Scoped running(running_, true);
   sites_.MarkEntry();
@@ -157,6 +174,7 @@ TM_BINDINGS(module) {
   module.def("declare_input", [](py::handle item) { return OpenSession().DeclareInput(item); });
   module.def("declare_output", [](const Value& value) { return value; });
   module.def("captured_weights", [] { return OpenSession().Weights(); });
+  module.def("changed_weights", [] { return OpenSession().ChangedWeights(); });
   module.def("run_traced", [](py::handle function, const py::tuple& args, const py::dict& kwargs) {
     return OpenSession().Run(function, args, kwargs);
   });
@@ -169,7 +187,6 @@ TM_BINDINGS(module) {
     if (CurrentDialect() == Dialect::kTorch) ReadTorchDevice();
     return context.default_device;
   });
-  module.def("restore_state", [] { OpenSession().modules().state().Restore(); });
 
   module.def("exchange_grad_enabled", [](bool on) { return Exchange(&Context::grad_enabled, on); });
   module.def("exchange_data_dependent_shapes",

@@ -60,6 +60,8 @@ class Session final : private Frontend {
   Tensor& Capture(py::handle real);
   // The fields of a Weight for each of them. One that nothing else refers to is a temporary.
   py::list Weights();
+  // (position, first value, value now) for each that an op has changed in place.
+  py::list ChangedWeights() const;
 
   py::object Run(py::handle function, const py::tuple& args, const py::dict& kwargs);
   // The user's line and module, as the end of an error message.
@@ -80,6 +82,7 @@ class Session final : private Frontend {
   const Dialect dialect_;
   const uint64_t serial_;
   Session* const outer_ = current_;
+  const int depth_ = outer_ != nullptr ? outer_->depth_ + 1 : 0;
   const Context outer_context_ = context;
   bool running_ = false;
   RealTensors real_tensors_;

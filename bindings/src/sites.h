@@ -19,7 +19,7 @@ class SiteFinder {
   // Notes the frame that calls the traced function. Modules beyond it are not the trace's.
   void MarkEntry();
   // Lets go of the variables of calls that have returned.
-  void ReleaseFrames() { last_module_frame_ = py::object(); }
+  void ReleaseFrames() { last_module_frame_ = entry_frame_ = py::object(); }
   const Site* Find(NodeArena& arena);
 
  private:

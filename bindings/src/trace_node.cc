@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "convert.h"
@@ -98,7 +99,11 @@ py::tuple Written(const NodeHandle& self) {
 void AddSource(py::module_& module) {
   py::class_<Site> source(module, "Source", "A line of the user's program.");
   source.attr("__module__") = "tensormeta";
-  source.def_readonly("file", &Site::file)
+  source
+      .def(py::init([](std::string file, int line, std::string function) {
+        return Site{std::move(file), line, std::move(function), ""};
+      }))
+      .def_readonly("file", &Site::file)
       .def_readonly("line", &Site::line)
       .def_readonly("function", &Site::function)
       .def("__repr__", [](const Site& site) { return Text(site); });

@@ -3,6 +3,7 @@
 import copy
 import functools
 import gc
+import queue
 import subprocess
 import sys
 import threading
@@ -218,10 +219,12 @@ def test_modules_inside_other_objects_are_restored():
     assert pipeline.stages["block"].seen == []
 
 
-def test_a_lazy_module_is_refused_and_still_works():
+def test_a_lazy_module_gives_its_shapes_and_stays_lazy():
     lazy = nn.LazyLinear(2)
+    trace = tm.trace(lazy, T((5,)))
+    assert trace.outputs.shape == (2,)
     with pytest.raises(tm.UnsupportedError, match="lazy"):
-        tm.trace(lazy, T((3,)))
+        trace.run(torch.ones(5))
     assert lazy(torch.ones(3)).shape == (2,)
 
 
@@ -234,8 +237,9 @@ def test_a_run_reads_the_weights_as_they_are_then():
 
 
 def test_an_escaped_tensor_says_so():
-    kept = []
-    tm.trace(lambda x: kept.append(x + 1), T((2,)))
+    unwatched = queue.SimpleQueue()
+    tm.trace(lambda x: unwatched.put(x + 1), T((2,)))
+    kept = [unwatched.get()]
     assert kept[0].shape == (2,)
     for use in (lambda: kept[0] + 1, lambda: torch.sin(kept[0]), lambda: tm.trace(kept[0].sin)):
         with pytest.raises(tm.UnsupportedError, match="escaped"):
@@ -341,10 +345,10 @@ def test_a_trace_inside_a_trace():
 
 
 def test_other_threads_stay_eager():
-    results = []
+    results = queue.SimpleQueue()
 
     def eager():
-        results.append(torch.from_numpy(np.ones(2)).sum().item())
+        results.put(torch.from_numpy(np.ones(2)).sum().item())
 
     def fn(x):
         thread = threading.Thread(target=eager)
@@ -352,7 +356,7 @@ def test_other_threads_stay_eager():
         thread.join()
 
     tm.trace(fn, T((1,)))
-    assert results == [2]
+    assert results.get() == 2
 
 
 def test_overlapping_traces_on_threads():

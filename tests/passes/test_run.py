@@ -112,11 +112,15 @@ def test_a_run_updates_buffers():
         assert_close((run(x), ours.state_dict()), (theirs(x), theirs.state_dict()))
 
 
-def test_a_run_ignores_the_callers_autocast():
+def test_a_run_refuses_an_autocast_that_it_was_not_traced_under():
     x = torch.randn(3, 3)
-    trace, want = tm.trace(lambda x: x @ x, x), x @ x
+    plain = tm.trace(lambda x: x @ x, x)
     with torch.autocast("cpu"):
-        assert_close(trace.run(x), want)
+        cast, want = tm.trace(lambda x: x @ x, x), x @ x
+        assert_close(cast.run(x), want)
+        with pytest.raises(tm.GuardError, match=r"autocast on cpu is torch\.bfloat16, and was off"):
+            plain.run(x)
+    assert_close(cast.run(x), want)
 
 
 def test_a_proxy_from_outside_cannot_run():

@@ -22,6 +22,7 @@ from ._errors import (
     DataDependentError,
     GuardError,
     MetaError,
+    TraceWarning,
     UndecidableError,
     UnsupportedError,
 )
@@ -46,6 +47,7 @@ _install_tensor_api()
 
 # Public names that are imported on first use, and their modules. "" is for a submodule.
 _LAZY = {
+    "Caveat": "_calls.caveats",
     "Guard": "_calls.guard",
     "NestedProxy": "_proxies.nested",
     "Refusal": "_traces.trace",
@@ -66,6 +68,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "Caveat",
     "DataDependentError",
     "Dim",
     "Function",
@@ -84,6 +87,7 @@ __all__ = [
     "SymInt",
     "TensorProxy",
     "Trace",
+    "TraceWarning",
     "UndecidableError",
     "UnsupportedError",
     "__version__",
@@ -115,6 +119,7 @@ if TYPE_CHECKING:
     from . import opinfo as opinfo
     from . import prims as prims
     from . import torch as torch
+    from ._calls.caveats import Caveat as Caveat
     from ._calls.guard import Guard as Guard
     from ._proxies.define import define_op as define_op
     from ._proxies.nested import NestedProxy as NestedProxy

@@ -1,5 +1,10 @@
 """The errors that tensormeta raises."""
 
+from contextvars import ContextVar
+
+# Collects the refusals of the trace that is being recorded, which the program might catch.
+refusals: "ContextVar[list[MetaError] | None]" = ContextVar("refusals", default=None)
+
 
 class MetaError(Exception):
     """The base of all of them. One for an invalid call is also what eager PyTorch raises."""
@@ -41,7 +46,16 @@ class MetaAttributeError(MetaError, AttributeError):
     """An invalid call, for which eager raises AttributeError."""
 
 
-class UnsupportedError(MetaError, NotImplementedError):
+class _Refusal(MetaError):
+    """Raised where eager would have gone on."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        if (raised := refusals.get()) is not None:
+            raised.append(self)
+
+
+class UnsupportedError(_Refusal, NotImplementedError):
     """The call is valid in PyTorch, and not supported here."""
 
 
@@ -49,7 +63,7 @@ class DataDependentError(UnsupportedError):
     """The answer needs a tensor's values."""
 
 
-class UndecidableError(MetaError):
+class UndecidableError(_Refusal):
     """A branch on a symbol that has no example."""
 
 
@@ -61,5 +75,10 @@ class MissingOpError(UnsupportedError, AttributeError):
     """A namespace has no such op. It is an AttributeError so that hasattr() works."""
 
 
+class TraceWarning(UserWarning):
+    """A run of the trace may differ from the function, for a reason that no guard can check."""
+
+
+TraceWarning.__module__ = "tensormeta"
 for _public in (MetaError, UnsupportedError, DataDependentError, UndecidableError, GuardError):
     _public.__module__ = "tensormeta"

@@ -18,7 +18,7 @@ _MODULES = {
     "NestedProxy": "_proxies.nested",
     "Node": "_frontend.numbers",
     "as_number": "_proxies.numbers",
-    "backward_scope": "_frontend.autograd",
+    "call_backward": "_frontend.autograd",
     "compare": "_frontend.comparisons",
     "compute_example": "_traces.trace",
     "find": "_proxies.namespace",
@@ -35,7 +35,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._frontend import api as api
     from ._frontend import outside as outside
-    from ._frontend.autograd import backward_scope as backward_scope
+    from ._frontend.autograd import call_backward as call_backward
     from ._frontend.comparisons import compare as compare
     from ._frontend.numbers import Node as Node
     from ._frontend.private import from_numpy as from_numpy

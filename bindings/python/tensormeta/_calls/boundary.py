@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
+from .. import _core
 from .._errors import GuardError, UnsupportedError
 from . import objects
+from .modes import Modes
 from .structure import Structure, build, leaf_names, match, mutable_parts
 
 if TYPE_CHECKING:
     from .._core import TensorProxy
+    from .caveats import Caveat
+    from .state import State
 
 # Collects Boundary.lost_backwards for the trace that is being recorded.
 lost_backwards: ContextVar[list[str]] = ContextVar("lost_backwards")
@@ -25,8 +31,12 @@ class Weight(NamedTuple):
     tensor: Any
     # Whether the function made it, in a way that tracing cannot see, such as torch.FloatTensor().
     is_temporary: bool
+    # Its number among the state's objects, by which each run finds it. None if it has no place.
+    place: int | None = None
 
-    def for_run(self) -> Any:
+    def for_run(self, objects: Sequence[Any]) -> Any:
+        if self.place is not None:
+            return objects[self.place]
         return self.tensor.clone() if self.is_temporary else self.tensor
 
 
@@ -46,6 +56,29 @@ class Change(NamedTuple):
     parts: tuple[Structure, ...]
 
 
+class Call(NamedTuple):
+    """One run, before its first op."""
+
+    # The arguments, in the order of the traced ones.
+    arguments: list[Any]
+    # The inputs, then the weights.
+    values: list[Any]
+    # The state's objects, by number.
+    objects: list[Any]
+    # Whether the nodes that were traced with grad are to have it. None to go by the grad mode.
+    with_grad: bool | None
+
+
+def first_positions(inputs: Sequence[Any]) -> list[int]:
+    """For each input, where that same tensor first occurs."""
+    first: dict[int, int] = {}
+    return [first.setdefault(id(x), i) if _core.is_tensor(x) else i for i, x in enumerate(inputs)]
+
+
+def are_parameters(inputs: Sequence[Any]) -> list[bool]:
+    return [isinstance(value, sys.modules["torch"].nn.Parameter) for value in inputs]
+
+
 def mutable_objects(arguments: Sequence[Argument], values: Sequence[Any]) -> list[Any]:
     pairs = zip(arguments, values, strict=True)
     return [x for a, value in pairs for x in mutable_parts(a.structure, value)]
@@ -56,7 +89,7 @@ class Boundary(NamedTuple):
 
     `inputs` and `outputs` hold proxies and symbolic numbers. Everything else that was passed or
     returned is a constant, kept in the structures. The outputs are those of `results`, then of
-    `shared_results`, then of `changes`, then the final values of `relaid`.
+    `shared_results`, then of `changes`, then of `state.changes`, then the final values of `relaid`.
     """
 
     name: str
@@ -66,12 +99,28 @@ class Boundary(NamedTuple):
     results: Structure
     changes: Sequence[Change]
     outputs: Sequence[Any]
-    # The positions of the inputs that an op such as `t_` has laid out anew.
+    # The positions of the inputs, and after them of the weights, that have been laid out anew.
     relaid: Sequence[int] = ()
-    # `results` again, with the arguments' own objects in it as Shared. None without `changes`.
+    # `results` again, with the caller's own objects in it as Shared. None if it has none.
     shared_results: Structure | None = None
     # The names of the autograd.Functions that gradients would have to pass through.
     lost_backwards: Sequence[str] = ()
+    # Positions as in `relaid`, with what the function set `requires_grad` to.
+    grad_flags: Sequence[tuple[int, bool]] = ()
+    # `first_positions` and `are_parameters` of the inputs, if the function may have asked.
+    identities: Sequence[int] | None = None
+    parameters: Sequence[bool] | None = None
+    state: State | None = None
+    # The name of a weight that each run replaces, if there is one.
+    carried: str | None = None
+    # Before the call, and after it. None if torch had not been imported.
+    modes: Modes | None = None
+    modes_left: Modes | None = None
+    # Whether the function switches grad on by itself.
+    enables_grad: bool = False
+    # Why the trace, whose shapes are right, cannot be run.
+    refusal: str | None = None
+    caveats: Sequence[Caveat] = ()
 
     @property
     def names(self) -> list[str]:
@@ -89,23 +138,79 @@ class Boundary(NamedTuple):
         """What the function returned, with `values` in place of `outputs`."""
         return build(self.results, iter(values))
 
-    def finish_call(
-        self, values: Sequence[Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
-    ) -> Any:
-        """Like `rebuild`, and changes the arguments as the function would have."""
-        if self.relaid:
-            inputs = self.flatten(args, kwargs)
-            for position, final in zip(self.relaid, values[-len(self.relaid) :], strict=True):
-                _lay_out_like(inputs[position], final)
-        if self.shared_results is None:
-            return self.rebuild(values)
-        shared = mutable_objects(self.arguments, self._in_order(args, kwargs))
+    def check_runnable(self) -> None:
+        if self.refusal is not None:
+            raise UnsupportedError(f"the trace of {self.name} cannot be run: {self.refusal}")
+
+    def begin_call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
+        """Finds a run's values. Raises GuardError if what the trace assumed in Python is false."""
+        inputs = self.flatten(args, kwargs)
+        found = [] if self.state is None else self.state.match(inputs)
+        self.check_runnable()
+        self._check_identities(inputs, found)
+        values = [*inputs, *(weight.for_run(found) for weight in self.weights)]
+        return Call(self._in_order(args, kwargs), values, found, self._check_modes())
+
+    def _check_identities(self, inputs: Sequence[Any], found: Sequence[Any]) -> None:
+        for i, was in enumerate(self.parameters or ()):
+            if are_parameters(inputs[i : i + 1]) != [was]:
+                raise GuardError(
+                    f"{self.names[i]} is {'no' if was else 'a'} Parameter, unlike when traced, and "
+                    f"{self.name} asks"
+                )
+        if self.identities is None or self.state is None:
+            return
+        own = {number for number, _ in self.state.inputs}
+        held = {id(value): number for number, value in enumerate(found) if number not in own}
+        for i, (now, then) in enumerate(zip(first_positions(inputs), self.identities, strict=True)):
+            if now != then:
+                relation = f"is {self.names[now]}" if then == i else f"is not {self.names[then]}"
+            elif id(inputs[i]) in held:
+                relation = f"is {self.state.path_of(held[id(inputs[i])])}"
+            else:
+                continue
+            raise GuardError(
+                f"{self.names[i]} {relation}, unlike in the trace, and {self.name} uses `is`"
+            )
+
+    def _check_modes(self) -> bool | None:
+        if self.modes is None:
+            return None
+        now = Modes.current()
+        self.modes.check(now, itertools.chain(self.inputs, self.outputs))
+        if now.grad_enabled or not self.modes.grad_enabled:
+            return True
+        if self.enables_grad and any(getattr(x, "requires_grad", False) for x in self.outputs):
+            raise GuardError(
+                f"grad is off, and was on when {self.name} was traced, which switches it on by "
+                "itself: trace it under no_grad too"
+            )
+        return False
+
+    def finish_call(self, call: Call, values: Sequence[Any]) -> Any:
+        """Like `rebuild`, and changes the arguments and the state as the function would have."""
+        for position, final in zip(self.relaid, values[-len(self.relaid) :], strict=False):
+            _lay_out_like(call.values[position], final)
+        for position, requires_grad in self.grad_flags:
+            call.values[position].requires_grad_(requires_grad)
+        if self.modes is not None and self.modes_left is not None:
+            self.modes.repeat_switches(self.modes_left)
         leaves = iter(values)
-        self.rebuild(leaves)
-        result = build(self.shared_results, leaves, shared)
+        result = self.rebuild(leaves)
+        if (
+            self.shared_results is None
+            and not self.changes
+            and not (self.state and self.state.acts)
+        ):
+            return result
+        shared = [*mutable_objects(self.arguments, call.arguments), *call.objects]
+        if self.shared_results is not None:
+            result = build(self.shared_results, leaves, shared)
         for position, keys, parts in self.changes:
             built = [build(part, leaves, shared) for part in parts]
             objects.refill(shared[position], keys, built)
+        if self.state is not None:
+            self.state.repeat(call.objects, leaves, shared)
         return result
 
     def forbid_backward(self, outputs: Iterable[Any], given: Sequence[Any]) -> None:

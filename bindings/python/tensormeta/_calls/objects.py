@@ -54,7 +54,8 @@ def _recipe(kind: type) -> _Recipe | None:
     torch = sys.modules.get("torch")
     if kind is object or issubclass(kind, (type, enum.Enum)) or hasattr(kind, "__del__"):
         return None
-    if torch is not None and issubclass(kind, torch.nn.Module):
+    # These are state: the function gets them as they are, and their tensors are weights.
+    if torch is not None and issubclass(kind, (torch.nn.Module, torch.optim.Optimizer)):
         return None
     if issubclass(kind, tuple):
         return _Recipe(tuple, ())
@@ -71,6 +72,11 @@ def _recipe(kind: type) -> _Recipe | None:
         members = vars(base).items()
         slots += [name for name, item in members if isinstance(item, types.MemberDescriptorType)]
     return None
+
+
+def is_array(value: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and issubclass(type(value), numpy.ndarray)
 
 
 def is_container(value: Any) -> bool:

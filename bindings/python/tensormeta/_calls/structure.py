@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable, Iterator
+import enum
+import types
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .._errors import GuardError, MetaValueError
@@ -42,29 +43,41 @@ Structure = Leaf | Constant | Composite | Shared | Nesting
 LEAF = Leaf()
 
 
-def _is_array(value: Any) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(value, numpy.ndarray)
-
-
 def _constant(value: Any) -> Constant:
-    can_change = isinstance(value, (set, bytearray)) or _is_array(value)
+    can_change = isinstance(value, (set, bytearray)) or objects.is_array(value)
     return Constant(value, value.copy() if can_change else value)
 
 
-class Flattener:
-    """Collects the leaves of any number of values."""
+def _is_rebuilt(structure: Structure) -> bool:
+    if isinstance(structure, Composite):
+        return structure.original is None and any(map(_is_rebuilt, structure.parts))
+    return isinstance(structure, Shared)
 
-    def __init__(self, shared: Iterable[Any] = (), *, of_results: bool = True) -> None:
+
+class Flattener:
+    """Collects the leaves of any number of values.
+
+    `position_of` gives the position of an object that is to be Shared, and None for any other.
+    """
+
+    def __init__(
+        self, position_of: Callable[[Any], int | None] | None = None, *, of_results: bool = True
+    ) -> None:
+        self._position_of = position_of
         self._of_results = of_results
         self.leaves: list[Any] = []
         self.opaque: list[Any] = []
-        self._known: dict[int, Structure] = {id(x): Shared(i) for i, x in enumerate(shared)}
+        # The lists, dicts and objects that were taken apart, and their classes.
+        self.mutable: list[Any] = []
+        self.classes: dict[type, None] = {}
+        self._known: dict[int, Structure] = {}
         self._open: set[int] = set()
 
     def flatten(self, value: Any) -> Structure:
         if type(value) in _ATOMS:
             return Constant(value, value)
+        if self._position_of is not None and (position := self._position_of(value)) is not None:
+            return Shared(position)
         if is_nested(value):
             nesting, leaves = take_apart(value, self._of_results)
             self.leaves += leaves
@@ -83,13 +96,17 @@ class Flattener:
             return _constant(value)
 
         keys, parts = opened
+        if objects.is_mutable(value):
+            self.mutable.append(value)
+        self.classes[type(value)] = None
         before = len(self.leaves)
         self._open.add(id(value))
         inner = tuple(map(self.flatten, parts))
         self._open.remove(id(value))
-        if len(self.leaves) > before:
+        if len(self.leaves) > before or (self._position_of and objects.is_container(value)):
             return Composite(type(value), keys, inner, None)
-        made = Composite(type(value), keys, inner, value)
+        has_shared = any(_is_rebuilt(part) for part in inner)
+        made = Composite(type(value), keys, inner, None if has_shared else value)
         self._known[id(value)] = made
         return made
 
@@ -97,7 +114,8 @@ class Flattener:
 def build(structure: Structure, leaves: Iterator[Any], shared: list[Any] | None = None) -> Any:
     """A value with that structure and the next of `leaves`."""
     if isinstance(structure, Constant):
-        return structure.value
+        is_set = type(structure.value) is set  # The caller may have changed the last one.
+        return structure.snapshot.copy() if is_set and shared is not None else structure.value
     if isinstance(structure, Leaf):
         return next(leaves)
     if isinstance(structure, Nesting):
@@ -128,22 +146,46 @@ def leaf_names(structure: Structure, path: str) -> Iterator[str]:
             yield from leaf_names(part, _step(path, key))
 
 
-def _same_constant(value: Any, traced: Any) -> bool:
+def _same_function(a: types.FunctionType, b: types.FunctionType) -> bool:
+    """Whether one is the other made again, as a GraphModule's forward is at each recompile()."""
+    if any(f.__closure__ or f.__defaults__ or f.__kwdefaults__ or vars(f) for f in (a, b)):
+        return False
+    names = a.__code__.co_names
+    return a.__code__ == b.__code__ and all(
+        a.__globals__.get(name) is b.__globals__.get(name) for name in names
+    )
+
+
+def same_constant(value: Any, traced: Any) -> bool:
     if value is traced:
         return True
     if type(value) is not type(traced):
         return False
     if isinstance(value, (float, complex)):
         return repr(value) == repr(traced)  # Tells the zeros apart, and not the NaNs.
-    if _is_array(value):
+    if objects.is_array(value):
         same_form = (value.shape, value.dtype) == (traced.shape, traced.dtype)
         return same_form and bool(value.tobytes() == traced.tobytes())
+    if objects.is_leaf(value):
+        return False
+    if isinstance(value, types.FunctionType):
+        return _same_function(value, traced)
+    if isinstance(value, tuple):  # 1 and 1.0 are equal, and give other dtypes.
+        return len(value) == len(traced) and all(map(same_constant, value, traced))
     equal = value == traced
     return type(equal).__name__ in ("bool", "bool_") and bool(equal)
 
 
-def _brief(value: Any) -> str:
-    return repr(value)[:80] if type(value) in _ATOMS else f"a {type(value).__name__}"
+def brief(value: Any) -> str:
+    kind = type(value)
+    is_simple = kind is tuple and all(type(item) in _ATOMS for item in value)
+    if is_simple or kind in _ATOMS or kind.__name__ in ("dtype", "device", "Size"):
+        return repr(value)[:80]
+    if issubclass(kind, enum.Enum):
+        return str(value)
+    if issubclass(kind, (type, types.FunctionType, types.BuiltinFunctionType, types.MethodType)):
+        return str(getattr(value, "__qualname__", kind.__name__))
+    return f"{'an' if kind.__name__[0] in 'AEIOaeio' else 'a'} {kind.__name__}"
 
 
 def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> None:
@@ -153,10 +195,11 @@ def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> Non
     elif isinstance(structure, Nesting):
         leaves += structure.match(value, path)
     elif isinstance(structure, Constant):
-        if not _same_constant(value, structure.snapshot):
+        if not same_constant(value, structure.snapshot):
+            traced = brief(structure.value).removeprefix("a ").removeprefix("an ")
             raise GuardError(
-                f"{path} is {_brief(value)}, and the trace holds only for the "
-                f"{_brief(structure.value).removeprefix('a ')} that it was made with. Only "
+                f"{path} is {brief(value)}, and the trace holds only for the "
+                f"{traced} that it was made with. Only "
                 "tensors, Dims and NumberProxies may change"
             )
     elif isinstance(structure, Composite):
@@ -165,7 +208,7 @@ def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> Non
         )
         opened = objects.take_apart(value) if same_kind else None
         if opened is None:
-            raise GuardError(f"{path} is {_brief(value)}, and was a {structure.kind.__name__}")
+            raise GuardError(f"{path} is {brief(value)}, and was a {structure.kind.__name__}")
         keys, parts = opened
         if keys != structure.keys:
             now, then = ([_step("", key) for key in side] for side in (keys, structure.keys))

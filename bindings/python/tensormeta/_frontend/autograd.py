@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import torch
@@ -58,12 +57,10 @@ HANDLERS: dict[Any, Callable[..., Any]] = {
 }
 
 
-@contextlib.contextmanager
-def backward_scope(create_graph: bool) -> Iterator[None]:
+def call_backward(function: Any, arguments: tuple[Any, ...], create_graph: bool) -> Any:
     """For the program's own gradients, when a finished trace is differentiated."""
-    with scope.tracing(None):
-        torch.set_grad_enabled(create_graph)
-        yield
+    with torch.set_grad_enabled(create_graph):
+        return scope.Scope().call(function, arguments, {})
 
 
 patch(*private.CHECKPOINT_GENERATOR)(checkpoints.without_reentry)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -16,8 +15,8 @@ from .._proxies import data
 from . import custom_gradients, private
 
 _lock = threading.Lock()
-_active_traces = 0
-_undo = contextlib.ExitStack()
+_traces: set[object] = set()
+_originals: dict[tuple[Any, str], Any] = {}
 # Each is an owner, an attribute's name, and what makes the new value from the old.
 _PATCHES: list[tuple[Any, str, Callable[[Any], Any]]] = [(*private.COMPILING_FLAG, lambda _: True)]
 
@@ -26,7 +25,7 @@ def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[...,
     """Has traced code call the decorated function in place of torch's. Other code does not."""
 
     def register(traced: Callable[..., Any]) -> Callable[..., Any]:
-        def replace(original: Any) -> Callable[..., Any]:
+        def make(original: Any) -> Callable[..., Any]:
             return wrap(getattr(original, "__func__", original))
 
         @functools.lru_cache(maxsize=1)
@@ -37,7 +36,7 @@ def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[...,
 
             return either
 
-        _PATCHES.append((owner, name, replace))
+        _PATCHES.append((owner, name, make))
         return traced
 
     return register
@@ -52,29 +51,33 @@ def in_place_of(function: Any) -> Any:
     return function
 
 
-def apply() -> None:
-    """Each call needs one of `revert`, even if it raises."""
-    global _active_traces
+def replace(owner: Any, name: str, value: Any) -> None:
+    """Sets an attribute, or with _core.ABSENT deletes it, until the last trace has ended."""
+    _originals.setdefault((owner, name), vars(owner).get(name, _core.ABSENT))
+    _core.write_place(owner, name, value)
+
+
+def apply(trace: object) -> None:
+    """It needs a `revert`, even if it raises."""
     with _lock:
-        _active_traces += 1
-        if _active_traces > 1:
+        _traces.add(trace)
+        if _originals:
             return
-        for owner, name, replace in _PATCHES:
-            original = vars(owner)[name]
-            _undo.callback(setattr, owner, name, original)
-            setattr(owner, name, replace(original))
-        private.FunctionParent.apply = classmethod(custom_gradients.apply)
-        _undo.callback(delattr, private.FunctionParent, "apply")
-        if private.has_compiler():
-            _undo.enter_context(torch.compiler.set_stance("force_eager"))
+        for owner, name, make in _PATCHES:
+            replace(owner, name, make(vars(owner)[name]))
+        replace(private.FunctionParent, "apply", classmethod(custom_gradients.apply))
+        if (stance := private.eager_stance()) is not None:
+            replace(*stance)
 
 
-def revert() -> None:
-    global _active_traces
+def revert(trace: object) -> None:
+    """It may be called again if it is interrupted."""
     with _lock:
-        _active_traces -= 1
-        if _active_traces == 0:
-            _undo.close()
+        _traces.discard(trace)
+        if not _traces:
+            for (owner, name), original in _originals.items():
+                _core.write_place(owner, name, original)
+            _originals.clear()
 
 
 patch(torch, "from_numpy")(data.from_numpy)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import sys
 from typing import Any
@@ -123,9 +124,30 @@ def vmap_step(name: str) -> tuple[Any, str]:
     return sys.modules["torch._functorch.vmap"], name
 
 
-def has_compiler() -> bool:
-    """Whether torch.compile may have been used."""
-    return "torch._dynamo" in sys.modules
+_default_devices = find("torch:_GLOBAL_DEVICE_CONTEXT")
+
+
+def default_device_context() -> Any:
+    """The mode that torch.set_default_device has entered on this thread, or None."""
+    return getattr(_default_devices, "device_context", None)
+
+
+def set_default_device_context(context: Any) -> None:
+    _default_devices.device_context = context
+
+
+def eager_stance() -> tuple[Any, str, Any] | None:
+    """An owner, an attribute, and the value that turns torch.compile off, if that is in use."""
+    if "torch._dynamo" not in sys.modules:
+        return None
+    return _eager_stance()
+
+
+@functools.cache
+def _eager_stance() -> tuple[Any, str, Any]:
+    find("torch._dynamo.eval_frame:_stance")
+    stance = find("torch._dynamo.eval_frame:DynamoStance")("force_eager")
+    return find("torch._dynamo.eval_frame:"), "_stance", stance
 
 
 def script_source(function: Any) -> Any:

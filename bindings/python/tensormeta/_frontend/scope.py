@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from .. import _core
+from .._calls.modes import Modes
 from . import patches, private, vmap  # noqa: F401  The last adds its patches.
 from .tensor import MODE
 
@@ -21,32 +22,78 @@ _MOST_SEARCHED = 200
 _ATOMS = frozenset((type(None), bool, int, float, str, type, types.ModuleType))
 
 
-@contextlib.contextmanager
-def tracing(fn: Any) -> Iterator[Any]:
-    """Gives the function to call for `fn`.
-
-    Leaves the modes and the grad mode as it found them, however the traced function ends.
-    """
-    grad_enabled = torch.is_grad_enabled()
-    try:
-        patches.apply()
-        private.push_mode(MODE)
-        try:
-            yield patches.in_place_of(fn)
-        finally:
-            _remove_mode()
-            torch.set_grad_enabled(grad_enabled)
-    finally:
-        patches.revert()
+def _mode_stack() -> list[Any]:
+    return [private.mode_at(position) for position in range(private.mode_count())]
 
 
-def _remove_mode() -> None:
-    """Modes that the function entered and never left stay, as they would in eager."""
-    above = []
-    while private.mode_count() and (mode := private.pop_mode()) is not MODE:
-        above.append(mode)
-    for mode in reversed(above):
-        private.push_mode(mode)
+class Scope:
+    """Leaves torch's modes as it found them, however the traced function ends."""
+
+    def __init__(self) -> None:
+        self.before = Modes.current()
+        # As the function left them.
+        self.left = self.before
+        self._stack = _mode_stack()
+        self._device_context = private.default_device_context()
+
+    def call(self, fn: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        def body() -> Any:
+            patches.apply(self)
+            private.push_mode(MODE)
+            result = _core.run_traced(patches.in_place_of(fn), args, kwargs)
+            self._note_modes_left()
+            return result
+
+        return _core.guaranteed(body, self._leave)
+
+    def _note_modes_left(self) -> None:
+        self.left = Modes.current()
+        is_same = self.left.autocast == self.before.autocast and _mode_stack() == [
+            *self._stack,
+            MODE,
+        ]
+        if not is_same and (watcher := _core.current_watcher()) is not None:
+            watcher.refusals.append(
+                "it leaves autocast, the default device or a function mode switched, which a run "
+                "does not repeat: switch it in a `with` block"
+            )
+
+    def _leave(self) -> None:
+        """It may be called again if it is interrupted."""
+        while private.mode_count():
+            private.pop_mode()
+        for mode in self._stack:
+            private.push_mode(mode)
+        before, now = self.before, Modes.current()
+        private.set_default_device_context(self._device_context)
+        if now != before:
+            torch.set_grad_enabled(before.grad_enabled)
+            torch.set_default_dtype(before.default_dtype)
+            for kind in now.autocast.keys() | before.autocast.keys():
+                torch.set_autocast_enabled(kind, kind in before.autocast)
+            for kind, dtype in before.autocast.items():
+                torch.set_autocast_dtype(kind, dtype)
+        patches.revert(self)
+
+
+_enter_enable_grad = torch.enable_grad.__enter__
+
+
+@patches.patch(torch.enable_grad, "__enter__")
+def _enable_grad(self: Any) -> None:
+    if (watcher := _core.current_watcher()) is not None:
+        watcher.enables_grad = True
+    _enter_enable_grad(self)
+
+
+@patches.patch(torch.nn.parameter.UninitializedTensorMixin, "materialize")
+def _materialize(tensor: Any, shape: Any, device: Any = None, dtype: Any = None) -> None:
+    """A lazy module's weight gets its shape for the length of the trace."""
+    watcher = _core.current_watcher()
+    watcher.refusals.append("it initializes a lazy module: call that once before tracing")
+    watcher.undo.append(functools.partial(object.__setattr__, tensor, "__class__", type(tensor)))
+    tensor.__class__ = tensor.cls_to_become
+    tensor.data = torch.empty(shape, device=device or tensor.device, dtype=dtype or tensor.dtype)
 
 
 def _referents(value: Any) -> Iterable[tuple[Any, Any]]:
@@ -82,7 +129,7 @@ def _is_torchs(value: Any) -> bool:
 
 
 def adopt_modules(fn: Any, arguments: Iterable[Any]) -> None:
-    """Names the modules in sight, and saves their state. Others are met at their first op."""
+    """Names the modules in sight. Others are named after their classes, at their first op."""
     found = [("", fn, 0), *((type(value).__name__, value, 0) for value in arguments)]
     for path, value, depth in found:
         if isinstance(value, torch.nn.Module):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _core, _hooks
-from .._calls.boundary import Argument, Boundary, Weight
+from .._calls.boundary import Argument, Boundary, Call, Weight
 from .._calls.structure import Flattener, leaf_names
 from .._errors import UnsupportedError
 from .._proxies.autograd import Origin
@@ -48,11 +47,9 @@ class _Forward(Boundary):
         own, saved = self._split(list(values))
         return Boundary(*self).rebuild(own), saved
 
-    def finish_call(
-        self, values: Sequence[Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
-    ) -> Any:
+    def finish_call(self, call: Call, values: Sequence[Any]) -> Any:
         own, saved = self._split(values)
-        return Boundary(*self).finish_call(own, args, kwargs), saved
+        return Boundary(*self).finish_call(call, own), saved
 
     def _split(self, values: Sequence[Any]) -> tuple[Sequence[Any], tuple[Any, ...]]:
         cut = len(values) - self.saved_count
@@ -80,18 +77,16 @@ def differentiate(
     with_torch = sys.modules.get("torch") is not None
 
     def find_weights() -> list[Weight]:
-        weights.extend(map(Weight._make, _core.captured_weights()))
+        weights.extend(Weight(*fields) for fields in _core.captured_weights())
         return weights
 
-    def record() -> tuple[Any, ...]:
+    def record() -> Any:
         _core.resume_session(origin.session)
         count = sum(1 for _ in leaf_names(boundary.results, ""))
         arguments = recording, count, create_graph, find_weights
-        with contextlib.ExitStack() as scope:
-            if with_torch:
-                scope.enter_context(_hooks.backward_scope(create_graph))
-            found: tuple[Any, ...] = _core.run_traced(_core.differentiate, arguments, {})
-            return found
+        if with_torch:
+            return _hooks.call_backward(_core.differentiate, arguments, create_graph)
+        return _core.run_traced(_core.differentiate, arguments, {})
 
     forward, backward, count, size, input_grads, weight_grads = _core.record(record, with_torch)
     inputs = [value for _, value in backward.inputs()]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from torch.fx import GraphModule
 
     from .._calls.boundary import Boundary
+    from .._calls.caveats import Caveat
     from .._core import Node, TensorProxy
     from .._export.picture import Picture
     from .._export.summary import Summary
@@ -97,15 +98,22 @@ class Trace:
         """What the trace assumes of its inputs beyond their declarations."""
         return guards_of(self._recording)
 
+    @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """What the trace could neither record nor guard."""
+        return tuple(self._boundary.caveats)
+
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs on real tensors, called as the function was, and returns what it would.
 
-        Raises GuardError if the arguments break a declaration, a guard or an assertion.
+        It changes arguments and state as the function would. Raises GuardError if the arguments
+        break a declaration, a guard or an assertion, or if a value that the function read from a
+        Python object has changed.
         """
-        values = [*self._boundary.flatten(args, kwargs), *self._real_weights()]
-        outputs = self._program.run(values)
-        self._boundary.forbid_backward(outputs, values)
-        return self._boundary.finish_call(outputs, args, kwargs)
+        call = self._boundary.begin_call(args, kwargs)
+        outputs = self._program.run(call.values, with_grad=call.with_grad)
+        self._boundary.forbid_backward(outputs, call.values)
+        return self._boundary.finish_call(call, outputs)
 
     def lower(self, to: str | Callable[[Node], bool | str]) -> Trace:
         """Replaces nodes by their decompositions.
@@ -201,9 +209,6 @@ class Trace:
 
     def _derive(self, recording: _core.Recording) -> Trace:
         return Trace(recording, self._boundary, self._origin)
-
-    def _real_weights(self) -> list[Any]:
-        return [weight.for_run() for weight in self._boundary.weights]
 
     @cached_property
     def _dataflow(self) -> _core.Dataflow:

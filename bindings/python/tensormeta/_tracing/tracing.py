@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import operator
 import sys
@@ -10,11 +9,22 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import _core
-from .._calls.boundary import Argument, Boundary, Change, Weight, lost_backwards, mutable_objects
+from .. import _core, _errors
+from .._calls import caveats
+from .._calls.boundary import (
+    Argument,
+    Boundary,
+    Change,
+    Weight,
+    are_parameters,
+    first_positions,
+    lost_backwards,
+    mutable_objects,
+)
 from .._calls.objects import Keys, refill, take_apart
-from .._calls.structure import Flattener, Structure, build
-from .._errors import MetaTypeError
+from .._calls.structure import Flattener, brief, build, leaf_names
+from .._calls.watching import Watcher
+from .._errors import MetaError, MetaTypeError
 from .._traces.trace import Trace, finish
 
 
@@ -22,14 +32,13 @@ def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Trace:
     """Calls `fn` on proxies, and records what it does.
 
     Arguments may be proxies, real or meta tensors, Dims, NumberProxies, and containers and objects
-    that hold them. The rest are constants. No real tensor is written to, and modules and arguments
-    are left as they were.
+    that hold them. The rest are constants. No real tensor is written to, and whatever `fn` reaches
+    is left as it was.
     """
     if not callable(fn):
         raise MetaTypeError(f"trace() takes a function or a module, not a {type(fn).__name__}")
     with_torch = sys.modules.get("torch") is not None
-    body = functools.partial(_record, fn, args, kwargs, with_torch)
-    return _core.record(body, with_torch)
+    return _core.record(functools.partial(_record, fn, args, kwargs, with_torch), with_torch)
 
 
 def infer(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -40,101 +49,186 @@ def infer(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 def _record(
     fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], with_torch: bool
 ) -> Trace:
-    given = Flattener(of_results=False)
-    names = _positional_names(fn, len(args))
-    arguments = [
-        *(Argument(i, names[i], given.flatten(value)) for i, value in enumerate(args)),
-        *(Argument(key, key, given.flatten(value)) for key, value in kwargs.items()),
-    ]
-    declared = [_core.declare_input(leaf) for leaf in given.leaves]
-    stand_ins = (stand_in for _, stand_in in declared)
-    values = [build(argument.structure, stand_ins) for argument in arguments]
-    watch = _Watch(mutable_objects(arguments, values))
+    call = _TracedCall(fn, args, kwargs, with_torch)
+    return finish(call.complete(_core.guaranteed(call.run, call.restore)))
 
-    scope: contextlib.AbstractContextManager[Any] = contextlib.nullcontext(fn)
-    functions: list[str] = []
-    token = lost_backwards.set(functions)
-    try:
+
+class _TracedCall:
+    def __init__(
+        self, fn: Any, args: tuple[Any, ...], kwargs: dict[str, Any], with_torch: bool
+    ) -> None:
+        self._fn = fn
+        self._given = given = Flattener(of_results=False)
+        names = _positional_names(fn, len(args))
+        self._arguments = [
+            *(Argument(i, names[i], given.flatten(value)) for i, value in enumerate(args)),
+            *(Argument(key, key, given.flatten(value)) for key, value in kwargs.items()),
+        ]
+        self._name = _name_of(fn)
+        self._watcher = Watcher()
+        self._changed_arguments = _ChangedArguments([])
+        self._refusals: list[MetaError] = []
+        self._lost_backwards: list[str] = []
+        self._outer = _errors.refusals.get(), lost_backwards.get([])
+        self._scope = None
         if with_torch:
-            from .._frontend import scope as frontend
+            from .._frontend import scope
 
-            frontend.adopt_modules(fn, given.opaque)
-            scope = frontend.tracing(fn)
-        with scope as traced:
-            keywords = dict(zip(kwargs, values[len(args) :], strict=True))
-            result = _core.run_traced(traced, tuple(values[: len(args)]), keywords)
-        outputs, results, shared_results, changes = _describe_result(result, watch)
-        del result  # It may hold temporaries.
-    finally:
-        lost_backwards.reset(token)
-        watch.restore()
-        _core.restore_state()
-    relaid = {i: _core.as_proxy(now) for i, (was, now) in enumerate(declared) if _moved(was, now)}
-    boundary = Boundary(
-        name=_name_of(fn),
-        arguments=arguments,
-        inputs=[proxy for proxy, _ in declared],
-        weights=list(map(Weight._make, _core.captured_weights())),
-        results=results,
-        changes=changes,
-        outputs=[*outputs, *relaid.values()],
-        relaid=list(relaid),
-        shared_results=shared_results,
-        lost_backwards=functions,
-    )
-    return finish(boundary)
+            scope.adopt_modules(fn, given.opaque)
+            self._scope = scope.Scope()
+
+    def run(self) -> Boundary:
+        """Calls the function. The boundary lacks what can be known only after `restore`."""
+        watcher = self._watcher
+        _errors.refusals.set(self._refusals)
+        lost_backwards.set(self._lost_backwards)
+        watcher.watch.open(watcher)
+        watcher.reached.add(self._fn, *self._given.opaque, *self._given.classes)
+        declared = self._declare_inputs()
+        stand_ins = (stand_in for _, stand_in in declared)
+        values = [build(argument.structure, stand_ins) for argument in self._arguments]
+        self._changed_arguments = _ChangedArguments(mutable_objects(self._arguments, values))
+
+        pairs = list(zip(self._arguments, values, strict=True))
+        args = tuple(value for argument, value in pairs if isinstance(argument.key, int))
+        kwargs = {a.key: value for a, value in pairs if isinstance(a.key, str)}
+        if self._scope is None:
+            result = _core.run_traced(self._fn, args, kwargs)
+        else:
+            result = self._scope.call(self._fn, args, kwargs)
+        watcher.watch.close()
+        return self._describe(result, declared)
+
+    def _declare_inputs(self) -> list[tuple[Any, Any]]:
+        """For each input, its value in the trace and what the function is given."""
+        names = (n for a in self._arguments for n in leaf_names(a.structure, a.name))
+        declared = []
+        first: dict[int, Any] = {}
+        for position, (leaf, name) in enumerate(zip(self._given.leaves, names, strict=True)):
+            value, stand_in = _core.declare_input(leaf)
+            if _core.is_tensor(leaf):
+                if self._watcher.reached.compares_identity:
+                    stand_in = first.setdefault(id(leaf), stand_in)
+                self._watcher.add_input(stand_in, position, leaf, name)
+            declared.append((value, stand_in))
+        return declared
+
+    def _describe(self, result: Any, declared: list[tuple[Any, Any]]) -> Boundary:
+        watcher, arguments = self._watcher, self._changed_arguments
+        positions = {id(value): position for position, value in enumerate(arguments.objects)}
+
+        def position_of(value: Any) -> int | None:
+            number = watcher.watch.number_of(value)
+            return positions.get(id(value), None if number is None else len(positions) + number)
+
+        returned, further = Flattener(), Flattener(position_of)
+        results = returned.flatten(result)
+        changed = list(arguments.changed())
+        # A run returns the caller's own object where the function did, and not a copy.
+        returns_shared = any(
+            watcher.is_state(value) or (changed and id(value) in positions)
+            for value in returned.mutable
+        )
+        shared_results = further.flatten(result) if returns_shared else None
+        changes = [
+            Change(position, keys, tuple(map(further.flatten, parts)))
+            for position, keys, parts in changed
+        ]
+        self._state_changes = watcher.finish(further.flatten)
+        self._arrays = watcher.take_arrays()
+        for value in filter(watcher.hides_traced, (*returned.opaque, *further.opaque)):
+            watcher.refusals.append(
+                f"it returns or stores {brief(value)} that hides traced values, which a run cannot "
+                "make again: use a tuple, a list, a dict or a plain object"
+            )
+        watcher.caveats += caveats.swallowed(self._refusals)
+        outputs = [_core.declare_output(leaf) for leaf in (*returned.leaves, *further.leaves)]
+
+        handles = [(i, was, _core.as_proxy(now)) for i, (was, now) in _tensors_among(declared)]
+        handles += [(len(declared) + i, was, now) for i, was, now in _core.changed_weights()]
+        relaid = {position: now for position, was, now in handles if _moved(was, now)}
+        stand_ins = [stand_in for _, stand_in in declared]
+        asks_class = self._scope is not None and watcher.reached.names("Parameter")
+        return Boundary(
+            name=self._name,
+            arguments=self._arguments,
+            inputs=[value for value, _ in declared],
+            weights=(),
+            results=results,
+            changes=changes,
+            outputs=[*outputs, *relaid.values()],
+            relaid=list(relaid),
+            shared_results=shared_results,
+            lost_backwards=self._lost_backwards,
+            grad_flags=[
+                (position, now.requires_grad)
+                for position, was, now in handles
+                if now.is_leaf and was.is_leaf and now.requires_grad != was.requires_grad
+            ],
+            identities=first_positions(stand_ins) if watcher.reached.compares_identity else None,
+            parameters=are_parameters(stand_ins) if asks_class else None,
+        )
+
+    def restore(self) -> None:
+        """It may be called again if it is interrupted."""
+        self._changed_arguments.restore()
+        self._watcher.restore()
+        self._refusals.clear()  # Their frames may hold temporaries.
+        _errors.refusals.set(self._outer[0])
+        lost_backwards.set(self._outer[1])
+
+    def complete(self, boundary: Boundary) -> Boundary:
+        watcher, scope = self._watcher, self._scope
+        number_of = watcher.watch.number_of
+        weights = [Weight(*fields, number_of(fields[2])) for fields in _core.captured_weights()]
+        places = (weight.place for weight in weights if weight.place is not None)
+        return boundary._replace(
+            weights=weights,
+            carried=watcher.carried(self._state_changes, places),
+            state=watcher.take_state(self._state_changes, self._arrays),
+            modes=scope.before if scope else None,
+            modes_left=scope.left if scope else None,
+            enables_grad=watcher.enables_grad,
+            refusal=next(iter(watcher.refusals), None),
+            caveats=caveats.report(watcher.caveats),
+        )
 
 
-def _moved(declared: Any, stand_in: Any) -> bool:
-    """Whether an op such as `t_` or `resize_` has given an input another layout or storage."""
-    if not isinstance(declared, _core.TensorProxy):
+def _tensors_among(declared: list[tuple[Any, Any]]) -> Iterator[tuple[int, tuple[Any, Any]]]:
+    """A tensor that was passed twice, and is one object to the function, counts once."""
+    seen: set[int] = set()
+    for position, (value, stand_in) in enumerate(declared):
+        if isinstance(value, _core.TensorProxy) and id(stand_in) not in seen:
+            seen.add(id(stand_in))
+            yield position, (value, stand_in)
+
+
+def _moved(was: Any, now: Any) -> bool:
+    """Whether `t_`, setting `data` or the like has given a tensor another layout or storage."""
+    if now.value_id == was.value_id:
         return False
-    now = _core.as_proxy(stand_in)
-    if now.value_id == declared.value_id:
-        return False
-    layouts = {str((x.dtype, x.shape, _core.layout_of(x))) for x in (declared, now)}
-    return len(layouts) > 1 or not now.shares_storage(declared)
+    layouts = {str((x.dtype, x.shape, _core.layout_of(x))) for x in (was, now)}
+    return len(layouts) > 1 or not now.shares_storage(was)
 
 
-def _describe_result(
-    result: Any, watch: _Watch
-) -> tuple[list[Any], Structure, Structure | None, list[Change]]:
-    returned = Flattener()
-    results = returned.flatten(result)
-    leaves, shared_results, changes = watch.changes(result)
-    outputs = [_core.declare_output(leaf) for leaf in (*returned.leaves, *leaves)]
-    return outputs, results, shared_results, changes
-
-
-class _Watch:
+class _ChangedArguments:
     """Sees what the function does to the lists, dicts and objects among its arguments."""
 
     def __init__(self, objects: list[Any]) -> None:
-        self._objects = objects
+        self.objects = objects
         self._before = [_parts(value) for value in objects]
 
-    def _changed(self) -> Iterator[int]:
+    def changed(self) -> Iterator[tuple[int, Keys, list[Any]]]:
+        """The position of each that has changed, and what it holds now."""
         for position, (keys, parts) in enumerate(self._before):
-            keys_now, parts_now = _parts(self._objects[position])
+            keys_now, parts_now = _parts(self.objects[position])
             if keys_now != keys or not all(map(operator.is_, parts_now, parts)):
-                yield position
-
-    def changes(self, result: Any) -> tuple[list[Any], Structure | None, list[Change]]:
-        """The further outputs, and how a run uses them to repeat the changes."""
-        changed = list(self._changed())
-        if not changed:
-            return [], None, []
-        flattener = Flattener(shared=self._objects)
-        shared_results = flattener.flatten(result)
-        changes = []
-        for position in changed:
-            keys, parts = _parts(self._objects[position])
-            changes.append(Change(position, keys, tuple(map(flattener.flatten, parts))))
-        return flattener.leaves, shared_results, changes
+                yield position, keys_now, parts_now
 
     def restore(self) -> None:
-        for position in list(self._changed()):
-            refill(self._objects[position], *self._before[position])
+        for position, _, _ in list(self.changed()):
+            refill(self.objects[position], *self._before[position])
+        self.objects, self._before = [], []
 
 
 def _parts(value: Any) -> tuple[Keys, list[Any]]:

@@ -1,0 +1,183 @@
+"""Finds the state behind functions, classes and other objects whose uses cannot be hooked.
+
+Of the user's code, the globals and class attributes that it names count as read. A library's own
+globals are taken to be constant.
+"""
+
+from __future__ import annotations
+
+import functools
+import io
+import operator
+import sys
+import types
+from typing import Any
+
+from .. import _core, _hooks
+from . import kinds, randomness
+from .code import origin_of_file, origin_of_module, usage_of
+from .objects import is_array
+
+CACHE = type(functools.lru_cache(print))
+_HOOKS = ("__getattribute__", "__setattr__")
+_CALLABLES = (types.FunctionType, types.MethodType, functools.partial, CACHE)
+
+
+def progress_of(iterator: Any) -> tuple[str, int]:
+    return repr(iterator), operator.length_hint(iterator, -1)
+
+
+class Reach:
+    def __init__(self, watch: _core.Watch) -> None:
+        self._watch = watch
+        # The user's classes, modules and functions, whose attributes are looked up by name.
+        self._namespaces: dict[int, Any] = {}
+        self._has_module = False
+        self.codes: list[types.CodeType] = []
+        self.attributes = {"forward"}
+        self.stored_attributes: set[str] = set()
+        self.library_names: set[str] = set()
+        self.compares_identity = False
+        # Each with how it was at first.
+        self.arrays: list[tuple[Any, Any]] = []
+        self.caches: list[tuple[Any, int]] = []
+        self.iterators: list[tuple[Any, tuple[str, int]]] = []
+        self.generators = list(randomness.save_shared())
+        # The ids of whatever else was reached.
+        self.others: set[int] = set()
+
+    def add(self, *values: Any) -> None:
+        for value in values:
+            self._watch.add_root(value, type(value).__name__)
+
+    def visit(self, value: Any) -> None:
+        """Called once for each constant, and for each object of a class that asks for it."""
+        kind = type(value)
+        if kind is types.FunctionType:
+            self._visit_function(value)
+        elif issubclass(kind, type):
+            self._visit_class(value)
+        elif issubclass(kind, types.ModuleType):
+            if origin_of_module(vars(value).get("__name__")) == "user":
+                self._add_namespace(value)
+        elif kind is types.MethodType:
+            self.add(value.__self__, value.__func__)
+        elif kind is types.BuiltinFunctionType:
+            self.add(value.__self__)
+        elif issubclass(kind, functools.partial):
+            self.add(value.func, *value.args, *value.keywords.values())
+        elif issubclass(kind, property):
+            self.add(value.fget, value.fset)
+        elif issubclass(kind, (staticmethod, classmethod)):
+            self.add(value.__func__)
+        elif issubclass(kind, (functools.cached_property, functools.partialmethod)):
+            self.add(value.func)
+        elif kind is CACHE:
+            self.caches.append((value, value.cache_info().misses))
+            self.add(value.__wrapped__)
+        else:
+            self._visit_object(value)
+
+    def _visit_object(self, value: Any) -> None:
+        kind = type(value)
+        if kinds.kind_of(kind) & kinds.OBJECT:
+            for name in kinds.slots_of(kind):
+                self._watch.keep(value, name, "")
+        elif kind is bytearray or is_array(value):
+            self.arrays.append((value, value.copy()))
+        elif (saved := randomness.save(value)) is not None:
+            self.generators.append(saved)
+        elif hasattr(kind, "__next__") and not issubclass(kind, io.IOBase):
+            self.iterators.append((value, progress_of(value)))
+        else:
+            self.others.add(id(value))
+
+    def _visit_function(self, function: types.FunctionType) -> None:
+        origin = origin_of_file(function.__globals__.get("__file__"))
+        if origin == "user":
+            self._visit_users_function(function)
+        elif origin != "ours":
+            self._visit_library_function(function)
+
+    def _visit_library_function(self, function: types.FunctionType) -> None:
+        names, variables = function.__code__.co_names, function.__globals__
+        self.library_names.update(names)
+        self.add(*(variables[name] for name in names if type(variables.get(name)) is CACHE))
+        for cell in function.__closure__ or ():  # A decorator holds what it wraps.
+            value = _core.read_place(cell, "cell_contents")
+            if type(value) in _CALLABLES or kinds.kind_of(type(value)) & kinds.OBJECT:
+                self.add(value)
+
+    def _visit_users_function(self, function: types.FunctionType) -> None:
+        watch, code = self._watch, function.__code__
+        usage = usage_of(code)
+        self.codes.append(code)
+        self.compares_identity |= usage.compares_identity
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            if name in usage.stored:
+                watch.keep(cell, "cell_contents", name)
+            if name in usage.loaded:
+                watch.read(cell, "cell_contents", name)
+        variables = function.__globals__
+        for name in sorted((usage.loaded | usage.stored).difference(code.co_freevars)):
+            if name in usage.stored and name not in code.co_cellvars:
+                watch.keep(variables, name, "")
+            if name in usage.loaded and name in variables and name not in code.co_cellvars:
+                watch.read(variables, name, "")
+        for name in ("__defaults__", "__kwdefaults__"):
+            if getattr(function, name):
+                watch.read(function, name, function.__name__)
+
+        attributes = usage.attributes - self.attributes
+        stored = usage.stored_attributes - self.stored_attributes
+        self.attributes |= attributes
+        self.stored_attributes |= stored
+        for namespace in list(self._namespaces.values()):
+            self._look_up(namespace, attributes, stored)
+        if vars(function) or usage.stored_attributes:
+            self._add_namespace(function)
+
+    def _visit_class(self, kind: type) -> None:
+        torch = sys.modules.get("torch")
+        if torch is not None and not self._has_module and issubclass(kind, torch.nn.Module):
+            self._has_module = True
+            variables = vars(torch.nn.modules.module)
+            for name in usage_of(_hooks.api.module_call_code).loaded:
+                if isinstance(variables.get(name), dict):  # The hooks of all modules.
+                    self._watch.read(variables, name, "")
+        for base in kind.__mro__:
+            if id(base) in self._namespaces or origin_of_module(base.__module__) != "user":
+                continue
+            self._add_namespace(base)
+            # Python calls these without asking the object for them.
+            for name, member in list(vars(base).items()):
+                if (
+                    name.endswith("__")
+                    and name not in _HOOKS
+                    and type(member) is types.FunctionType
+                ):
+                    self.add(member)
+
+    def _add_namespace(self, namespace: Any) -> None:
+        self._namespaces[id(namespace)] = namespace
+        self._look_up(namespace, self.attributes, self.stored_attributes)
+
+    def _look_up(self, namespace: Any, loaded: Any, stored: Any) -> None:
+        label = namespace.__name__
+        for name in list(stored):
+            if not name.startswith("__"):
+                self._watch.keep(namespace, name, label)
+        for name in sorted(vars(namespace).keys() & loaded):
+            if not name.startswith("__"):
+                self._watch.read(namespace, name, label)
+
+    def names(self, name: str) -> bool:
+        """Whether the user's code has this name, as a variable or an attribute."""
+        return name in self.attributes or any(name in usage_of(c).loaded for c in self.codes)
+
+    def is_only_added_to(self, name: Any) -> bool:
+        """Whether no code that was reached looks into the list or dict of this name."""
+        usages = list(map(usage_of, self.codes))
+        if name in self.library_names or any(name in usage.looked_into for usage in usages):
+            return False
+        return any(name in usage.added_to for usage in usages)

@@ -1,0 +1,183 @@
+"""What a trace read from Python objects and assigned to them, as a run checks and repeats it."""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from .. import _core
+from .._errors import GuardError
+from .structure import Structure, brief, build, same_constant
+
+Origin = Callable[[int], tuple[Any, int, Any, bool]]
+
+
+def holds_attributes(tensor: Any) -> bool:
+    """Whether `read` and `write` take it: it is a real tensor, or an input of this trace."""
+    watcher = _core.current_watcher()
+    return watcher is not None and bool(watcher.holds_attributes(tensor))
+
+
+def read(tensor: Any, name: str) -> Any:
+    """An attribute that torch keeps natively, such as `grad`, as traced code is to see it.
+
+    A tensor that is there becomes a weight when it is used. Any other value is guarded.
+    """
+    return _core.current_watcher().read(tensor, name)
+
+
+def write(tensor: Any, name: str, value: Any) -> None:
+    """Assigns to such an attribute for the rest of the trace, and in each run."""
+    _core.current_watcher().write(tensor, name, value)
+
+
+class Assignment(NamedTuple):
+    """To one attribute, variable or item. Objects go by their numbers among the assumptions."""
+
+    holder: int
+    # The dict that takes it: "__dict__", one of a module's, or "" for the holder itself.
+    # None for a cell, a slot, a class's attribute and the like.
+    table: str | None
+    key: Any
+    # None deletes.
+    value: Structure | None
+
+    def repeat(self, objects: Sequence[Any], make: Callable[[Structure], Any]) -> None:
+        holder = objects[self.holder]
+        value = _core.ABSENT if self.value is None else make(self.value)
+        if self.table is None:
+            return _core.write_place(holder, self.key, value)
+        if self.table:
+            holder = vars(holder) if self.table == "__dict__" else vars(holder)[self.table]
+        if self.value is None:
+            holder.pop(self.key, None)
+        else:
+            holder[self.key] = value
+        return None
+
+
+class Refill(NamedTuple):
+    """New items for a container, or further ones for a list."""
+
+    container: int
+    items: tuple[Structure, ...]
+    appends: bool
+
+    def repeat(self, objects: Sequence[Any], make: Callable[[Structure], Any]) -> None:
+        items = list(map(make, self.items))
+        if self.appends:
+            objects[self.container].extend(items)
+        else:
+            _core.refill(objects[self.container], items)
+
+
+class Array(NamedTuple):
+    """A NumPy array or a bytearray, whose values the trace may hold."""
+
+    array: Any
+    before: Any
+    # None if the function left it alone.
+    after: Any
+
+
+def overwrite(array: Any, values: Any) -> None:
+    array[slice(None) if isinstance(array, bytearray) else ...] = values
+
+
+class State(NamedTuple):
+    assumptions: _core.Assumptions
+    # The objects that stand for inputs: pairs of a number and the input's position.
+    inputs: tuple[tuple[int, int], ...]
+    changes: tuple[Refill | Assignment, ...]
+    arrays: tuple[Array, ...]
+
+    @property
+    def acts(self) -> bool:
+        return bool(self.changes or self.arrays)
+
+    def path_of(self, number: int) -> str:
+        return path_of(self.assumptions.origin, number)
+
+    def match(self, inputs: Sequence[Any]) -> list[Any]:
+        """This run's objects, by number. Raises GuardError if what the trace read has changed."""
+        roots = {number: inputs[position] for number, position in self.inputs}
+        fail = functools.partial(_fail, self.assumptions.origin)
+        objects = self.assumptions.match(roots, same_constant, fail)
+        for array, before, _ in self.arrays:
+            if not same_constant(array, before):
+                raise GuardError(f"{brief(array)} that the trace read has other values now")
+        return objects
+
+    def repeat(self, objects: Sequence[Any], leaves: Iterator[Any], shared: list[Any]) -> None:
+        for change in self.changes:
+            change.repeat(objects, lambda structure: build(structure, leaves, shared))
+        for array, _, after in self.arrays:
+            if after is not None:
+                overwrite(array, after)
+
+
+def _step(origin: Origin, holder: int, path: str, key: Any, is_item: bool) -> str:
+    owner, parent, name, _ = origin(holder)
+    if is_item and name == "__dict__" and parent >= 0:
+        return f"{path.removesuffix('.__dict__')}.{key}"
+    if is_item and name in ("_modules", "_parameters", "_buffers") and parent >= 0:
+        return f"{path.removesuffix(f'.{name}')}.{key}"
+    if is_item:
+        return f"{path}[{brief(key)}]"
+    return path if isinstance(owner, types.CellType) else f"{path}.{key}".lstrip(".")
+
+
+def path_of(origin: Origin, number: int) -> str:
+    """Such as "model.layers.0.cache['keys']"."""
+    steps = []
+    while (found := origin(number))[1] >= 0:
+        number = found[1]
+        steps.append((number, found[2], found[3]))
+    path = str(found[2] or "")
+    for holder, key, is_item in reversed(steps):
+        path = _step(origin, holder, path, key, is_item)
+    return path
+
+
+def _owner_of(origin: Origin, holder: int) -> str:
+    owner, parent, _, _ = origin(holder)
+    if isinstance(owner, types.CellType):
+        return "a variable of a closure"
+    if type(owner) is dict and parent < 0 and "__builtins__" in owner:
+        return f"a global of {owner.get('__name__', 'the function')}"
+    while isinstance(owner, (dict, list, tuple)) and parent >= 0:
+        above, parent, _, _ = origin(parent)
+        if type(above) is types.CellType or (type(above) is dict and parent < 0):
+            break
+        owner = above
+    return f"in the class {owner.__name__}" if isinstance(owner, type) else f"in {brief(owner)}"
+
+
+def _contents(container: Any, items: list[Any]) -> str:
+    if not isinstance(container, dict):
+        return f"{len(items)} item{'s' * (len(items) != 1)}"
+    keys = items[::2]
+    listed = ", ".join(map(brief, keys[:6])) + ", ..." * (len(keys) > 6)
+    return f"the key{'s' * (len(keys) != 1)} {listed}" if keys else "no keys"
+
+
+def _fail(
+    origin: Origin, holder: int, key: Any, is_item: bool, now: Any, then: Any, other: int
+) -> NoReturn:
+    path = path_of(origin, holder)
+    if key is None and not is_item:
+        raise GuardError(f"{path} is {path_of(origin, other)}, and was another object when traced")
+    owner = _owner_of(origin, holder)
+    if key is None:
+        has, had = _contents(now, _core.items_of(now)), _contents(now, then)
+        had = "others" if has == had else had
+        raise GuardError(f"{path} ({owner}) has {has}, and had {had} when traced")
+    place = f"{_step(origin, holder, path, key, is_item)} ({owner})"
+    if other >= 0:
+        raise GuardError(f"{place} was {path_of(origin, other)} when traced, and is not now")
+    is_now, was = ("missing" if value is _core.ABSENT else brief(value) for value in (now, then))
+    raise GuardError(
+        f"{place} is {is_now}, and was {'another' if is_now == was else was} when traced"
+    )
