@@ -82,7 +82,7 @@ bool HasData(py::handle real) {
   return ToDevice(StorageOf(real).attr("device")).type() != DeviceType::kMeta;
 }
 
-Tensor RealTensors::Describe(py::handle real) {
+Tensor RealTensors::Describe(py::handle real, std::optional<Device> place) {
   const EagerScope eager;
   CheckDense(real);
   const DType dtype = ReadDType(real);
@@ -93,8 +93,9 @@ Tensor RealTensors::Describe(py::handle real) {
   const py::object storage = StorageOf(real);
   if (!allocations_.contains(storage.ptr())) {
     const SymInt size = ReadInteger(CallMethod(storage, TM_NAME("nbytes")));
-    allocations_.emplace(storage.ptr(),
-                         Allocation{storage, Tensor({size}, kUInt8, ReadDevice(real))});
+    allocations_.emplace(
+        storage.ptr(),
+        Allocation{storage, Tensor({size}, kUInt8, place ? *place : ReadDevice(real))});
   }
   Tensor tensor = allocations_.at(storage.ptr()).bytes.View(shape, strides, offset, dtype);
 

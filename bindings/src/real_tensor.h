@@ -1,6 +1,7 @@
 // Reads the metadata of torch's tensors.
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,7 +12,8 @@ namespace tensormeta::python {
 // Tensors that share storage get descriptions that do.
 class RealTensors {
  public:
-  Tensor Describe(py::handle real);
+  // It stands on `place`, if that is given and no tensor on its storage has been described.
+  Tensor Describe(py::handle real, std::optional<Device> place = std::nullopt);
 
  private:
   struct Allocation {

@@ -98,7 +98,7 @@ absl::flat_hash_map<const void*, py::handle> Session::RealTensorsById() const {
 Tensor& Session::Capture(py::handle real) {
   const auto found = captured_by_object_.find(real.ptr());
   if (found != captured_by_object_.end()) return found->second->now;
-  const Tensor value = real_tensors_.Describe(real);
+  const Tensor value = real_tensors_.Describe(real, context.target);
   Captured& captured = captured_.emplace_back(Captured{Borrowed(real), value, value});
   captured_by_object_.emplace(real.ptr(), &captured);
   return captured.now;

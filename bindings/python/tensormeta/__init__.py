@@ -63,6 +63,7 @@ _LAZY = {
     "prims": "",
     "propagate": "_tracing.propagate",
     "ragged": "_proxies.nested",
+    "target": "_proxies.switches",
     "torch": "",
     "trace": "_tracing.tracing",
 }
@@ -110,6 +111,7 @@ __all__ = [
     "propagate",
     "ragged",
     "strided",
+    "target",
     "trace",
 ]
 
@@ -127,6 +129,7 @@ if TYPE_CHECKING:
     from ._proxies.switches import autocast as autocast
     from ._proxies.switches import data_dependent_shapes as data_dependent_shapes
     from ._proxies.switches import no_grad as no_grad
+    from ._proxies.switches import target as target
     from ._traces.trace import Refusal as Refusal
     from ._traces.trace import Trace as Trace
     from ._traces.trace import is_constant as is_constant

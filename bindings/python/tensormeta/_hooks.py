@@ -28,6 +28,7 @@ _MODULES = {
     "outside": "_frontend.outside",
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",
+    "stand_ins": "_frontend.hardware",
     "api": "_frontend.api",
 }
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from ._frontend import outside as outside
     from ._frontend.autograd import call_backward as call_backward
     from ._frontend.comparisons import compare as compare
+    from ._frontend.hardware import stand_ins as stand_ins
     from ._frontend.numbers import Node as Node
     from ._frontend.private import from_numpy as from_numpy
 

@@ -65,7 +65,10 @@ class layout(_Named):
 
 
 class device:
-    """Where a tensor would live. No such device need be present, and "cuda" means "cuda:0"."""
+    """Where a tensor would live. No such device need be present.
+
+    "cuda" means "cuda:0", or inside `target` the current one.
+    """
 
     __module__ = "tensormeta"
     __slots__ = ("_index", "_type")

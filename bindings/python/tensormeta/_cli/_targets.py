@@ -9,6 +9,7 @@ import importlib.util
 import inspect
 import json
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -89,6 +90,17 @@ def _read_config(path: Path) -> dict[str, Any]:
     return fields
 
 
+def _load_config(transformers: Any, fields: dict[str, Any]) -> Any:
+    # These name kernels, code or other files to fetch, which a model without weights does not need.
+    unwanted = ("_implementation", "auto_map", "configuration_files")
+    kept = {key: value for key, value in fields.items() if not key.endswith(unwanted)}
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "config.json").write_text(json.dumps(kept), encoding="utf-8")
+        return transformers.AutoConfig.from_pretrained(
+            folder, local_files_only=True, trust_remote_code=False
+        )
+
+
 def _from_config(path: Path) -> Any:
     """Only classes that ship with transformers are built: a config cannot run code."""
     fields = _read_config(path)
@@ -96,10 +108,8 @@ def _from_config(path: Path) -> Any:
     model_type = fields["model_type"] = fields["model_type"].strip().lower()
     if model_type not in transformers.CONFIG_MAPPING:
         raise UsageError(f"{path}: transformers has no model of the type {model_type!r}")
-    # These name kernels to fetch or to import, which a model without weights does not need.
-    fields = {key: value for key, value in fields.items() if not key.endswith("_implementation")}
     try:
-        config = transformers.CONFIG_MAPPING[model_type].from_dict(fields)
+        config = _load_config(transformers, fields)
     except Exception as error:
         raise UsageError(f"{path}: {one_line(error)}") from error
     with _without_weights(config.dtype):

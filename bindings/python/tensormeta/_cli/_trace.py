@@ -29,6 +29,7 @@ an input is [NAME=]VALUE, and goes by position if it has no name:
 
 examples:
   tensormeta trace config.json --input 'input_ids=int64[batch,seq=512]'
+  tensormeta trace config.json --device cuda --capability 8.6
   tensormeta trace model.py:build --input 'float32[batch,3,32,32]' --layer prims
   tensormeta trace mylib.nets:Net -i 'x=float32[4,8]' --format dot | dot -Tsvg > net.svg
 """
@@ -59,6 +60,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "-d", "--depth", type=int, help="how deep to show modules (default: 3, or all for dot)"
+    )
+    parser.add_argument(
+        "--device",
+        type=word,
+        help="trace for this device, such as cuda:0, which need not be present",
+    )
+    parser.add_argument(
+        "--capability", metavar="MAJOR.MINOR", help="CUDA's compute capability (default: 9.0)"
     )
     parser.add_argument(
         "--data-dependent", action="store_true", help="allow sizes that depend on values"
@@ -103,19 +112,37 @@ def _users_line(error: BaseException) -> str:
     return ""
 
 
+def _target(options: argparse.Namespace) -> contextlib.AbstractContextManager[None]:
+    if options.device is None:
+        return contextlib.nullcontext()
+    return tm.target(options.device, options.capability)
+
+
+def _check_target(options: argparse.Namespace) -> None:
+    if options.capability is not None and options.device is None:
+        raise UsageError("--capability needs --device cuda")
+    try:
+        with _target(options):
+            pass
+    except tm.MetaError as error:
+        raise UsageError(f"--device: {error}") from None
+
+
 def _record(options: argparse.Namespace) -> tm.Trace:
     parse_inputs(options.input, "cpu")  # A bad spec should not wait for the model.
+    _check_target(options)
     model = load_model(options.model)
     specs = options.input
     if not specs and getattr(model, "main_input_name", None) == "input_ids":
         specs = ["input_ids=int64[batch=1,seq=512]"]
-    device = _device_of(model)
+    device = options.device or _device_of(model)
     args, kwargs = parse_inputs(specs, device)
     _check_call(model, args, kwargs)
     try:
         # Tensors that the model makes must land beside its weights.
-        place = sys.modules["torch"].device(device) if device != "cpu" else contextlib.nullcontext()
-        with place, tm.data_dependent_shapes(options.data_dependent):
+        torch = sys.modules.get("torch")
+        place = torch.device(device) if torch and device != "cpu" else contextlib.nullcontext()
+        with _target(options), place, tm.data_dependent_shapes(options.data_dependent):
             return tm.trace(model, *args, **kwargs)
     except Exception as error:
         if options.traceback:

@@ -14,7 +14,7 @@ from .. import _core
 from .._errors import UnsupportedError
 from .._proxies import tensor_api
 from .._proxies.functions import FUNCTIONS
-from . import autograd, control_flow, library, private
+from . import autograd, control_flow, kernels, library, private
 from .tensor import MODE, TracedTensor
 
 Handler = Callable[..., Any]
@@ -31,6 +31,8 @@ _SIZE_QUERIES = ("size", "stride", "numel", "storage_offset", "dim", "is_contigu
 def resolve(func: Any) -> Handler:
     """The handler for a function that reached __torch_function__."""
     handler = _find(func)
+    if getattr(func, "__name__", "").startswith("scaled_dot_product_attention"):
+        handler = kernels.under_sdpa_kernel(handler)
     # A closure may be new at each call, and must not be kept alive.
     if "<locals>" not in getattr(func, "__qualname__", "") or _public_path(func):
         _core.torch_handlers[func] = handler

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from .. import _core, _types
+from .. import _core, _hooks, _types
 from .._errors import MetaValueError
 
 
@@ -51,4 +52,39 @@ def autocast(device_type: str, dtype: object = None, enabled: bool = True) -> It
             stack.callback(torch.set_autocast_dtype, kind, torch.get_autocast_dtype(kind))
             torch.set_autocast_enabled(kind, enabled)
             torch.set_autocast_dtype(kind, _core.to_torch(lowered))
+        yield
+
+
+_USUAL_CAPABILITY = 90
+
+
+def _read_capability(capability: object) -> int:
+    """As 10 * major + minor."""
+    parts = capability if isinstance(capability, (tuple, list)) else (capability,)
+    match = re.fullmatch(r"([1-9][0-9]?)\.([0-9])", ".".join(map(str, parts)).strip())
+    if match is None:
+        raise MetaValueError(f"a compute capability is such as (8, 6) or '8.6', not {capability!r}")
+    return 10 * int(match[1]) + int(match[2])
+
+
+@contextmanager
+def target(device: object, capability: tuple[int, int] | str | None = None) -> Iterator[None]:
+    """Traces for a device that need not be present.
+
+    Inside it, a trace's weights stand on `device` wherever they really are, and `device` is the
+    current one of its kind. If torch has been imported, its switches for the device work too, such
+    as `torch.autocast("cuda")` and `torch.cuda.device`.
+
+    Args:
+        capability: CUDA's compute capability. By default 9.0.
+    """
+    place = _types.device(device)
+    if capability is not None and place.type != "cuda":
+        raise MetaValueError(f"only CUDA has a compute capability, and the target is {place}")
+    number = _USUAL_CAPABILITY if capability is None else _read_capability(capability)
+    with ExitStack() as stack:
+        stack.callback(_core.set_target, *_core.target())
+        _core.set_target(place, place, number)
+        if sys.modules.get("torch"):
+            stack.enter_context(_hooks.stand_ins())
         yield

@@ -7,8 +7,10 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import tensormeta
 from tensormeta import Function, UnsupportedError
 
+from . import _devices
 from ._native import generator
 from ._reference import eager_function, executor_function
 from ._samples import ErrorInput, Sample
@@ -102,6 +104,11 @@ class OpInfo:
         """The dtypes that it has samples in, the most ordinary first."""
         return tuple(self._form.dtypes())
 
+    def dtypes_on(self, device: object) -> tuple[Any, ...]:
+        """The same for a device, such as "cuda". `dtypes` is the CPU's."""
+        is_cpu = tensormeta.device(device).type == "cpu"
+        return self.dtypes if is_cpu else _devices.dtypes_on(self._form, device)
+
     @functools.cached_property
     def forms(self) -> tuple[OpInfo, ...]:
         """Its aliases, methods and in-place forms, which share its samples."""
@@ -131,7 +138,9 @@ class OpInfo:
             specs += [o for spec in written for o in form.out_samples(spec) if form.is_valid(o)]
         if stress:
             specs += form.stress_samples(dtype, seed)
-        return [Sample(form.on_device(spec, device)) for spec in specs]
+        if tensormeta.device(device).type != "cpu":
+            specs = _devices.samples_on(form, dtype, device, seed, specs)
+        return [Sample(spec) for spec in specs]
 
     def error_inputs(self) -> list[ErrorInput]:
         """Calls that the op rejects, written for each of its checks."""
