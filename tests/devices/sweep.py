@@ -110,6 +110,7 @@ def main(argv=None):
         for info in tm.opinfo.all()
         if info.layer == "torch"
         and info.family != "nested"
+        and hasattr(info, "torch_reference")
         and any(fnmatch.fnmatchcase(info.name, pattern) for pattern in options.names)
     ]
     if not names:

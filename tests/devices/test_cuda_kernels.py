@@ -67,6 +67,30 @@ def test_kernels_with_a_bias(kernel):
     assert logs.shape == {"efficient": (2, 2, 32), "cudnn": (2, 2, 4, 1)}[kernel]
 
 
+@pytest.mark.parametrize("kernel", ["flash", "efficient", "cudnn"])
+def test_gradients_of_attention(kernel):
+    call = getattr(aten, f"_scaled_dot_product_{kernel}_attention")
+    visible = torch.ones(4, 6, dtype=torch.bool).tril(2)
+    tensors = [*operands(), *[torch.randn(2, 2, 4, 6).half()] * (kernel != "flash")]
+
+    def gradients(attend, *given):
+        inputs = [a.detach().requires_grad_() for a in given[: 4 if kernel == "efficient" else 3]]
+        output = attend(*inputs, *given[len(inputs) :])
+        return torch.autograd.grad(output.float().square().sum(), inputs)
+
+    def fused(*given):
+        return (call(*given, is_causal=True) if kernel == "flash" else call(*given, True))[0]
+
+    def plain(q, k, v, mask=visible):
+        return sdpa(q, k, v, mask)
+
+    close(as_on_gpu(lambda *a: gradients(fused, *a), *tensors), gradients(plain, *tensors))
+    proxies = [tm.TensorProxy(a.shape, a.dtype, "cuda") for a in tensors]
+    assert f"{kernel}_attention_backward" in str(
+        tm.trace(lambda *a: gradients(fused, *a), *proxies)
+    )
+
+
 def test_packed_sequences_in_a_window():
     q, k, v = torch.randn(3, 7, 2, 8, dtype=torch.float16)
     offsets = torch.tensor([0, 3, 7], dtype=torch.int32)

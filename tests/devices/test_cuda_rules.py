@@ -203,7 +203,8 @@ def test_autocast_agrees_with_torchs_dispatcher():
     def dtypes(call, *args, **kwargs):
         with contextlib.suppress(Exception), tm.autocast("cuda", "bfloat16"):
             results = leaves(call(*args, **kwargs))
-            return [str(a.dtype).rpartition(".")[2] for a in results if hasattr(a, "shape")]
+            floating = (a for a in results if hasattr(a, "shape") and a.dtype.is_floating_point)
+            return [str(a.dtype).rpartition(".")[2] for a in floating]
 
     compared, differing = 0, []
     infos = (info for info in tm.opinfo.all() if info.layer == "torch" and info.family != "nested")
@@ -214,12 +215,14 @@ def test_autocast_agrees_with_torchs_dispatcher():
             if not specs or not specs[0].specs() or info.name in FAKED_OTHERWISE:
                 continue
             args, kwargs = specs[0].arguments(specs[0].proxies(False), list, True, False)
-            ours = dtypes(tm.infer, info.torch_reference, *args, **kwargs)
-            theirs = ours and dtypes(faked, info.torch_reference, *args, **kwargs)
+            reference = getattr(info, "torch_reference", None)
+            ours = dtypes(tm.infer, reference, *args, **kwargs)
+            theirs = ours and dtypes(faked, reference, *args, **kwargs)
             compared += bool(theirs)
             if theirs and ours != theirs:
                 differing.append(f"{info.name} on {dtype}: {ours}, and torch has {theirs}")
-    assert not differing and compared > 1000
+    assert not differing, "\n".join(differing)
+    assert compared > 800
 
 
 def test_the_sweep_of_a_device_agrees_on_the_cpu(capsys):

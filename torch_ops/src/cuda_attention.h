@@ -10,6 +10,10 @@ namespace tensormeta::torch {
 
 using AttentionScale = const std::optional<Scalar>&;
 
+// `bias`, or zeros, with -inf for the keys ahead of each query. The last query is level with the
+// last key, where is_causal usually has the first level with the first.
+Tensor CausalFromLastKey(const Tensor& query, const Tensor& key, const MaybeTensor& bias);
+
 // These take [batch, heads, length, features].
 extern const Op<Value(const Tensor& query, const Tensor& key, const Tensor& value, double dropout_p,
                       bool is_causal, bool return_debug_mask, AttentionScale scale)>

@@ -12,22 +12,30 @@ def accepts(form: Any, spec: Any) -> bool:
 
 
 def written_on(form: Any, dtype: object, device: object, seed: int = 0) -> list[Any]:
-    """The calls that the OpInfo gives as valid, whether or not the device takes them."""
-    written = form.written(dtype, seed)
-    return [form.on_device(spec, device) for spec in written if spec.variant == "written"]
+    """The calls that the OpInfo gives as valid, whether or not the device takes them.
+
+    One that names all its dtypes counts for the op's most ordinary dtype alone.
+    """
+    specs = [spec for spec in form.written(dtype, seed) if spec.variant == "written"]
+    ordinary = (*form.dtypes(), generator.dtype("float32"))[0]
+    if generator.dtype(dtype) is not ordinary:
+        shared = set(map(str, form.written(ordinary, seed)))
+        specs = [spec for spec in specs if str(spec) not in shared]
+    return [form.on_device(spec, device) for spec in specs]
+
+
+def _takes(form: Any, dtype: object, device: object) -> bool:
+    return any(accepts(form, spec) for spec in written_on(form, dtype, device))
 
 
 def dtypes_on(form: Any, device: object) -> tuple[Any, ...]:
-    """Of dtypes that give the same calls, only the first."""
-    by_calls: dict[str, Any] = {}
-    for dtype in dict.fromkeys((*form.dtypes(), *generator.dtypes())):
-        specs = written_on(form, dtype, device)
-        if any(accepts(form, spec) for spec in specs):
-            by_calls.setdefault("\n".join(map(str, specs)), dtype)
-    return tuple(by_calls.values())
+    candidates = dict.fromkeys((*form.dtypes(), *generator.dtypes()))
+    return tuple(dtype for dtype in candidates if _takes(form, dtype, device))
 
 
 def samples_on(form: Any, dtype: object, device: object, seed: int, of_cpu: list[Any]) -> list[Any]:
     """The CPU's samples that the device takes. Where the CPU has none, the written ones."""
+    if not _takes(form, dtype, device):
+        return []
     specs = [form.on_device(spec, device) for spec in of_cpu]
     return [spec for spec in specs or written_on(form, dtype, device, seed) if accepts(form, spec)]

@@ -40,6 +40,26 @@ void Attention() {
              "windows");
 }
 
+void AttentionBackward() {
+  const char* const heads = "[2,3,4,8]{cuda}, [2,3,4,8]{cuda}, [2,3,5,8]{cuda}, [2,3,5,8]{cuda}, ";
+  const char* const seeds = "int64[]{cuda}, int64[]{cuda}, ";
+  OnCuda("aten._scaled_dot_product_flash_attention_backward", kHalves)
+      .Samples({Text(heads,
+                     "[2,3,4,8]{cuda}, float32[2,3,4]{cuda}, None, None, 4, 5, 0.0, False|True, "
+                     "uint64[2]{cuda}, uint64[]{cuda}")});
+  OnCuda("aten._scaled_dot_product_cudnn_attention_backward", kHalves)
+      .Samples({Text(heads, "[2,3,4,8]{cuda}, float32[2,3,4,1]{cuda}, ", seeds,
+                     "None, None, None, 4, 5, 0.0, False")});
+  const auto efficient = [&](const char* logs, const char* dropout_p) {
+    return Text(heads, "None, [2,3,4,8]{cuda}, float32", logs, "{cuda}, int64[], int64[], ",
+                dropout_p, ", list(True, True, True, False)");
+  };
+  OnCuda("aten._scaled_dot_product_efficient_attention_backward", kHalves | kFloat32)
+      .Samples({efficient("[2,3,32]", "0.0")})
+      .Error(kRuntime, efficient("[2,3,0]", "0.0"), "an element for each query")
+      .Error(kUnsupported, efficient("[2,3,32]", "0.5"), "dropout");
+}
+
 void Cudnn() {
   const char* const image = "[2,4,7,6]{cuda}";
   const char* const flags = "1, False, False, False";
@@ -56,6 +76,10 @@ void Cudnn() {
   OnCuda("cudnn_batch_norm", kFullFloats)
       .Samples({Text(
           image, ", [4]{cuda}, [4]{cuda}, [4]{cuda}, [4]{cuda, positive}, True|False, 0.1, 1e-5")});
+  OnCuda("aten.cudnn_batch_norm_backward", kFullFloats)
+      .Samples(
+          {Text(image, ", ", image,
+                ", [4]{cuda}, None, None, [4]{cuda}, [4]{cuda, positive}, 1e-5, uint8[0]{cuda}")});
   OnCuda("cudnn_grid_sampler", kFloats - kBFloat16)
       .Samples({Text(image, ", [2,3,5,2]{cuda, -1..1}")});
   OnCuda("cudnn_affine_grid_generator", kFloats - kBFloat16).Samples({"[4,2,3]{cuda}, 4, 1, 5, 6"});
@@ -114,6 +138,7 @@ void Products() {
 
 TM_OPINFOS(cuda_kernels) {
   Attention();
+  AttentionBackward();
   Cudnn();
   Products();
 }

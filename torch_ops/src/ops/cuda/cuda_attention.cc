@@ -189,11 +189,7 @@ Value EfficientAttentionForward(const Tensor& query, const Tensor& key, const Te
   const Tensor q = HeadsFirst(query);
   const Tensor k = HeadsFirst(key);
   const Tensor v = HeadsFirst(value);
-  MaybeTensor masked = bias;
-  if (custom_mask_type == 2) {
-    const Tensor visible = *MaskOf({.ahead = 0}, q, k);
-    masked = clang::where(visible, bias ? *bias : clang::Full({}, 0, q), kMasked);
-  }
+  const MaybeTensor masked = custom_mask_type == 2 ? CausalFromLastKey(q, k, bias) : bias;
   const TensorList results = AttendEfficiently(
       {q, k, v, masked, dropout_p, custom_mask_type == 1, scale, false}, compute_log_sumexp);
   return Value::List({results[0], results[1], results[2], results[3], q.size(2),
@@ -215,6 +211,11 @@ Value CudnnAttention(const Tensor& query, const Tensor& key, const Tensor& value
 }
 
 }  // namespace
+
+Tensor CausalFromLastKey(const Tensor& query, const Tensor& key, const MaybeTensor& bias) {
+  const Tensor visible = clang::le(KeysAhead(query.size(-2), key.size(-2), query.device()), 0);
+  return clang::where(visible, bias ? *bias : clang::Full({}, 0, query), kMasked);
+}
 
 TM_TORCH_FAMILY(cuda_attention);
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "autocast_tables.h"
+#include "backward_ops.h"
 #include "cuda_rules.h"
 #include "family.h"
 #include "moments.h"
@@ -59,6 +60,16 @@ TensorList BatchNorm(const Tensor& input, const Tensor& weight, const MaybeTenso
     inverse_std = clang::Full({0}, 0, mean);
   }
   return {WithFormat(output, SuggestedFormat(input)), mean, inverse_std, Reserve(input)};
+}
+
+TensorTriple BatchNormBackward(const Tensor& input, const Tensor& grad_output, const Tensor& weight,
+                               const MaybeTensor& running_mean, const MaybeTensor& running_var,
+                               const MaybeTensor& save_mean, const MaybeTensor& save_var,
+                               double eps, const Tensor& /*reserve*/) {
+  const std::vector<Scalar> all(3, true);
+  const auto [of_input, of_weight, of_bias] = native_batch_norm_backward(
+      grad_output, input, weight, running_mean, running_var, save_mean, save_var, true, eps, all);
+  return {WithFormat(of_input, SuggestedFormat(input)), of_weight, of_bias};
 }
 
 // Bilinear, with zeros outside, and the corners aligned.
@@ -180,6 +191,10 @@ TM_CUDA_OP(cudnn_batch_norm, BatchNorm,
            "cudnn_batch_norm(input, weight, bias, running_mean, running_var, training, "
            "exponential_average_factor, epsilon)",
            kOwnLayout);
+TM_CUDA_OP(cudnn_batch_norm_backward, BatchNormBackward,
+           "aten::cudnn_batch_norm_backward(input, grad_output, weight, running_mean, running_var, "
+           "save_mean, save_var, epsilon, reserveSpace)",
+           kOwnLayout);
 TM_CUDA_OP(cudnn_grid_sampler, GridSampler, "cudnn_grid_sampler(self, grid)", kPlain);
 TM_CUDA_OP(cudnn_affine_grid_generator, AffineGrid,
            "cudnn_affine_grid_generator(theta, N, C, H, W)", kPlain);
@@ -198,8 +213,8 @@ TM_CUDA_OP(fused_dropout, FusedDropout, "_fused_dropout(self, p)", kOwnLayout | 
 TM_CUDA_OP(masked_scale, MaskedScale, "_masked_scale(self, mask, scale)", kPlain);
 
 TM_RULE(CudaRules, {.adds = kFloats}, this_family);
-TM_RULE(CudaRules, {.adds = kFloats - kBFloat16}, cudnn_batch_norm, cudnn_grid_sampler,
-        cudnn_affine_grid_generator);
+TM_RULE(CudaRules, {.adds = kFloats - kBFloat16}, cudnn_batch_norm, cudnn_batch_norm_backward,
+        cudnn_grid_sampler, cudnn_affine_grid_generator);
 TM_RULE(AutocastRules, {.accelerator = Cast::kLower}, cudnn_convolution,
         cudnn_convolution_transpose, fused_lstm_cell, fused_gru_cell);
 TM_RULE(AutocastRules, {.accelerator = Cast::kUnsupported}, cudnn_rnn);

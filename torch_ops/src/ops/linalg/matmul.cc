@@ -257,7 +257,7 @@ TM_RULE(AutocastRules, {.accelerator = Cast::kWidest}, dot, vdot);
 TM_RULE(NestedRules, nested::Matmul, matmul, bmm, bmm_dtype);
 TM_RULE(NestedRules, nested::OverLastDims, linear);
 TM_RULE(CudaRules, {.lacks = kInts | kFloat8s}, matmul, rmatmul, mm, bmm, mv, dot, vdot, linear,
-        addmm, addmv, addbmm, baddbmm);
+        addmm, addmv, addbmm, baddbmm, mm_dtype, bmm_dtype, addmm_dtype, baddbmm_dtype);
 
 TM_RULE(BatchingRules, batching::OverLastDims, linear);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "autocast_tables.h"
 #include "family.h"
 #include "forms.h"
 #include "tensormeta/meta/runtime.h"
@@ -205,4 +206,8 @@ void DefineTernary(const Definer& define) {
 }();
 
 }  // namespace
+
+// Eager's kernels for lists call no op that autocast could see.
+TM_RULE(AutocastRules, {.accelerator = Cast::kNever}, this_family);
+
 }  // namespace tensormeta::torch
