@@ -35,7 +35,8 @@ Tensor SliceAdjoint(const Tensor& grad, SymInts shape, int64_t dim, SymInt start
   }
   const Shape none(shape.size());
   return prims::pad(grad, WithSize(none, dim, start),
-                    WithSize(none, dim, shape[dim] - start - grad.size(dim)), 0);
+                    WithSize(none, dim, shape[dim] - start - grad.size(dim)),
+                    CastNumber(0, grad.dtype()));
 }
 
 Tensor UnfoldAdjoint(const Tensor& grad, SymInts shape, int64_t dim, SymInt step) {

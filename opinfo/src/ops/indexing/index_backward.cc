@@ -19,7 +19,10 @@ TM_OPINFOS(index_backward) {
   Backward("trace").Samples({"[], (4,5)"}).Error(kRuntime, "[], (4)", "those of a matrix");
   Backward("unfold")
       .Samples({"[4,3,2], (4,7), 1, 2, 2", "[5,4,3], (7,4), 0, 3, 1"})
-      .Error(kRuntime, "[4,3,2], (4,7), 1, 2, 0", "do not suit");
+      .Skip("size-1 | 0-d | random | rare | error",
+            "eager does not check the gradient's shape or dtype")
+      .Error(kValue, "[4,3,2], (4,7), 1, 2, 0", "step must be positive")
+      .Error(kRuntime, "[4,3,2], (4,7), 1, 9, 1", "do not fit");
   Backward("index_select").Samples({"[4,3], (4,5), 1, int64[3]{<5}"});
   Backward("gather")
       .Samples({"[4,3], [4,5], 1, int64[4,3]{<5}, False"})
@@ -34,7 +37,7 @@ TM_OPINFOS(index_backward) {
   for (const char* border : {"reflection", "replication"}) {
     const auto pad = [&](int count) {
       return Info(Text("aten.", border, "_pad", count, "d_backward"))
-          .Skip("near-miss | mixed | empty", "eager trusts autograd's arguments");
+          .Skip("near-miss | mixed | empty | 0-d", "eager trusts autograd's arguments");
     };
     pad(1).Samples({"[2,3,8], [2,3,5], (1,2)", "[3,6], [3,5], (-1,2)"});
     pad(2).Samples({"[2,3,7,8], [2,3,4,5], (1,2,0,3)"});

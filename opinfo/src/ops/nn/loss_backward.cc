@@ -11,8 +11,9 @@ Entry Backward(const char* name) {
 
 // `rest` follows the reduction.
 Entry OfElements(const char* name, const char* rest) {
-  return Backward(name).Samples(
-      {Text("[], [4,5], [4,5], 1|2", rest), Text("[4,5], [4,5], [4,5], 0", rest)});
+  return Backward(name)
+      .Samples({Text("[], [4,5], [4,5], 1|2", rest), Text("[4,5], [4,5], [4,5], 0", rest)})
+      .Skip("int64 | int32 | int16 | int8 | uint8", "no gradient is an integer");
 }
 
 }  // namespace
@@ -37,7 +38,8 @@ TM_OPINFOS(loss_backward) {
       .Error(kRuntime, "[], [4,5], int64[4]{<5}, [3], 1, -100, []", "each of the 5 classes");
   Backward("nll_loss2d")
       .Samples({"[], [2,5,3,4], int64[2,3,4]{<5}, None|[5], 1|2, -100|1, []{positive}",
-                "[2,3,4], [2,5,3,4], int64[2,3,4]{<5}, None, 0, 1, []{positive}"});
+                "[2,3,4], [2,5,3,4], int64[2,3,4]{<5}, None, 0, 1, []{positive}"})
+      .Skip("strided", "eager takes only a contiguous input");
 
   Backward("multi_margin_loss")
       .Samples({"[], [4,5], int64[4]{<5}, 1|2, 1.0, None|[5], 1|2",
@@ -55,7 +57,8 @@ TM_OPINFOS(loss_backward) {
   Backward("_ctc_loss")
       .Samples({Text(alignment, "(4,3), (1,1)", saved),
                 Text(alignment, "int64[2]=(4,3), int64[2]=(1,1)", saved)})
-      .Skip("symbolic | random | special", "the lengths and the table must be the forward pass's")
+      .Skip("symbolic | random | special | error",
+            "the lengths and the table must be the forward pass's")
       .Error(kRuntime, Text("[2], [4,3], int64[2,1], (4,3), (1,1)", saved), "log_probs must be");
 }
 

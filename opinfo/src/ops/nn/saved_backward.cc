@@ -5,7 +5,7 @@ namespace tensormeta::opinfo {
 namespace {
 
 Entry Trusting(const char* name) {
-  return Info(name).Skip("near-miss | empty | mixed | 0-d",
+  return Info(name).Skip("near-miss | empty | mixed | 0-d | error",
                          "eager trusts autograd's arguments, and may leave its buffers on others");
 }
 
@@ -17,7 +17,6 @@ void Normalisations() {
   Trusting("aten.native_batch_norm_backward")
       .Samples({Text("[3,4,5,2], [3,4,5,2], [4]{fixed}, ", trained),
                 Text("[3,4], [3,4], None|[4]{fixed}, ", frozen)})
-      .Skip("rare", "eager has no check of the dtype here")
       .Error(kRuntime, "[4], [4], None, None, None, [4], [4], True, 1e-5, (True,True,True)",
              "[batch, channels, ...]")
       .Error(kRuntime, "[3,4], [3,4], None, None, None, None, None, False, 1e-5, (True,True,True)",
@@ -29,6 +28,7 @@ void Normalisations() {
       .Samples({Text(weights, "[3,1]{fixed}, [3,1]{positive,fixed}, 0"),
                 Text(weights, "[1,4]{fixed}, [1,4]{positive,fixed}, 1")})
       .DTypes(kFullFloats)
+      .Skip("half", "the norms are float32 then")
       .Error(kRuntime, "[3,4,5], [3,4,5], [1,4,1], [1,4,1], 1", "the first or the last");
 }
 
@@ -62,13 +62,15 @@ void Embeddings() {
       .Samples({Text("[2,4], ", indices, offsets, bags, sizes, "0|1|2, False, None, -1"),
                 Text("[2,4], ", indices, offsets, "int64[0], ", sizes, "0, False, [5], 3")})
       .Error(kRuntime, Text("[2,4], int64[5,1], ", offsets, bags, sizes, "0, False, None"),
-             "must be vectors");
+             "must be vectors")
+      .Skip("strided", "eager takes only contiguous indices and sizes");
   Trusting("aten._embedding_bag_dense_backward")
       .Samples({Text("[2,4], ", indices, bags, sizes, "0|1|2, None")})
       .Error(kRuntime, Text("[2], ", indices, bags, sizes, "0, None"), "a row for each bag");
   Trusting("aten._embedding_bag_per_sample_weights_backward")
       .Samples({Text("[2,4], [7,4], ", indices, offsets, bags, "0, -1|3")})
-      .Error(kRuntime, Text("[2,4], [7,4], ", indices, offsets, bags, "1"), "only with mode 0");
+      .Error(kRuntime, Text("[2,4], [7,4], ", indices, offsets, bags, "1"), "only with mode 0")
+      .Skip("strided", "eager takes only contiguous indices");
 }
 
 void Distances() {

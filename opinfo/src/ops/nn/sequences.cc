@@ -39,7 +39,7 @@ TM_OPINFOS(sequences) {
   }
   // Eager leaves the table unset beyond each sequence's length.
   Info("_ctc_loss")
-      .Samples({Text(scores, ", (7,6), (3,2)")})
+      .Samples({Text(scores, ", (7,6), (3,2)"), Text(scores, ", int64[2]=(7,6), int64[2]=(3,2)")})
       .DTypes(kFloats)
       .IgnoreValues({1})
       .Error(kRuntime, "[7,5], int64[3], (7), (3)", "[steps, batch, classes]");

@@ -15,9 +15,12 @@ Entry Backward(const char* name, const char* rest = "", const char* domain = "")
 }  // namespace
 
 TM_OPINFOS(activation_backward) {
-  for (const char* name : {"silu_backward", "mish_backward", "infinitely_differentiable_gelu_backward"}) {
+  for (const char* name :
+       {"silu_backward", "mish_backward", "infinitely_differentiable_gelu_backward"}) {
     Backward(name);
   }
+  Info("aten.infinitely_differentiable_gelu_backward")
+      .Skip("bool | uint8 | int8 | int16 | int32 | int64 | rare", "no gradient has such a dtype");
   for (const char* name : {"hardsigmoid_backward", "hardswish_backward"}) {
     Backward(name).Samples({"[7], [7]=(-4,-3,-1,0,1,3,4)"});
   }
@@ -41,7 +44,8 @@ TM_OPINFOS(activation_backward) {
       .Error(kRuntime, "[4], -1, 1, 1, True, [4]", "negative alpha");
   Info("aten.glu_backward")
       .Samples({"[4,3], [4,6], 1|-1"})
-      .Skip("near-miss | mixed", "eager trusts autograd's arguments")
+      .Skip("near-miss | mixed | size-1 | 0-d | random",
+            "eager does not check the gradient's shape")
       .Error(kRuntime, "[4,3], [4,7], 1", "even size");
 
   Info("aten.log_sigmoid_forward").Samples({"[4,5]"});

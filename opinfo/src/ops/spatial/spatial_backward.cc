@@ -11,21 +11,24 @@ Entry Backward(const std::string& name) {
 
 void Pooling() {
   Backward("_adaptive_avg_pool3d").Samples({"[2,3,4,2,5], [2,3,7,4,8]", "[3,4,2,5], [3,7,4,8]"});
-  Backward("avg_pool3d").Samples(
-      {"[2,5,3,4,2], [2,5,6,8,4], (2,2,2), (2,2,2), (0,0,0), False, True, None|3",
-       "[5,4,5,3], [5,6,8,4], (3,3,3), (2,2,2), (1,1,1), True, False|True, None"});
+  Backward("avg_pool3d")
+      .Samples({"[2,5,3,4,2], [2,5,6,8,4], (2,2,2), (2,2,2), (0,0,0), False, True, None|3",
+                "[5,4,5,3], [5,6,8,4], (3,3,3), (2,2,2), (1,1,1), True, False|True, None"});
   Info("aten.avg_pool2d_backward")
       .Samples({"[2,5,4,5], [2,5,6,8], (3,3), (2,2), (1,1), True, False|True, None"})
       .Error(kRuntime, "[2,5,3,4], [2,5,6,8], (2,2), (2,2), (0,0), False, True, 0", "not be 0");
   const char* const image = "[3,2,1], [3,5,4], ";
   const char* const volume = "[3,2,1,1], [3,5,4,4], ";
+  // Eager reads the indices as if they were contiguous.
+  const char* const in_image = "int64[3,2,1]{fixed}=(4,13)";
+  const char* const in_volume = "int64[3,2,1,1]{fixed}=(4,37)";
   Backward("max_pool3d_with_indices")
-      .Samples({Text(volume, "(2,4,4), (2,4,4), (0,0,0), (1,1,1), False, int64[3,2,1,1]=(4,37)")});
-  Backward("adaptive_max_pool2d").Samples({Text(image, "int64[3,2,1]=(4,13)")});
-  Backward("adaptive_max_pool3d").Samples({Text(volume, "int64[3,2,1,1]=(4,37)")});
-  Backward("fractional_max_pool2d").Samples({Text(image, "(2,2), (2,1), int64[3,2,1]=(4,13)")});
-  Backward("fractional_max_pool3d")
-      .Samples({Text(volume, "(2,2,2), (2,1,1), int64[3,2,1,1]=(4,37)")});
+      .Samples({"[3,5,2,1,1], [3,5,4,6,7], (2,6,7), (2,6,7), (0,0,0), (1,1,1), False, "
+                "int64[3,5,2,1,1]=(4,97)"});
+  Backward("adaptive_max_pool2d").Samples({Text(image, in_image)});
+  Backward("adaptive_max_pool3d").Samples({Text(volume, in_volume)});
+  Backward("fractional_max_pool2d").Samples({Text(image, "(2,2), (2,1), ", in_image)});
+  Backward("fractional_max_pool3d").Samples({Text(volume, "(2,2,2), (2,1,1), ", in_volume)});
 }
 
 void Resampling() {
@@ -49,6 +52,8 @@ void Resampling() {
 
   const char* const modes = "{-1..1}, 0|1, 0|2, False, (True,True)|(False,True)";
   Backward("grid_sampler_2d").Samples({Text("[3,4,5,6], [3,4,7,8], [3,5,6,2]", modes)});
+  Info("aten.grid_sampler_2d_backward").Skip("random", "eager does not check the modes");
+  Info("aten.grid_sampler_3d_backward").Skip("random", "eager does not check the modes");
   Backward("grid_sampler_3d").Samples({Text("[2,4,5,6,2], [2,4,7,8,4], [2,5,6,2,3]", modes)});
 }
 

@@ -64,8 +64,9 @@ Tensor UnfoldBackward(const Tensor& grad_in, SymInts input_sizes, int64_t dim, S
   CheckShape(input_sizes);
   dim = CanonicalDim(dim, std::ssize(input_sizes));
   const Shape shape = input_sizes.empty() ? Shape{1} : ToShape(input_sizes);
-  TM_CHECK(Require(step > 0) && Require(size >= 0 & size <= shape[dim]), "windows of size ", size,
-           " and step ", step, " do not suit a dimension of size ", shape[dim]);
+  TM_CHECK_VALUE(step > 0, "step must be positive, not ", step);
+  TM_CHECK(size >= 0 & size <= shape[dim], "windows of size ", size,
+           " do not fit in a dimension of size ", shape[dim]);
   const Shape windows = Joined(WithSize(shape, dim, FloorDiv(shape[dim] - size, step) + 1), {size});
   CheckGradient(grad_in, grad_in, input_sizes.empty() ? Shape{size} : windows);
   return Regrouped(clang::UnfoldAdjoint(Regrouped(grad_in, windows), shape, dim, step),
@@ -120,7 +121,8 @@ TM_OP(slice_backward, SliceBackward,
       "aten::slice_backward(grad_output, input_sizes, dim, start, end, step)");
 TM_OP(diagonal_backward, DiagonalBackward,
       "aten::diagonal_backward(grad_output, input_sizes, offset, dim1, dim2)");
-TM_OP(trace_backward, TraceBackward, "aten::trace_backward(grad, sizes)", kPlain, kCommonDTypes);
+TM_OP(trace_backward, TraceBackward, "aten::trace_backward(grad, sizes)", kPlain,
+      kCommonDTypes | kComplex32);
 TM_OP(unfold_backward, UnfoldBackward,
       "aten::unfold_backward(grad_in, input_sizes, dim, size, step)", kPlain, kCommonDTypes);
 TM_OP(index_select_backward, IndexSelectBackward,
@@ -132,6 +134,7 @@ TM_OP(cummaxmin_backward, RunningExtremeBackward,
 TM_OP(value_selecting_reduction_backward, SelectedValueBackward,
       "aten::value_selecting_reduction_backward(grad, dim, indices, sizes, keepdim)");
 TM_OP(masked_scatter_backward, MaskedScatterBackward,
-      "aten::masked_scatter_backward(grad_output, mask, sizes)", kPlain, kCommonDTypes);
+      "aten::masked_scatter_backward(grad_output, mask, sizes)", kPlain,
+      kCommonDTypes | kFloat8s | kComplex32);
 
 }  // namespace tensormeta::torch

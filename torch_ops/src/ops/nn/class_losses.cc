@@ -91,7 +91,8 @@ Tensor NllLossNd(const Tensor& self, const Tensor& target, const MaybeTensor& we
   if (IsDifferentiated(self) && (self.rank() == 2 || self.rank() == 4)) {
     const Tensor labels = CheckedLabels(self, target);
     const auto& forward = self.rank() == 2 ? nll_loss_forward : nll_loss2d_forward;
-    return std::get<0>(forward(self, labels, weight, reduction, ignore_index));
+    return std::get<0>(forward(self.rank() == 2 ? self : clang::contiguous(self), labels, weight,
+                               reduction, ignore_index));
   }
   return Labels(self, target, weight, ignore_index).NegativeLogLikelihood(self, reduction);
 }

@@ -1,6 +1,8 @@
 // The backward ops of the losses.
 #include "backward_ops.h"
 #include "clang_ops/internal/adjoints.h"
+#include "cuda_rules.h"
+#include "pointwise.h"
 #include "reduction_mode.h"
 #include "regroup.h"
 
@@ -54,9 +56,10 @@ Tensor HuberBackward(const Tensor& grad_output, const Tensor& self, const Tensor
 
 Tensor SoftMarginBackward(const Tensor& grad_output, const Tensor& self, const Tensor& target,
                           int64_t reduction) {
+  for (const Tensor* operand : {&grad_output, &self, &target}) CheckNoComplexGrad(*operand);
   return Elementwise(grad_output, self, target, reduction, [](const Tensor& x, const Tensor& y) {
     const Tensor opposite = -y;
-    return clang::sigmoid(x * opposite) * opposite;
+    return opposite * clang::sigmoid(opposite * x);
   });
 }
 
@@ -172,22 +175,24 @@ Tensor MultilabelMarginBackward(const Tensor& grad_output, const Tensor& self, c
 TM_TORCH_FAMILY(loss_backward);
 
 // `rest` follows the gradient, the input and the target in the schema.
-#define TM_BACKWARD(op, Body, rest, traits) \
-  TM_OP(op, Body, "aten::" #op "(grad_output, self, target, " rest ")", traits, kFloats)
+#define TM_BACKWARD(op, Body, rest, ...) \
+  TM_OP(op, Body, "aten::" #op "(grad_output, self, target, " rest ")", __VA_ARGS__)
 
-TM_BACKWARD(mse_loss_backward, MseBackward, "reduction", kPlain);
-TM_BACKWARD(smooth_l1_loss_backward, SmoothL1Backward, "reduction, beta", kPlain);
-TM_BACKWARD(huber_loss_backward, HuberBackward, "reduction, delta", kPlain);
-TM_BACKWARD(soft_margin_loss_backward, SoftMarginBackward, "reduction", kPlain);
+TM_BACKWARD(mse_loss_backward, MseBackward, "reduction", kPlain, kFloats);
+TM_BACKWARD(smooth_l1_loss_backward, SmoothL1Backward, "reduction, beta", kPlain, kFloats);
+TM_BACKWARD(huber_loss_backward, HuberBackward, "reduction, delta", kPlain, kFloats);
+TM_BACKWARD(soft_margin_loss_backward, SoftMarginBackward, "reduction", kOwnLayout, kInexacts);
 TM_BACKWARD(binary_cross_entropy_backward, BinaryCrossEntropyBackward, "weight=None, reduction=1",
-            kOwnLayout);
+            kOwnLayout, kFloats);
 TM_BACKWARD(nll_loss_backward, NllBackward<false>, "weight, reduction, ignore_index, total_weight",
-            kPlain);
+            kPlain, kFloats);
 TM_BACKWARD(nll_loss2d_backward, NllBackward<true>, "weight, reduction, ignore_index, total_weight",
-            kPlain);
+            kPlain, kFloats);
 TM_BACKWARD(multi_margin_loss_backward, MultiMarginBackward, "p, margin, weight=None, reduction=1",
-            kPlain);
+            kPlain, kFullFloats);
 TM_BACKWARD(multilabel_margin_loss_backward, MultilabelMarginBackward, "reduction, is_target",
-            kPlain);
+            kPlain, kFullFloats);
+
+TM_RULE(CudaRules, {.adds = kHalves}, multi_margin_loss_backward, multilabel_margin_loss_backward);
 
 }  // namespace tensormeta::torch

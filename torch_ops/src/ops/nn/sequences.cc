@@ -149,6 +149,7 @@ TensorPair NativeCtcLossOfTensors(const Tensor& log_probs, const Tensor& targets
                                   const Tensor& input_lengths, const Tensor& target_lengths,
                                   int64_t blank, bool zero_infinity) {
   TM_CHECK(log_probs.rank() == 3, "log_probs must be [steps, batch, classes]");
+  TM_CHECK(IsInteger(targets.dtype()), "targets must be integers, not ", targets.dtype());
   const Tensor losses = CtcLoss(log_probs, targets, input_lengths, target_lengths, blank,
                                 kNoReduction, zero_infinity);
   const SymInt states = NewDataDependentSize("the longest target", 1, 2 * targets.size(-1) + 1);

@@ -113,7 +113,7 @@ Tensor ComposedGeluBackward(const Tensor& grad, const Tensor& self) {
 Tensor SiluBackward(const Tensor& grad_output, const Tensor& self) {
   const auto formula = [](const Tensor& g, const Tensor& x) {
     const Tensor gate = clang::sigmoid(x);
-    return g * Conj(gate * (x * (1 - gate) + 1));
+    return g * gate * (x * (1 - gate) + 1);
   };
   return Chained(grad_output, self, formula, kInexacts);
 }
@@ -129,7 +129,8 @@ Tensor MishBackward(const Tensor& grad_output, const Tensor& self) {
 Tensor HardSigmoidBackward(const Tensor& grad_output, const Tensor& self) {
   return Chained(grad_output, self, [](const Tensor& g, const Tensor& x) {
     const Tensor on_ramp = clang::lt(clang::abs(x), 3);
-    return clang::where(on_ramp, g / 6, 0);
+    // Eager's slope is a float in every dtype.
+    return clang::where(on_ramp, g * double{1.0F / 6}, 0);
   });
 }
 
@@ -222,7 +223,7 @@ TM_BACKWARD(logit_backward, LogitBackward, ", eps=None");
 TM_OP(hardshrink_backward, ShrinkBackward, "aten::hardshrink_backward(grad_out, self, lambd)",
       kOwnLayout);
 TM_OP(infinitely_differentiable_gelu_backward, ComposedGeluBackward,
-      "aten::infinitely_differentiable_gelu_backward(grad, self)", kOwnLayout, kFloats);
+      "aten::infinitely_differentiable_gelu_backward(grad, self)", kOwnLayout, kInexacts);
 TM_OP(elu_backward, EluBackward,
       "aten::elu_backward(grad_output, alpha, scale, input_scale, is_result, self_or_result)",
       kOwnLayout);

@@ -366,13 +366,13 @@ TM_OP(nn::max_unpool3d, FunctionalMaxUnpool<3>, "nn::max_unpool3d" TM_UNPOOL, kP
 TM_OP(avg_pool2d_backward, AvgPoolBackward<2>, "aten::avg_pool2d_backward" TM_AVG_BACKWARD,
       kOwnLayout, kAveraged);
 TM_OP(avg_pool3d_backward, AvgPoolBackward<3>, "aten::avg_pool3d_backward" TM_AVG_BACKWARD,
-      kOwnLayout, kFloats);
+      kOwnLayout, kAveraged - kHalves);
 
 TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, max_pool3d, nn::avg_pool3d, max_unpool2d,
         max_unpool3d, nn::max_unpool1d, nn::max_unpool2d, nn::max_unpool3d);
 TM_RULE(CudaRules, {.lacks = kInts}, max_pool1d, max_pool2d, max_pool3d, max_pool1d_with_indices,
         max_pool2d_with_indices, max_pool3d_with_indices, avg_pool1d, nn::avg_pool2d);
-TM_RULE(CudaRules, {.adds = kHalves, .lacks = kInt64}, nn::avg_pool3d);
+TM_RULE(CudaRules, {.adds = kHalves, .lacks = kInt64}, nn::avg_pool3d, avg_pool3d_backward);
 
 // Of equal maxima, only the one that the indices name gets the gradient.
 TM_GRADIENT(max_pool1d_with_indices,

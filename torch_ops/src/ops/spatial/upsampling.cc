@@ -205,35 +205,40 @@ Tensor NearestVec(const Tensor& input, std::optional<SymInts> output_size,
   return BySizeOrScale<kCount>(input, output_size, scale_factors, resize);
 }
 
-template <Filter kFilter, class... Scales>
+// An antialiased filter is a leaf, which is laid out as for the plain `kFilter`.
+template <Filter kFilter, bool kIsLeaf, class... Scales>
 Tensor SmoothBackward(const Tensor& grad_output, SymInts output_size, SymInts input_size,
                       bool align_corners, Scales... given) {
   constexpr int64_t kCount = sizeof...(Scales);
   TM_CHECK(input_size.size() == kCount + 2, "input_size must have ", kCount + 2, " entries, not ",
            input_size);
   CheckShape(input_size);
-  const Tensor input = Tensor::Strided(
-      input_size,
-      FormatStrides(input_size, grad_output.rank() == kCount + 2 ? SuggestedFormat(grad_output)
-                                                                 : MemoryFormat::kContiguous),
-      grad_output.dtype(), grad_output.device());
+  const Tensor input(input_size, grad_output.dtype(), grad_output.device());
   const Shape lengths = PerDim(output_size, kCount, "output_size");
   CheckResize(input, lengths, kCount);
   CheckGradient(grad_output, input, WithSpatial(input, lengths));
-  if (kFilter == kAntialiased) return Tensor::Contiguous(input, input.dtype());
+  // Of eager's kernels, only these keep channels-last.
+  const bool keeps_format = kFilter == kLinear || (kFilter != kCubic && kCount == 2);
+  const Shape strides = FormatStrides(
+      input_size, keeps_format ? SuggestedFormat(grad_output) : MemoryFormat::kContiguous);
+  if (kIsLeaf) {
+    if (input.device().is_cpu()) CheckDType(input.dtype(), kFullFloats);
+    return Tensor::Strided(input_size, strides, input.dtype(), input.device());
+  }
   const std::array<std::optional<Scalar>, kCount> scales = {given...};
   Tensor sums = clang::Widen(grad_output);
   for (int64_t i = 0; i < kCount; ++i) {
     sums = Resampler(sums, i + 2, input_size[i + 2], lengths[i], scales[i], align_corners, true)
                .Apply(kFilter);
   }
-  return WithStrides(clang::convert(sums, input.dtype()), input.strides());
+  return WithStrides(clang::convert(sums, input.dtype()), strides);
 }
 
 template <Filter kFilter, class... Scales>
 Tensor NearestBackward(const Tensor& grad_output, SymInts output_size, SymInts input_size,
                        Scales... scales) {
-  return SmoothBackward<kFilter, Scales...>(grad_output, output_size, input_size, false, scales...);
+  return SmoothBackward<kFilter, false, Scales...>(grad_output, output_size, input_size, false,
+                                                   scales...);
 }
 
 // The filters are linear, so an op and its backward op are each other's gradient.
@@ -308,7 +313,7 @@ TM_OP(upsample_bytes2d, ResizeBytes,
         "aten::" name "(grad_output, output_size, input_size, " TM_SCALES_##count, kOwnLayout, \
         kFloats)
 #define TM_SMOOTH_BACKWARD(op, name, filter, count, traits)                                       \
-  TM_OP(op, SmoothBackward<filter>,                                                               \
+  TM_OP(op, (SmoothBackward<filter, (traits) == kLeaf>),                                          \
         "aten::" name "(grad_output, output_size, input_size, align_corners, " TM_SCALES_##count, \
         traits, kFloats)
 
@@ -329,12 +334,12 @@ TM_SMOOTH_BACKWARD(upsample_trilinear3d_backward, "upsample_trilinear3d_backward
                    kOwnLayout);
 TM_SMOOTH_BACKWARD(upsample_bicubic2d_backward, "upsample_bicubic2d_backward", kCubic, 2,
                    kOwnLayout);
-TM_SMOOTH_BACKWARD(upsample_bilinear2d_aa_backward, "_upsample_bilinear2d_aa_backward",
-                   kAntialiased, 2, kLeaf);
-TM_SMOOTH_BACKWARD(upsample_bicubic2d_aa_backward, "_upsample_bicubic2d_aa_backward", kAntialiased,
-                   2, kLeaf);
-TM_SMOOTH_BACKWARD(upsample_lanczos2d_aa_backward, "_upsample_lanczos2d_aa_backward", kAntialiased,
-                   2, kLeaf);
+TM_SMOOTH_BACKWARD(upsample_bilinear2d_aa_backward, "_upsample_bilinear2d_aa_backward", kLinear, 2,
+                   kLeaf);
+TM_SMOOTH_BACKWARD(upsample_bicubic2d_aa_backward, "_upsample_bicubic2d_aa_backward", kCubic, 2,
+                   kLeaf);
+TM_SMOOTH_BACKWARD(upsample_lanczos2d_aa_backward, "_upsample_lanczos2d_aa_backward", kCubic, 2,
+                   kLeaf);
 
 TM_RULE(AutocastRules, {.accelerator = Cast::kFloat32}, upsample_nearest1d, upsample_nearest1d_vec,
         upsample_nearest2d, upsample_nearest2d_vec, upsample_nearest3d, upsample_nearest3d_vec,
