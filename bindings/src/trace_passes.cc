@@ -7,9 +7,11 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "convert.h"
+#include "passes/internal/verification.h"
 #include "tensormeta/passes/cost.h"
 #include "tensormeta/passes/rewrite.h"
 #include "tensormeta/passes/simplify.h"
+#include "tensormeta/passes/verify.h"
 #include "trace_node.h"
 
 namespace tensormeta::python {
@@ -47,7 +49,11 @@ TM_BINDINGS(module) {
   module.def("rewrite", RewriteWith);
   module.def("functionalize", Functionalize);
   module.def("eliminate_common_subexpressions", EliminateCommonSubexpressions);
-  module.def("is_reproducible", [](const NodeHandle& self) { return IsReproducible(*self.node); });
+  module.def("verify_every_trace", VerifyEveryTrace);
+  module.def("make_fragment", [](const py::function& make) {
+    const Scoped fragment(makes_fragment, true);
+    return make();
+  });
 
   module.def("flops", [](const NodeHandle& self) { return Flops(*self.node); });
   module.def("live_bytes", LiveBytes);

@@ -77,6 +77,8 @@ class Translator {
 
  private:
   void ReplayComposite(const Node& node);
+  // Records the call with results like the old ones, without its meta function.
+  Value Repeat(const Node& leaf, absl::Span<Value> args);
   Value ReplayGraph(const Graph& graph);
   Index TranslateIndex(const Index& old);
 

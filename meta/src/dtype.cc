@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "meta/internal/settings.h"
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/error.h"
 
@@ -89,6 +90,13 @@ std::optional<DType> Combine(std::optional<DType> stronger, std::optional<DType>
   return PromoteTypes(*stronger, *weaker);
 }
 
+// DefaultType, for a choice that may not matter in the end.
+DType TypeOfNumbers(NumberKind kind) {
+  if (kind == NumberKind::kBool) return kBool;
+  if (kind == NumberKind::kInt) return kInt64;
+  return kind == NumberKind::kFloat ? context.default_dtype : ComplexType(context.default_dtype);
+}
+
 void Join(std::optional<DType>& so_far, DType dtype) {
   so_far = so_far ? PromoteTypes(*so_far, dtype) : dtype;
 }
@@ -142,12 +150,13 @@ DType ComputeType(DType dtype) {
   return IsFloating(dtype) && dtype != kFloat64 ? kFloat32 : dtype;
 }
 
-DType InexactType(DType dtype) { return IsInexact(dtype) ? dtype : context.default_dtype; }
+DType InexactType(DType dtype) {
+  return IsInexact(dtype) ? dtype : DefaultType(NumberKind::kFloat);
+}
 
 DType DefaultType(NumberKind kind) {
-  if (kind == NumberKind::kBool) return kBool;
-  if (kind == NumberKind::kInt) return kInt64;
-  return kind == NumberKind::kFloat ? context.default_dtype : ComplexType(context.default_dtype);
+  if (kind >= NumberKind::kFloat && context.default_dtype != kFloat32) NoteSettingRead();
+  return TypeOfNumbers(kind);
 }
 
 DType PromoteTypes(DType a, DType b) {
@@ -166,9 +175,13 @@ void Promotion::AddTensor(DType dtype, int64_t rank) {
   Join(rank > 0 ? dimensioned_ : zero_dim_, dtype);
 }
 
-void Promotion::AddNumber(NumberKind kind) { Join(number_, DefaultType(kind)); }
+void Promotion::AddNumber(NumberKind kind) { Join(number_, TypeOfNumbers(kind)); }
 
 DType Promotion::Result() const {
+  if (context.default_dtype != kFloat32 && number_ && IsInexact(*number_)) [[unlikely]] {
+    // A number decides only where no tensor is inexact.
+    if (!IsInexact(Combine(dimensioned_, zero_dim_).value_or(kBool))) NoteSettingRead();
+  }
   return Combine(dimensioned_, Combine(zero_dim_, number_)).value_or(context.default_dtype);
 }
 

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "meta/internal/amendments.h"
+#include "meta/internal/settings.h"
 #include "tensormeta/meta/runtime.h"
 
 namespace tensormeta {
@@ -27,7 +28,15 @@ bool ReturnsAnOperand(Values args, const Value& result) {
          });
 }
 
+bool TakesOptions(Values args) {
+  return !args.empty() && args.back().kind() == Value::Kind::kOptions;
+}
+
 }  // namespace
+
+void NoteSettingRead() {
+  if (Recorder* recorder = context.recorder) recorder->unsettled_depth_ = recorder->depth_;
+}
 
 NodeArena::~NodeArena() {
   for (const Block& block : blocks_) {
@@ -130,7 +139,9 @@ void Recorder::EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Val
   const bool did_nothing =
       op.layer() == Layer::kClang && children.empty() && ReturnsAnOperand(args, result);
   // For prims.check, requiring the condition has recorded the assertion, if one is needed.
-  if (did_nothing || op.Has(kInlined) || &op == &prims::check) {
+  const bool may_read_settings = depth_ <= unsettled_depth_ || TakesOptions(args);
+  if ((may_read_settings && !StandsAlone(op, args, result, children)) || did_nothing ||
+      op.Has(kInlined) || &op == &prims::check) {
     --depth_;
     return;
   }
@@ -146,8 +157,32 @@ void Recorder::EndCall(const Checkpoint& start, const OpBase& op, absl::Span<Val
   --depth_;
 }
 
+bool Recorder::StandsAlone(const OpBase& op, absl::Span<Value> args, const Value& result,
+                           Nodes children) {
+  bool has_read = depth_ <= unsettled_depth_;
+  const bool is_factory = TakesOptions(args) && result.is_tensor();
+  if (is_factory) {
+    Options options = args.back().options();
+    const bool may_read = (!options.dtype && context.default_dtype != kFloat32) ||
+                          (!options.device && !context.default_device.is_cpu());
+    // The likes of zeros_like take both from their operand.
+    const bool has_operand = args.front().is_tensor();
+    has_read |= may_read && !has_operand;
+    if (has_read || may_read || !has_operand) {
+      options.dtype = options.dtype.value_or(result.tensor().dtype());
+      options.device = options.device.value_or(result.tensor().device());
+      args.back() = options;
+    }
+  }
+  if (!has_read) return true;
+  unsettled_depth_ = depth_ - 1;
+  // A leaf gives way only to its own call on converted operands.
+  return is_factory || (op.Has(kLeaf) && (children.empty() || children.back()->op != &op));
+}
+
 void Recorder::AbandonCall(const Checkpoint& start) {
   --depth_;
+  unsettled_depth_ = std::min(unsettled_depth_, depth_);
   Rollback(start);
 }
 

@@ -6,6 +6,17 @@
 #include "tensormeta/meta/runtime.h"
 
 namespace tensormeta {
+namespace {
+
+// Whether all that it gives is new tensors and constants.
+bool IsPlainLeaf(const Node& node) {
+  bool gives_symbol = false;
+  ForEachSymbolic(node.result, [&](const Scalar& /*number*/) { gives_symbol = true; });
+  return node.op->Has(kLeaf) && !node.op->Has(kView | kMutates | kWritesOut) && !gives_symbol &&
+         !HasGraphs(node);
+}
+
+}  // namespace
 
 bool HoldsParts(const Value& value) {
   if (value.kind() == Value::Kind::kList) return std::ranges::any_of(value.list(), HoldsParts);
@@ -18,9 +29,8 @@ bool HoldsParts(const Value& value) {
 
 void Translator::Replay(const Node& node) {
   const AtNode at_node(*this, node);
-  const bool under_autocast = !node.children.empty() && node.children.back()->op == node.op;
   // The decomposition of an op with graphs must follow from the new ones.
-  if ((!node.op->Has(kLeaf) && !HasGraphs(node)) || under_autocast) return ReplayComposite(node);
+  if (!node.op->Has(kLeaf) && !HasGraphs(node)) return ReplayComposite(node);
   if (node.op == &prims::check) {
     const SymBool condition = ToSymBool(TranslateNumber(node.args.front().number()));
     TM_CHECK(condition, "after rewriting, the assertion ", condition, " always fails");
@@ -39,10 +49,14 @@ void Translator::ReplayComposite(const Node& node) {
     return;
   }
   std::vector<Value> args = TranslateAll(node.args);
+  if (recorder->has_histories()) {
+    for (Value& arg : args) arg = MapTensors(arg, &Tensor::Current);
+  }
   const Recorder::Checkpoint start = recorder->BeginCall();
   try {
     for (const Node* child : node.children) Replay(*child);
-    const Value result = Translate(node.result);
+    Value result = Translate(node.result);
+    if (recorder->has_histories()) result = MapTensors(result, &Tensor::Current);
     recorder->EndCall(start, *node.op, absl::MakeSpan(args), result);
   } catch (...) {
     recorder->AbandonCall(start);
@@ -83,12 +97,44 @@ void Translator::ReplayBody(const Graph& graph) {
 
 Value Translator::CallAgain(const Node& leaf, std::vector<Value> args) {
   const AtNode at_node(*this, leaf);
-  // A leaf that takes its dtype from the settings must find the one it had.
-  std::optional<Scoped<DType>> dtype;
-  if (leaf.result.is_tensor() && kFloats.Has(leaf.result.tensor().dtype())) {
-    dtype.emplace(context.default_dtype, leaf.result.tensor().dtype());
-  }
+  // A meta function from outside the library may read settings, or need its front end.
+  const bool is_foreign = leaf.op->layer() == Layer::kCustom && IsPlainLeaf(leaf);
+  if (is_foreign && context.recorder != nullptr) return Repeat(leaf, absl::MakeSpan(args));
   return leaf.op->Call(absl::MakeSpan(args));
+}
+
+Value Translator::Repeat(const Node& leaf, absl::Span<Value> args) {
+  Recorder& recorder = *context.recorder;
+  const Recorder::Checkpoint start = recorder.BeginCall();
+  try {
+    ForEachTensor(leaf.result, [&](const Tensor& old) {
+      for (const SymInt size : old.shape()) {
+        const Symbol* symbol = AsSymbol(size);
+        if (symbol == nullptr || IsTranslatable(size)) continue;
+        MatchNumber(size, recorder.symbols().NewInt(symbol->range.min, symbol->range.max));
+      }
+    });
+    for (const Node* child : leaf.children) {
+      if (child->op == &prims::check) Translator::Replay(*child);
+    }
+    bool needs_grad = false;
+    for (const Value& arg : args) {
+      ForEachTensor(arg, [&](const Tensor& a) { needs_grad |= a.requires_grad(); });
+    }
+    needs_grad = needs_grad && context.grad_enabled && !leaf.op->Has(kNoGrad);
+    Value result = MapTensors(leaf.result, [&](const Tensor& old) {
+      const bool on = needs_grad && IsInexact(old.dtype()) && !old.Has(Tensor::kDetached);
+      return Tensor::Strided(TranslateSizes(old.shape()), TranslateSizes(old.strides()),
+                             old.dtype(), old.device(), ToSymInt(TranslateNumber(old.offset())))
+          .SetFlag(Tensor::kRequiresGrad, on)
+          .SetFlag(Tensor::kHasGradFn, on);
+    });
+    recorder.EndCall(start, *leaf.op, args, result);
+    return result;
+  } catch (...) {
+    recorder.AbandonCall(start);
+    throw;
+  }
 }
 
 void Translator::Bind(const Tensor& old, const Tensor& replacement) {

@@ -39,7 +39,7 @@ class Merger : public Replayer {
         candidates, [&](const Earlier& other) { return Identical(other.args, args); });
     if (earlier == candidates.end()) {
       candidates.push_back({&node, std::move(args)});
-    } else if (!MakesOutput(node) && HaveSameTypes(earlier->node->result, node.result)) {
+    } else if (!MakesOutput(node)) {
       Replace(node, [&] { return Translate(earlier->node->result); });
       return;
     }

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "graph_editor.h"
+#include "passes/internal/verification.h"
 #include "tensormeta/passes/nodes.h"
 #include "tensormeta/passes/simplify.h"
 
@@ -106,6 +107,7 @@ std::optional<Trace> SliceFor(const Trace& trace, const Symbol& symbol) {
   if (std::ranges::any_of(slice, [](const Node* leaf) { return IsRandom(*leaf); })) {
     slice = select(true);
   }
+  const Scoped fragment(makes_fragment, true);
   return editor.Finish(trace, std::move(slice));
 }
 

@@ -26,7 +26,7 @@ class Functionalizer final : public Replayer {
   explicit Functionalizer(const Trace& trace) : Replayer(trace) {
     for (const auto* group : {&trace.inputs(), &trace.captured()}) {
       for (const Input& input : *group) {
-        if (input.value.is_tensor() && IsWritten(input.value.tensor())) AddInput(input);
+        if (input.value.is_tensor() && IsWritten(input.value.tensor())) AddWrittenInput(input);
       }
     }
   }
@@ -67,7 +67,7 @@ class Functionalizer final : public Replayer {
     int64_t version = 0;
   };
 
-  void AddInput(const Input& input) {
+  void AddWrittenInput(const Input& input) {
     const Tensor& tensor = input.value.tensor();
     const auto [state, is_new] = states_.try_emplace(&tensor.storage(), State{tensor, true});
     TM_CHECK_AS(kUnsupported, state->second.root.Is(tensor), "cannot functionalize writes to ",

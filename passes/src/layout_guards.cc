@@ -96,6 +96,9 @@ class GuardFinder {
   }
 
  private:
+  // A call, and the position of the top-level node that it is, or is in a graph of.
+  using Maker = std::pair<const Node*, size_t>;
+
   bool WrittenSince(const Tensor& tensor, size_t position) const {
     const auto write = last_write_.find(&tensor.storage());
     return write != last_write_.end() && write->second >= position;
@@ -109,30 +112,24 @@ class GuardFinder {
     visible_.try_emplace(source.id(), use.site);
     // The source may be a temporary of the call in which it was used.
     if (!makers_) FindMakers();
-    const auto maker = makers_->extract(source.id());
-    if (!maker) return;
-    const Node* call = maker.mapped();
-    // A use does not say where in a graph it was.
-    if (in_graphs_.contains(call) ||
-        (use.position < nodes_.size() && nodes_[use.position] == call)) {
-      DependOnOperands(*call, use.site);
-    }
+    const auto maker = makers_->find(source.id());
+    if (maker == makers_->end() || maker->second.second < use.position) return;
+    DependOnOperands(*maker->second.first, use.site);
+    makers_->erase(maker);
   }
 
   void FindMakers() {
     makers_.emplace();
-    ForEachNode(nodes_, [&](const Node& call) {
-      NoteMaker(call.children, call);
-      ForEachGraph(call, [&](const Graph& graph) {
-        in_graphs_.insert(graph.nodes().begin(), graph.nodes().end());
-      });
-    });
+    for (size_t position = 0; position < nodes_.size(); ++position) {
+      ForEachNode(nodes_.subspan(position, 1),
+                  [&](const Node& call) { NoteMaker(call.children, {&call, position}); });
+    }
   }
 
-  void NoteMaker(Nodes children, const Node& call) {
+  void NoteMaker(Nodes children, Maker maker) {
     ForEachNode(children, [&](const Node& node) {
-      ForEachNewResult(node, [&](const Tensor& made) { makers_->try_emplace(made.id(), &call); });
-      NoteMaker(node.children, call);
+      ForEachNewResult(node, [&](const Tensor& made) { makers_->try_emplace(made.id(), maker); });
+      NoteMaker(node.children, maker);
     });
   }
 
@@ -147,8 +144,7 @@ class GuardFinder {
   absl::flat_hash_map<const Storage*, TensorList> inputs_on_;
   absl::flat_hash_set<const Storage*> addressed_;
   // For each value that a decomposition makes, the call. Filled on first use.
-  std::optional<absl::flat_hash_map<const void*, const Node*>> makers_;
-  absl::flat_hash_set<const Node*> in_graphs_;
+  std::optional<absl::flat_hash_map<const void*, Maker>> makers_;
   absl::flat_hash_map<const Storage*, size_t> last_write_;
   // The values whose strides matter, each with the line that made it so.
   absl::flat_hash_map<const void*, const Site*> visible_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/internal/verification.h"
 #include "tensormeta/passes/nodes.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/views.h"
@@ -18,13 +19,6 @@ Context DefaultSettings() {
 
 }  // namespace
 
-bool HaveSameTypes(const Value& a, const Value& b) {
-  return std::ranges::equal(Flatten(a), Flatten(b), [](const Value& x, const Value& y) {
-    if (!x.is_tensor() || !y.is_tensor()) return x.kind() == y.kind();
-    return x.tensor().dtype() == y.tensor().dtype() && x.tensor().device() == y.tensor().device();
-  });
-}
-
 Replayer::Replayer(const Trace& source)
     : source_(source),
       settings_(context, DefaultSettings()),
@@ -39,15 +33,19 @@ Replayer::Replayer(const Trace& source)
   }
   for (const Value& output : source.outputs()) ForEachTensor(output, expose);
   for (const auto* group : {&source.inputs(), &source.captured()}) {
-    for (const Input& input : *group) {
-      DeclareInput(recorder_, input.value);
-      ForEachTensor(input.value, [&](const Tensor& tensor) {
-        expose(tensor);
-        Bind(tensor, tensor);
-      });
-    }
+    for (const Input& input : *group) AddInput(input.value);
   }
   AssumeGuards();
+}
+
+void Replayer::AddInput(const Value& input) {
+  DeclareInput(recorder_, input);
+  // Another trace may have computed some of its sizes.
+  ForEachSymbol(input, [&](const Symbol& symbol) { MatchNumber(symbol.value, symbol.value); });
+  ForEachTensor(input, [&](const Tensor& tensor) {
+    exposed_.insert(&tensor.storage());
+    Bind(tensor, tensor);
+  });
 }
 
 bool Replayer::Replace(const Node& node, absl::FunctionRef<std::optional<Value>()> make) {
@@ -131,8 +129,11 @@ Trace Replayer::Finish() {
                                 tensor->dtype(), tensor->device());
     }
   }
-  return Trace(recorder_, std::move(boundary))
-      .Inheriting(source_, std::move(guards_), std::move(layout_guards));
+  const Trace unguarded = [&] {
+    const Scoped fragment(makes_fragment, true);
+    return Trace(recorder_, std::move(boundary));
+  }();
+  return unguarded.Inheriting(source_, std::move(guards_), std::move(layout_guards));
 }
 
 }  // namespace tensormeta

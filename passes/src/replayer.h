@@ -11,9 +11,6 @@
 
 namespace tensormeta {
 
-// Whether the tensors in two results have the same dtypes and devices.
-bool HaveSameTypes(const Value& a, const Value& b);
-
 // "Old" values are the source's, and "new" ones the recording's. They share inputs and weights.
 class Replayer : public Translator, private Frontend {
  public:
@@ -28,6 +25,7 @@ class Replayer : public Translator, private Frontend {
   bool IsExposed(const Tensor& old) const { return exposed_.contains(&old.storage()); }
 
  protected:
+  void AddInput(const Value& input);
   void Bind(const Tensor& old, const Tensor& replacement) final;
   Tensor CopyToLayoutOf(const Tensor& old, const Tensor& replacement);
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "layout_guards.h"
+#include "passes/internal/verification.h"
 #include "tensormeta/meta/known_values.h"
 
 namespace tensormeta {
@@ -41,6 +42,7 @@ Trace::Trace(Recorder& recorder, Boundary boundary) {
     }
   }
   recording_ = std::move(recording);
+  VerifyIfAsked(*this);
 }
 
 const Boundary& Trace::boundary() const { return recording_->boundary; }
@@ -62,6 +64,7 @@ Trace Trace::WithNodes(std::vector<const Node*> nodes, std::shared_ptr<NodeArena
   Trace trace = *this;
   if (arena != nullptr) trace.arenas_.push_back(std::move(arena));
   trace.nodes_ = std::make_shared<const std::vector<const Node*>>(std::move(nodes));
+  VerifyIfAsked(trace, this);
   return trace;
 }
 
@@ -79,6 +82,7 @@ Trace Trace::Inheriting(const Trace& source, std::vector<ValueGuard> value_guard
   recording->source = source;
   Trace trace = *this;
   trace.recording_ = std::move(recording);
+  VerifyIfAsked(trace, &source);
   return trace;
 }
 

@@ -118,3 +118,36 @@ def test_binary_cross_entropy_is_refused_under_cuda_autocast():
     x = tm.TensorProxy((4,), "float32", "cuda")
     with tm.autocast("cuda"), pytest.raises(RuntimeError, match="with_logits"):
         tm.infer(F.binary_cross_entropy, x, x)
+
+
+def calls(trace):
+    return [node.op.name for node in trace.nodes]
+
+
+def test_casts_are_nodes_before_the_call():
+    with torch.autocast("cpu"):
+        trace = tm.trace(lambda x: (x @ x).sin(), tm.TensorProxy((4, 4)))
+    assert calls(trace) == ["to", "to", trace.nodes[2].op.name, "sin"]
+    assert [t.dtype.name for t in trace.nodes[2].operands] == ["bfloat16"] * 2
+
+
+@pytest.fixture
+def doubles():
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+def test_a_factory_holds_its_dtype_and_device(doubles):
+    with torch.device("meta"):
+        (node,) = tm.trace(lambda: torch.ones(2)).nodes
+    assert (node.args[-1]["dtype"].name, str(node.args[-1]["device"])) == ("float64", "meta")
+
+
+def test_only_what_reads_the_default_dtype_gives_way_to_its_children(doubles):
+    ints, floats = tm.TensorProxy((2,), "int64"), tm.TensorProxy((2,), "float32")
+    assert calls(tm.trace(lambda x: torch.mul(x, 0.5), floats)) == ["mul"]
+    trace = tm.trace(lambda x: torch.mul(x, 0.5), ints)
+    assert {node.op.layer for node in trace.lower("prims").nodes} == {"prims"}
+    assert "torch" not in {node.op.layer for node in trace.nodes}
+    assert calls(tm.trace(torch.special.bessel_j0, ints)) == ["to", "special_bessel_j0"]

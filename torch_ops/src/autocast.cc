@@ -4,7 +4,8 @@
 #include <string_view>
 
 #include "autocast_tables.h"
-#include "tensormeta/clang_ops/copies.h"
+#include "meta/internal/settings.h"
+#include "tensormeta/torch_ops/conversions.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -94,6 +95,24 @@ std::optional<DType> TargetType(Cast cast, const Region& region, const OpBase& o
   return std::nullopt;
 }
 
+// The conversions, and then a call on their results, take the place of the running call. Nothing
+// if no operand is to be converted.
+std::optional<Value> CallOnConverted(const OpBase& op, Values args, DType dtype,
+                                     absl::FunctionRef<bool(const Tensor&)> converts) {
+  bool changed = false;
+  Arguments converted;
+  for (const Value& arg : args) {
+    converted.push_back(MapTensors(arg, [&](const Tensor& a) {
+      if (!converts(a)) return a;
+      changed = true;
+      return to_dtype(a, dtype);
+    }));
+  }
+  if (!changed) return std::nullopt;
+  NoteSettingRead();
+  return op.Call(absl::MakeSpan(converted));
+}
+
 }  // namespace
 
 Value RunUnderAutocast(const OpBase& op, Values args, OpFamily::Wrapper run) {
@@ -106,17 +125,21 @@ Value RunUnderAutocast(const OpBase& op, Values args, OpFamily::Wrapper run) {
   const std::optional<DType> dtype = TargetType(*cast, *region, op, args);
   const Scoped off(context.autocast, {});
   if (!dtype) return run(op, args);
-  bool changed = false;
-  Arguments converted;
+  const auto converts = [&](const Tensor& a) { return region->Casts(a) && a.dtype() != *dtype; };
+  std::optional<Value> result = CallOnConverted(op, args, *dtype, converts);
+  return result ? *std::move(result) : run(op, args);
+}
+
+Value RunLeafUnderDefaultDType(const OpBase& op, Values args, OpFamily::Wrapper run) {
+  Value result = run(op, args);
+  if (!result.is_tensor() || result.tensor().dtype() != context.default_dtype) return result;
+  bool has_inexact = false;
   for (const Value& arg : args) {
-    converted.push_back(MapTensors(arg, [&](const Tensor& a) {
-      const bool converts = region->Casts(a) && a.dtype() != *dtype;
-      changed = changed || converts;
-      return converts ? clang::convert(a, *dtype) : a;
-    }));
+    ForEachTensor(arg, [&](const Tensor& a) { has_inexact |= IsInexact(a.dtype()); });
   }
-  // The conversions are now this call's children, so a leaf needs a node of its own after them.
-  return changed && op.Has(kLeaf) ? op.Call(absl::MakeSpan(converted)) : run(op, converted);
+  if (has_inexact) return result;
+  const auto all = [](const Tensor& /*a*/) { return true; };
+  return CallOnConverted(op, args, context.default_dtype, all).value_or(result);
 }
 
 }  // namespace tensormeta::torch

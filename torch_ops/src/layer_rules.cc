@@ -101,9 +101,16 @@ Value RunAndSettle(const OpBase& op, Values args) {
   return Value::List(items);
 }
 
+Value RunLeaf(const OpBase& op, Values args) {
+  return context.default_dtype == kFloat32 ? RunAndSettle(op, args)
+                                           : RunLeafUnderDefaultDType(op, args, RunAndSettle);
+}
+
 }  // namespace
 
 Value ApplyLayerRules(const OpBase& op, Values args) {
+  if (op.Has(kLeaf))
+    return AutocastIsOn() ? RunUnderAutocast(op, args, RunLeaf) : RunLeaf(op, args);
   return AutocastIsOn() ? RunUnderAutocast(op, args, RunAndSettle) : RunAndSettle(op, args);
 }
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 
-from .._core import Node, Op, TensorProxy, is_reproducible
+from .._core import Node, Op, TensorProxy
 from .._errors import UnsupportedError
 from .._proxies.define import implementations
 from .._proxies.values import leaves
@@ -104,7 +104,7 @@ def runs_by_name(node: Node) -> bool:
     for whole, parts in ((node.args, node.operands), (node.result, node.outputs)):
         if _count_tensors(leaves(whole)) != _count_tensors(parts):
             return False
-    return is_reproducible(node)
+    return True
 
 
 def _stacked_rows(node: Node) -> dict[str, Any]:

@@ -234,7 +234,7 @@ def compute_example(symbol: Any, known: Sequence[tuple[Any, Any]]) -> Any:
         return None
     from .._run import _example
 
-    return _example.compute_example(symbol, known)
+    return _core.make_fragment(lambda: _example.compute_example(symbol, known))
 
 
 def is_constant(operand: Any) -> bool:

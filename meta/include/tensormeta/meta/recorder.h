@@ -127,6 +127,10 @@ class Recorder final : private SymbolScope::Host {
   int graph_depth() const { return graph_depth_; }
 
  private:
+  friend void NoteSettingRead();
+
+  // Whether the call that is ending may leave a node, having taken account of the settings.
+  bool StandsAlone(const OpBase& op, absl::Span<Value> args, const Value& result, Nodes children);
   void RecordAssertion(SymBool condition) override;
   std::optional<Scalar> ComputeExample(const Symbol& symbol) override;
 
@@ -137,6 +141,8 @@ class Recorder final : private SymbolScope::Host {
   std::vector<LayoutUse> layout_uses_;
   int depth_ = 0;
   int graph_depth_ = 0;
+  // How many of the running calls, from the outermost, have read a setting.
+  int unsettled_depth_ = 0;
   // Of the top-level call that is running.
   const Site* site_ = nullptr;
   size_t position_ = 0;

@@ -11,11 +11,7 @@
 namespace tensormeta {
 
 // Whether the node has no decomposition, so that a backend must run it as it is.
-inline bool IsLeaf(const Node& node) {
-  if (node.op->layer() == Layer::kPrims) return true;
-  // Under autocast, a leaf's call becomes conversions and then the same call on their results.
-  return node.op->Has(kLeaf) && (node.children.empty() || node.children.back()->op != node.op);
-}
+inline bool IsLeaf(const Node& node) { return node.op->Has(kLeaf); }
 
 // The leaves below `node`, or `node` itself, in the order in which they run. The assertions of a
 // leaf's meta function come beside the leaf: before it, unless they read what it computes.

@@ -6,6 +6,7 @@
 #include "autocast_tables.h"
 #include "family.h"
 #include "forms.h"
+#include "meta/internal/settings.h"
 #include "nested/rules.h"
 #include "overlap.h"
 #include "regroup.h"
@@ -94,7 +95,10 @@ Tensor ColumnStack(Tensors tensors) {
 }
 
 Tensor BlockDiag(Tensors tensors) {
-  if (tensors.empty()) return clang::empty({1, 0}, context.default_dtype, context.default_device);
+  if (tensors.empty()) {
+    if (!context.default_device.is_cpu()) NoteSettingRead();
+    return clang::empty({1, 0}, DefaultType(NumberKind::kFloat), context.default_device);
+  }
   const TensorList blocks = atleast_2d_each(tensors);
   Shape widths;
   for (const Tensor& block : blocks) {

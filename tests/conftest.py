@@ -1,0 +1,3 @@
+from tensormeta import _core
+
+_core.verify_every_trace(True)
