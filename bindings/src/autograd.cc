@@ -10,6 +10,7 @@
 #include "clang_ops/internal/gradient.h"
 #include "hooks.h"
 #include "passes/internal/backward.h"
+#include "passes/internal/batched_gradient.h"
 #include "passes/internal/custom_gradient.h"
 #include "proxy.h"
 #include "python_object.h"
@@ -66,7 +67,17 @@ class PythonGradient final : public CustomGradient {
   std::string name_;
 };
 
+py::list ListOf(const std::vector<bool>& flags) {
+  py::list list;
+  for (const bool flag : flags) list.append(flag);
+  return list;
+}
+
 std::optional<py::object> RuleToPython(const Value& value, Dialect /*dialect*/) {
+  if (const auto* batched = value.object<BatchedGradient>()) {
+    return py::make_tuple(ToPython(batched->rule()), ListOf(batched->operands_in_batch()),
+                          ListOf(batched->saved_in_batch()));
+  }
   const auto* gradient = value.object<PythonGradient>();
   return gradient != nullptr ? std::optional(Borrowed(gradient->rule())) : std::nullopt;
 }

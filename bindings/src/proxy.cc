@@ -34,7 +34,6 @@ const Tensor& ValueOf(const ProxyObject& proxy) {
   if (const Session* other = RunningOtherThan(proxy.session)) {
     ForEachSymbolic(proxy.tensor, [&](SymInt number) { other->CheckNotForeign(number); });
   }
-  if (Session* session = Session::Running()) session->vmap_levels().CheckNotEscaped(proxy.tensor);
   return proxy.tensor;
 }
 
@@ -172,6 +171,7 @@ Tensor FindTensor(py::handle object) {
               "recording. The traced code kept it, perhaps in a global or an lru_cache: clear "
               "that, or return the tensor from the traced function");
     }
+    Session::Current()->vmap_levels().CheckNotEscaped(proxy.tensor);
     return ValueOf(proxy);
   }
   if (PyObject_TypeCheck(object.ptr(), proxy_type)) return ValueOf(AsProxy(object));

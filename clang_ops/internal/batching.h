@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "meta/internal/rule_table.h"
 #include "tensormeta/meta/op.h"
@@ -34,6 +35,8 @@ class Batch {
   TensorList operator()(Tensors tensors) const;
   // The same if it differs, and otherwise `a` itself.
   Tensor IfBatched(const Tensor& a) const { return Has(a) ? (*this)(a) : a; }
+  // Has, of each.
+  std::vector<bool> Flags(Tensors tensors) const;
   // `shape` with the batch in front.
   Shape Before(SymInts shape) const;
 

@@ -15,8 +15,8 @@ namespace tensormeta {
 // From torch.vmap's word for it.
 Randomness ParseRandomness(std::string_view name);
 
-// One level of vmap, which is open for as long as this lives. Levels nest. If it ends while calls
-// on examples have not been batched, as after an error, it leaves no nodes.
+// One level of vmap, which is open for as long as this lives. Levels nest. If it ends without
+// Finish, as after an error, it drops the calls that it has not batched.
 class VmapRecorder {
  public:
   VmapRecorder(SymInt batch_size, Randomness randomness);
@@ -30,7 +30,7 @@ class VmapRecorder {
   Tensor Stacked(const Tensor& example, int64_t dim = 0);
   // Batches the calls so far, and says whether `a` differs from example to example.
   bool Differs(const Tensor& a);
-  // Batches the calls so far.
+  // Batches the calls so far, which are the last.
   void Finish();
   // The values of one example that have been batched. They mean nothing once the level has ended.
   TensorList Examples() const;

@@ -34,7 +34,18 @@ Value BatchedCall(const Value& op, const Value& args, Ints in_batch, SymInt batc
   TM_CHECK_TYPE(std::ranges::equal(examples, Referent(op).schema().params, suits),
                 "args must have a value of the declared type for each parameter of ", op);
   const Value result = Referent(op).Call(absl::MakeSpan(examples));
-  return MapTensors(result, [&](const Tensor& a) { return vmap.Stacked(a); });
+  Value all = MapTensors(result, [&](const Tensor& a) { return vmap.Stacked(a); });
+  vmap.Finish();
+  return all;
+}
+
+bool HasGradientRule(const Value& op, const Value& args, Ints in_batch, SymInt /*batch_size*/,
+                     std::string_view /*randomness*/) {
+  const int64_t* flag = in_batch.data();
+  const Value examples = MapTensors(args, [&](const Tensor& a) {
+    return *flag++ != 0 ? a.View(a.shape().subspan(1), a.strides().subspan(1), a.offset()) : a;
+  });
+  return FindGradientRule(Referent(op), examples.Items()) != nullptr;
 }
 
 Gradients BatchedCallGradient(const Backward& out, const Value& op, const Value& args,
@@ -78,6 +89,6 @@ Arguments BatchedCallArguments(const Batch& batch, const OpBase& op, Values args
 // It belongs to no layer, so lowering to any of them replaces it.
 TM_FAMILY(batched_call, Layer::kCustom);
 TM_OP(batched_call, BatchedCall, "vmap::call(op, args, in_batch, batch_size, randomness)");
-TM_GRADIENT(batched_call, BatchedCallGradient);
+TM_GRADIENT_IF(batched_call, HasGradientRule, BatchedCallGradient);
 
 }  // namespace tensormeta

@@ -1,5 +1,5 @@
-// The node that vmap makes of a composite that has a gradient rule and no batching rule. Its
-// children are the batched decomposition, and its gradient is the composite's, batched.
+// The node that vmap makes of a composite that has no batching rule, and that autograd must see
+// whole. Its children are the batched decomposition, and its gradient is the composite's, batched.
 #pragma once
 
 #include <array>

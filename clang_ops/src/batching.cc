@@ -42,6 +42,12 @@ TensorList Batch::operator()(Tensors tensors) const {
   return all;
 }
 
+std::vector<bool> Batch::Flags(Tensors tensors) const {
+  std::vector<bool> flags;
+  for (const Tensor& a : tensors) flags.push_back(Has(a));
+  return flags;
+}
+
 Shape Batch::Before(SymInts shape) const { return Joined({size_}, shape); }
 
 bool NeedsBatchingRule(const OpBase& op) {

@@ -18,6 +18,10 @@ namespace {
 
 constinit thread_local VmapRecorder::Level* innermost = nullptr;
 
+bool HasEntry(const OpBase& op) {
+  return BatchingRules().Find(op) != nullptr || !BatchingRules().WhyNone(op).empty();
+}
+
 // Whether calling it again would give its run-time numbers other symbols.
 bool ReadsValues(const Node& node) {
   return node.op == &prims::item || HasGraphs(node) ||
@@ -45,7 +49,7 @@ class VmapRecorder::Level final : public Batch {
   Level& operator=(const Level&) = delete;
   ~Level() {
     innermost = outer_;
-    if (recorder_->nodes().size() > start_.nodes) recorder_->Rollback(start_);
+    if (!finished_) recorder_->Rollback(start_);
   }
 
   using Batch::operator();
@@ -103,6 +107,11 @@ class VmapRecorder::Level final : public Batch {
     Accept();
   }
 
+  void Finish() {
+    Flush();
+    finished_ = true;
+  }
+
   // The calls since last time are on whole batches already.
   void Accept() { start_ = recorder_->Mark(); }
 
@@ -124,8 +133,11 @@ class VmapRecorder::Level final : public Batch {
       return recorder_->Keep(node);
     }
     const Scoped grad(context.grad_enabled, node.grad_enabled);
-    if (node.op->Has(kLeaf)) return ReplayLeaf(node, call);
-    if (!MakesOnlyBatches(node) || ReadsValues(node)) return ReplayParts(node, call);
+    // The markers of a program's own gradients mean more than their children do.
+    const bool is_marker = node.op->layer() == Layer::kCustom && HasEntry(*node.op);
+    if (node.op->Has(kLeaf) || is_marker) return ReplayLeaf(node, call);
+    const bool in_place = UpdatesBatch(node);
+    if (!(in_place || MakesOnlyBatches(node)) || ReadsValues(node)) return ReplayParts(node, call);
 
     const BatchingRule* rule = BatchingRules().Find(*node.op);
     if (rule != nullptr && !node.op->Has(kRandom) && storages_.HasAny(node.args)) {
@@ -134,15 +146,16 @@ class VmapRecorder::Level final : public Batch {
         return Bind(node, call, *made);
       }
     }
-    if (FindGradientRule(*node.op, node.args) == nullptr) return ReplayParts(node, call);
-    ReplayAsOneNode(node, call);
+    // Among its children, a gradient rule would be lost, and an in-place op would seem to overwrite
+    // what an earlier call saved.
+    const bool stays_whole = in_place || FindGradientRule(*node.op, node.args) != nullptr;
+    stays_whole ? ReplayAsOneNode(node, call) : ReplayParts(node, call);
   }
 
   void ReplayParts(const Node& node, const Node& call) {
     for (const Node* child : node.children) Replay(*child, call);
   }
 
-  // Its gradient rule would be lost among its children.
   void ReplayAsOneNode(const Node& node, const Node& call) {
     Arguments args = BatchedCallArguments(*this, *node.op, node.args);
     const Recorder::Checkpoint start = recorder_->BeginCall();
@@ -187,6 +200,11 @@ class VmapRecorder::Level final : public Batch {
   void KeepAssertions(const Node& node) {
     if (node.op == &prims::check) recorder_->Keep(node);
     for (const Node* child : node.children) KeepAssertions(*child);
+  }
+
+  bool UpdatesBatch(const Node& node) const {
+    return node.op->Has(kMutates) && !node.op->Has(kView) && node.op->layer() == Layer::kTorch &&
+           node.args.front().is_tensor() && Has(node.args.front().tensor());
   }
 
   // Whether its results are new, and differ between examples.
@@ -244,6 +262,7 @@ class VmapRecorder::Level final : public Batch {
   Recorder* recorder_;
   Level* outer_;
   Recorder::Checkpoint start_;
+  bool finished_ = false;
   BatchedStorages storages_;
   // By the id of the example's value.
   std::unordered_map<const void*, Pair> batches_;
@@ -279,7 +298,7 @@ bool VmapRecorder::Differs(const Tensor& a) {
   return level_->Has(a);
 }
 
-void VmapRecorder::Finish() { level_->Flush(); }
+void VmapRecorder::Finish() { level_->Finish(); }
 
 TensorList VmapRecorder::Examples() const { return level_->Examples(); }
 

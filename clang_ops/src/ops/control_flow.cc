@@ -15,12 +15,6 @@ namespace {
 // For each of several tensors, whether it has the batch in front.
 using InBatch = std::vector<bool>;
 
-InBatch FlagsOf(const Batch& batch, Tensors tensors) {
-  InBatch flags;
-  for (const Tensor& a : tensors) flags.push_back(batch.Has(a));
-  return flags;
-}
-
 // Which outputs differ between examples, if the parameters do as given.
 InBatch OutputsInBatch(const Batch& batch, const Value& function, const InBatch& params) {
   const Graph& graph = AsGraph(function);
@@ -106,7 +100,7 @@ TensorList BatchCond(const Batch& batch, const Operand& pred, const Value& true_
 TensorList BatchWhileLoop(const Batch& batch, const Value& cond_graph, const Value& body_graph,
                           Tensors init, Tensors /*captured*/) {
   const size_t count = init.size();
-  InBatch in_batch = ParamsInBatch(batch, body_graph, FlagsOf(batch, init), count);
+  InBatch in_batch = ParamsInBatch(batch, body_graph, batch.Flags(init), count);
   // Then the loop runs until the last example stops, and the others keep their carries meanwhile.
   const bool stop_apart = OutputsInBatch(batch, cond_graph, in_batch).front();
   if (stop_apart) in_batch.assign(count, true);
@@ -140,7 +134,7 @@ TensorList Both(Tensors first, Tensors second) {
 TensorList BatchScan(const Batch& batch, const Value& body_graph, Tensors init, Tensors xs,
                      bool reverse, Tensors /*captured*/) {
   const size_t count = init.size();
-  const InBatch in_batch = ParamsInBatch(batch, body_graph, FlagsOf(batch, Both(init, xs)), count);
+  const InBatch in_batch = ParamsInBatch(batch, body_graph, batch.Flags(Both(init, xs)), count);
   const auto step = [&](Tensors carries, Tensors slices) {
     return CallBatched(batch, body_graph, Both(carries, slices), in_batch, count);
   };
@@ -149,7 +143,7 @@ TensorList BatchScan(const Batch& batch, const Value& body_graph, Tensors init, 
 }
 
 TensorList BatchMap(const Batch& batch, const Value& body_graph, Tensors xs, Tensors /*captured*/) {
-  const InBatch in_batch = FlagsOf(batch, xs);
+  const InBatch in_batch = batch.Flags(xs);
   const auto step = [&](Tensors slices) {
     return CallBatched(batch, body_graph, slices, in_batch);
   };

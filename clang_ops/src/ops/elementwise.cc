@@ -361,5 +361,6 @@ TM_GRADIENT(mul, MulGradient);
 TM_GRADIENT(div, DivGradient);
 
 TM_RULE(BatchingRules, batching::SameOp, prims::elementwise_family);
+TM_RULE(BatchingRules, batching::Pointwise, this_family);
 
 }  // namespace tensormeta::clang

@@ -1,5 +1,8 @@
 #include "passes/internal/custom_gradient.h"
 
+#include <algorithm>
+
+#include "passes/internal/batched_gradient.h"
 #include "tensormeta/prims/views.h"
 
 namespace tensormeta {
@@ -31,11 +34,29 @@ Value Hook(const Tensor& /*a*/, const Value& rule) {
   return {};
 }
 
+TensorList BatchFunction(const Batch& batch, Tensors values, Tensors operands, Tensors saved,
+                         const Value& rule, const Value& numbers) {
+  TM_CHECK_AS(kUnsupported,
+              std::ranges::all_of(values, [&](const Tensor& a) { return batch.Has(a); }),
+              "vmap cannot batch ", rule, ", since a result of it is the same for every example");
+  const auto if_batched = [&](Tensors tensors) {
+    TensorList all;
+    for (const Tensor& a : tensors) all.push_back(batch.IfBatched(a));
+    return all;
+  };
+  return function(batch(values), if_batched(operands), if_batched(saved),
+                  Value::Make<BatchedGradient>(batch, rule, operands, saved), numbers);
+}
+
 }  // namespace
 
 TM_FAMILY(autograd, Layer::kCustom);
 TM_OP(function, Function, "autograd::function(values, operands, saved, rule, numbers)", kView);
 TM_OP(hook, Hook, "autograd::hook(a, rule)");
+
+TM_BATCHING(function, BatchFunction);
+TM_NO_RULE(BatchingRules, "a hook is for one tensor, not one example: register it outside vmap",
+           hook);
 
 }  // namespace autograd
 }  // namespace tensormeta

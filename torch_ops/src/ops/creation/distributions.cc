@@ -240,7 +240,8 @@ TM_RULE(NestedRules, nested::Unchanged, uniform, normal, normal_sized, normal_);
 TM_RULE(NestedRules, nested::Elementwise, bernoulli, bernoulli_p, bernoulli_);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
-TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma, sample_dirichlet);
+TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma, sample_dirichlet,
+        standard_gamma_grad, dirichlet_grad);
 TM_RULE(BatchingRules, batching::Loop, binomial, multinomial);
 
 // As in eager, no gradient passes through these draws: torch.distributions reparameterises itself.
