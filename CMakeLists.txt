@@ -19,7 +19,7 @@ include(cmake/Layer.cmake)
 
 # The one list of layers. Each links only to those before it.
 set(hash_tables absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
-tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref
+tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref absl::int128
                  PRIVATE_LINKS ${hash_tables})
 tensormeta_layer(prims NAMESPACE prims FIRST_FAMILIES runtime PRIVATE_LINKS ${hash_tables})
 tensormeta_layer(clang_ops NAMESPACE clang)
@@ -27,7 +27,9 @@ tensormeta_layer(torch_ops NAMESPACE torch DERIVE DeriveForms)
 tensormeta_layer(passes PRIVATE_LINKS ${hash_tables})
 tensormeta_layer(opinfo)
 # Its tables are long, and run once. At -O1, g++ 12 takes an empty InlinedVector for uninitialised.
-target_compile_options(tensormeta_opinfo PRIVATE $<$<CONFIG:Release>:-O1 -Wno-uninitialized>)
+if(NOT MSVC)
+  target_compile_options(tensormeta_opinfo PRIVATE $<$<CONFIG:Release>:-O1 -Wno-uninitialized>)
+endif()
 include(cmake/Install.cmake)
 
 if(TENSORMETA_PYTHON)

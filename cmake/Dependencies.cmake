@@ -8,8 +8,8 @@ if(NOT absl_FOUND)
   set(CMAKE_CXX_STANDARD 20)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   FetchContent_Declare(absl
-    URL https://github.com/abseil/abseil-cpp/releases/download/20240722.0/abseil-cpp-20240722.0.tar.gz
-    URL_HASH SHA256=f50e5ac311a81382da7fa75b97310e4b9006474f9560ac46f54a9967f07d4ae3
+    URL https://github.com/abseil/abseil-cpp/releases/download/20240722.1/abseil-cpp-20240722.1.tar.gz
+    URL_HASH SHA256=40cee67604060a7c8794d931538cb55f4d444073e556980c88b6c49bb9b19bb7
     SYSTEM)
   FetchContent_MakeAvailable(absl)
 endif()

@@ -7,14 +7,20 @@ function(tensormeta_compile_options target)
     CXX_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON
     VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wno-missing-field-initializers
-    # SymBool combines comparisons with & and |, which bind as && and || would.
-    -Wno-parentheses
-    # g++ 12 sees these in correct uses of std::string and InlinedVector once it inlines them.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict -Wno-array-bounds
-                             -Wno-stringop-overflow -Wno-stringop-overread>
-    $<$<BOOL:${TENSORMETA_WERROR}>:-Werror>)
+  if(MSVC)
+    # The checks are variadic macros, which its old preprocessor expands wrongly.
+    target_compile_options(${target} PUBLIC $<$<CXX_COMPILER_ID:MSVC>:/Zc:preprocessor>)
+    target_compile_options(${target} PRIVATE /bigobj /utf-8)
+  else()
+    target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wno-missing-field-initializers
+      # SymBool combines comparisons with & and |, which bind as && and || would.
+      -Wno-parentheses
+      # g++ 12 sees these in correct uses of std::string and InlinedVector once it inlines them.
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict -Wno-array-bounds
+                               -Wno-stringop-overflow -Wno-stringop-overread>
+      $<$<BOOL:${TENSORMETA_WERROR}>:-Werror>)
+  endif()
   # For "<layer>/internal/...", which is not installed.
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   # Parsing these is most of the time that a small file takes. ARGN adds a target's own.

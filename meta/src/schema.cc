@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 
+#include "meta/internal/read_number.h"
 #include "tensormeta/meta/error.h"
 
 namespace tensormeta {
@@ -100,8 +100,9 @@ class Parser {
 
   template <class T>
   static bool IsNumber(std::string_view word, T& number) {
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-    return error == std::errc() && end == word.data() + word.size();
+    const std::optional<T> read = internal::ReadNumber<T>(word);
+    number = read.value_or(0);
+    return read.has_value();
   }
 
   std::string Identifier() {

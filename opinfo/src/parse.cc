@@ -1,7 +1,6 @@
 // Reads the notation for calls.
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cstdint>
 #include <numeric>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "attributes.h"
+#include "meta/internal/read_number.h"
 #include "tensormeta/meta/error.h"
 #include "tensormeta/opinfo/sample.h"
 
@@ -63,10 +63,7 @@ std::optional<std::string_view> Inside(std::string_view text, std::string_view o
 template <class T>
 std::optional<T> Read(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  T number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
+  return internal::ReadNumber<T>(text);
 }
 
 std::optional<Scalar> ReadNumber(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "meta/internal/settings.h"
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "tensormeta/meta/runtime.h"
@@ -66,6 +67,8 @@ Tensor ToAccelerator(const Tensor& self, const Value& device, bool non_blocking,
     TM_CHECK_TYPE(device.kind() == Value::Kind::kDevice, "device must be a device, not ", device);
     target = device.device();
   }
+  const bool is_current = device.kind() != Value::Kind::kDevice && target == context.current_device;
+  if (is_current && target.index() > 0) NoteSettingRead();
   TM_CHECK(target.type() == kType, "device must be of type ", Name(kType), ", not ", target);
   return To(self, target, std::nullopt, non_blocking, false, format);
 }

@@ -7,6 +7,7 @@
 #include "clang_ops/internal/gradient.h"
 #include "cuda_attention.h"
 #include "cuda_rules.h"
+#include "meta/internal/settings.h"
 #include "nested/rules.h"
 
 namespace tensormeta::torch {
@@ -88,6 +89,7 @@ Tensor ScaledDotProductAttention(const Tensor& query, const Tensor& key, const T
   const bool is_usual =
       (context.attention == kUsual.attention && context.capability == kUsual.capability) ||
       backend == ChooseBackend(call, kUsual.attention, kUsual.capability);
+  if (!is_usual) NoteSettingRead();
   // A fused kernel's gradient saves no weights. Otherwise its other results would only be waste.
   if (!is_usual || (is_fused && trains)) return CallKernel(call, backend, trains);
   const Tensor output = Mix(call, Weights(call, Scores(call)));
