@@ -42,11 +42,11 @@ __all__ = [
 
 library_folders = (os.path.dirname(torch.__file__) + os.sep,)
 
-_AUTOCAST_DEVICES = [
-    kind
-    for kind in private.autocast_devices()
-    if kind in ("cpu", "cuda", "mps", "xpu", "xla", "hpu", "mtia", "ipu")
-]
+_AUTOCAST_DEVICES = list(
+    filter(
+        torch.amp.is_autocast_available, ("cpu", "cuda", "mps", "xpu", "xla", "hpu", "mtia", "ipu")
+    )
+)
 
 
 # A quick test before `autocast_state`. It leaves MPS out, so where that exists there is none.

@@ -234,9 +234,18 @@ def _generic_associative_scan(
     return [total.movedim(0, dim) for total in totals]
 
 
-@patch(*private.COMPILE_AND_CALL)
 def _call_without_compiling(function: Function, args: Any, kwargs: Any = None) -> Any:
     return function(*args, **(kwargs or {}))
+
+
+def _leave_uncompiled(model: Any = None, **options: Any) -> Any:
+    return _leave_uncompiled if model is None else model
+
+
+if private.COMPILE_AND_CALL:
+    patch(*private.COMPILE_AND_CALL)(_call_without_compiling)
+else:
+    patch(torch, "compile")(_leave_uncompiled)
 
 
 def _traced(handler: Function, /, *args: Any, **kwargs: Any) -> Any:

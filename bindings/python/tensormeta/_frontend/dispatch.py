@@ -70,7 +70,7 @@ def _step_inside(func: Handler, /, *args: Any, **kwargs: Any) -> Any:
     """Runs a function that is written in Python, and traces what it calls."""
     private.push_mode(MODE)
     try:
-        return private.redispatch(func, (), args, kwargs)
+        return private.redispatch(func, args, kwargs)
     finally:
         private.pop_mode()
 

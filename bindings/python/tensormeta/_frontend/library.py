@@ -84,7 +84,7 @@ def call(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     if private.fake_function(overload) is None:
         if private.is_composite(overload):
             with MODE:
-                return private.redispatch(overload.decompose, (), args, kwargs)
+                return private.decompose(overload, args, kwargs)
         raise _no_fake(overload)
     if any(result.alias_info for result in schema.returns):
         raise UnsupportedError(f"{overload} returns an alias of an operand, which is not supported")

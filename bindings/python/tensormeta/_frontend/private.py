@@ -1,17 +1,21 @@
-"""Every private name of torch that the front end uses, looked up once."""
+"""Every private name of torch that the front end uses, and how they differ between versions.
+
+Each is found by its name and not by a version number, so a newer torch is simply tried.
+"""
 
 from __future__ import annotations
 
 import functools
 import importlib
 import sys
+import types
 from typing import Any
 
 import torch
 
 from .._errors import UnsupportedError
 
-TESTED_VERSION = "2.13"
+TESTED_VERSIONS = "2.8 to 2.14"
 # All the paths that `find` was given.
 PATHS: list[str] = []
 
@@ -26,17 +30,25 @@ def find(path: str) -> Any:
     except (ImportError, AttributeError) as error:
         raise UnsupportedError(
             f"tensormeta traces torch through {path.replace(':', '.')}, which torch "
-            f"{torch.__version__} does not have. Use torch {TESTED_VERSION}, or another release "
+            f"{torch.__version__} does not have. Use torch {TESTED_VERSIONS}, or another release "
             "of tensormeta"
         ) from error
     PATHS.append(path)
     return found
 
 
+def find_newer(path: str) -> Any:
+    """The same for a name that older versions lack. There it gives None."""
+    try:
+        return find(path)
+    except UnsupportedError:
+        return None
+
+
 make_wrapper_subclass = find("torch:Tensor._make_wrapper_subclass")
 TensorBase = find("torch:_C.TensorBase")
 from_numpy = find("torch:_C._VariableFunctions.from_numpy")
-redispatch = find("torch:_C._skip_one_hop_torch_function")
+_skip_one_check = find_newer("torch:_C._skip_one_hop_torch_function")
 without_modes = find("torch:_C.DisableTorchFunction")
 push_mode = find("torch:_C._push_on_torch_function_stack")
 pop_mode = find("torch:_C._pop_torch_function_stack")
@@ -44,7 +56,6 @@ mode_count = find("torch:_C._len_torch_function_stack")
 mode_at = find("torch:_C._get_function_stack_at")
 DeviceContext = find("torch.utils._device:DeviceContext")
 is_any_autocast_enabled = find("torch:_C._is_any_autocast_enabled")
-autocast_devices = find("torch:_C._autocast_supported_devices")
 attention_priority = find("torch:_C._get_sdp_priority_order")
 parse_to = find("torch:_C._nn._parse_to")
 module_call_code = find("torch.nn:Module._call_impl.__code__")
@@ -72,9 +83,11 @@ find("torch._higher_order_ops.associative_scan:associative_scan")
 ASSOCIATIVE_SCAN = (find("torch._higher_order_ops.associative_scan:"), "associative_scan")
 find("torch._higher_order_ops.associative_scan:generic_associative_scan")
 GENERIC_ASSOCIATIVE_SCAN = (ASSOCIATIVE_SCAN[0], "generic_associative_scan")
-find("torch._higher_order_ops.utils:_hop_compile_and_call")
-# How torch's control-flow functions reach their operators.
-COMPILE_AND_CALL = (find("torch._higher_order_ops.utils:"), "_hop_compile_and_call")
+# How torch's control-flow functions reach their operators. Older versions call torch.compile.
+COMPILE_AND_CALL = find_newer("torch._higher_order_ops.utils:_hop_compile_and_call") and (
+    find("torch._higher_order_ops.utils:"),
+    "_hop_compile_and_call",
+)
 # The steps of torch.vmap as exported programs call them. Older versions do not export it.
 EXPORTED_VMAP = sys.modules.get("torch._functorch.predispatch")
 
@@ -95,6 +108,55 @@ NATIVE_NAMESPACES = {
     "torch._C._special": ("torch.special", "special_"),
     "torch._C._nested": ("torch.nested", ""),
 }
+
+
+_CHECKS = (
+    torch.overrides.has_torch_function,
+    torch.overrides.has_torch_function_unary,
+    torch.overrides.has_torch_function_variadic,
+)
+_HOMES_OF_CHECKS = (torch, torch.overrides, find("torch:_C"))
+
+
+class _Unchecked:
+    """A module in which no call is found to have a __torch_function__."""
+
+    def __init__(self, module: types.ModuleType) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return _unchecked(getattr(self._module, name))
+
+
+def _unchecked(value: Any) -> Any:
+    if any(value is check for check in _CHECKS):
+        return lambda *operands: False
+    return _Unchecked(value) if any(value is home for home in _HOMES_OF_CHECKS) else value
+
+
+def redispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Runs a Python function past its own look for a __torch_function__, and no later one."""
+    if _skip_one_check:
+        return _skip_one_check(function, (), args, kwargs)
+    if not isinstance(function, types.FunctionType):
+        raise _needs_newer(f"tracing into {function}")
+    # Before 2.13, a copy of it runs among globals that find none.
+    code, scope = function.__code__, dict(function.__globals__)
+    scope.update({name: _unchecked(scope[name]) for name in code.co_names if name in scope})
+    copy = types.FunctionType(code, scope, None, function.__defaults__, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy(*args, **kwargs)
+
+
+def decompose(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Runs a custom op's CompositeImplicitAutograd kernel."""
+    if not _skip_one_check:
+        raise _needs_newer(f"tracing the composite op {overload}, which has no fake function,")
+    return redispatch(overload.decompose, args, kwargs)
+
+
+def _needs_newer(what: str) -> UnsupportedError:
+    return UnsupportedError(f"{what} needs torch 2.13 or later, and this is {torch.__version__}")
 
 
 def func_step(name: str) -> tuple[Any, str]:

@@ -137,13 +137,14 @@ def _user_inputs(program: ExportedProgram, args: tuple[Any, ...], kwargs: dict[s
     if not args and not kwargs:
         return [_declared_input(placeholder, program) for placeholder in users]
     spec = program.call_spec.in_spec
-    names = spec.child(1).context
+    positional, keywords = spec.unflatten(range(spec.num_leaves))
+    names = list(keywords)
     ordered = {name: kwargs[name] for name in names if name in kwargs} | kwargs
     try:
         return spec.flatten_up_to((args, ordered))
     except ValueError as error:
         raise MetaTypeError(
-            f"the program was exported with {spec.child(0).num_children} positional arguments and "
+            f"the program was exported with {len(positional)} positional arguments and "
             f"the keywords {names}, and these arguments have another structure: {error}"
         ) from None
 
