@@ -24,7 +24,10 @@ tensormeta_layer(meta LINKS absl::inlined_vector absl::span absl::function_ref a
 tensormeta_layer(prims NAMESPACE prims FIRST_FAMILIES runtime PRIVATE_LINKS ${hash_tables})
 tensormeta_layer(clang_ops NAMESPACE clang)
 tensormeta_layer(torch_ops NAMESPACE torch DERIVE DeriveForms)
+tensormeta_layer(onnx_ops NAMESPACE onnx)
 tensormeta_layer(passes PRIVATE_LINKS ${hash_tables})
+tensormeta_layer(formats PRIVATE_LINKS ${hash_tables})
+target_include_directories(tensormeta_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 tensormeta_layer(opinfo)
 # Its tables are long, and run once. At -O1, g++ 12 takes an empty InlinedVector for uninitialised.
 if(NOT MSVC)

@@ -13,3 +13,17 @@ if(NOT absl_FOUND)
     SYSTEM)
   FetchContent_MakeAvailable(absl)
 endif()
+
+# The same for protozero, which is only headers.
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+if(NOT PROTOZERO_INCLUDE_DIR)
+  message(STATUS "protozero is not installed (Debian: libprotozero-dev), so it will be downloaded")
+  include(FetchContent)
+  # A folder with no CMakeLists.txt, so that its own tests and tools are not built.
+  FetchContent_Declare(protozero
+    URL https://github.com/mapbox/protozero/archive/refs/tags/v1.7.1.tar.gz
+    URL_HASH SHA256=27e0017d5b3ba06d646a3ec6391d5ccc8500db821be480aefd2e4ddc3de5ff99
+    SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(protozero)
+  set(PROTOZERO_INCLUDE_DIR ${protozero_SOURCE_DIR}/include)
+endif()

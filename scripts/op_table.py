@@ -19,7 +19,12 @@ method or attribute of `Tensor`, `_` in place, `o` with `out=`.
 """
 
 MARKS = {"m": {"method", "property"}, "_": {"in_place"}, "o": {"out"}}
-TITLES = {"torch": "The torch layer", "clang": "The clang layer", "prims": "Prims"}
+TITLES = {
+    "torch": "The torch layer",
+    "clang": "The clang layer",
+    "prims": "Prims",
+    "onnx": "The ONNX layer",
+}
 
 
 def cell(text):

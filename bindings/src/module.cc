@@ -5,7 +5,7 @@
 
 #include "capi.h"
 #include "tensormeta/meta/memory.h"
-#include "tensormeta/torch_ops/register.h"
+#include "tensormeta/onnx_ops/register.h"
 
 namespace tensormeta::python {
 namespace {
@@ -36,7 +36,7 @@ PYBIND11_MODULE(_core, module) {
   // This module has a copy of the library to itself, and never runs it without the GIL.
   AssumeExternalLock();
 #endif
-  torch::RegisterOps();
+  onnx::RegisterOps();
   for (const auto add : AllBindings()) add(module);
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "tensormeta/torch_ops/register.h"
+#include "tensormeta/onnx_ops/register.h"
 
 namespace tensormeta::opinfo {
 
@@ -29,7 +29,7 @@ Draft& TheDraft() {
 }
 
 std::vector<OpInfo> DefineAll() {
-  torch::RegisterOps();
+  onnx::RegisterOps();
   Draft& draft = TheDraft();
 #define TM_LISTED_FAMILY(name) \
   draft.family = #name;        \

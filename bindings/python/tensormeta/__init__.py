@@ -59,6 +59,7 @@ _LAZY = {
     "infer": "_tracing.tracing",
     "is_constant": "_traces.trace",
     "no_grad": "_proxies.switches",
+    "onnx": "",
     "opinfo": "",
     "prims": "",
     "propagate": "_tracing.propagate",
@@ -118,6 +119,7 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import clang as clang
+    from . import onnx as onnx
     from . import opinfo as opinfo
     from . import prims as prims
     from . import torch as torch
