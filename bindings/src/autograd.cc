@@ -12,11 +12,12 @@
 #include "passes/internal/backward.h"
 #include "passes/internal/batched_gradient.h"
 #include "passes/internal/custom_gradient.h"
-#include "proxy.h"
+#include "passes/internal/opened_rules.h"
 #include "python_object.h"
 #include "session.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/shapes.h"
+#include "trace_node.h"
 
 namespace tensormeta::python {
 namespace {
@@ -140,7 +141,7 @@ py::object NotesOfSession(py::handle make) {
   return notes;
 }
 
-// Each with the real tensor that it stands for, or None.
+// Each with the weight that it stands for, or None.
 py::list LeavesAndReals(const py::iterable& outputs, bool only_with_history) {
   TensorList leaves = LeavesBehind(ToTensors(outputs));
   if (only_with_history) {
@@ -148,20 +149,13 @@ py::list LeavesAndReals(const py::iterable& outputs, bool only_with_history) {
   }
   py::list pairs;
   if (leaves.empty()) return pairs;
-  const auto reals = OpenSession().RealTensorsById();
+  const auto reals = OpenSession().WeightsById();
   for (const Tensor& leaf : leaves) {
     const auto real = reals.find(leaf.id());
     pairs.append(py::make_tuple(ToPython(leaf, CurrentDialect()),
                                 real != reals.end() ? Borrowed(real->second) : py::none()));
   }
   return pairs;
-}
-
-py::object RealBehind(py::handle tensor) {
-  if (IsRealTensor(tensor)) return Borrowed(tensor);
-  const Session* session = Session::Running();
-  const py::handle real = session != nullptr ? session->ExampleOf(PeekTensor(tensor)) : nullptr;
-  return real ? Borrowed(real) : py::none();
 }
 
 // A leaf's grad has storage of its own, and the leaf's strides if that is dense.
@@ -175,15 +169,44 @@ py::object AsGradOf(const Tensor& gradient, const Tensor& leaf, bool is_own) {
   return ToPython(fits ? gradient : prims::copy(gradient, strides), CurrentDialect());
 }
 
+void AddOpenedRules(py::module_& module) {
+  module.def("opened_rules", [](const Trace& trace) {
+    py::list entries;
+    for (const OpenedRule& rule : FindOpenedRules(trace)) {
+      entries.append(
+          py::make_tuple(NodeToPython(trace, rule.call), rule.begin, rule.end, rule.is_in_graph));
+    }
+    return entries;
+  });
+  module.def("count_custom_gradients",
+             [](const Trace& trace) { return CountCustomGradients(trace.recorded_nodes()); });
+  module.def("is_same_recording",
+             [](const Trace& a, const Trace& b) { return &a.boundary() == &b.boundary(); });
+  module.def("silent_write", [](const Trace& trace) {
+    const SilentWrite write = FindSilentWrite(trace);
+    return py::make_tuple(NodeToPython(trace, write.call), write.requires_grad);
+  });
+  module.def("record_rule",
+             [](const Trace& trace, const NodeHandle& call, const std::vector<bool>& arrived,
+                const std::vector<bool>& needed, bool create_graph, const Value& symbols) {
+               return RecordRule(trace, *call.node, arrived, needed, symbols.Items(), create_graph);
+             });
+}
+
 }  // namespace
 
 TM_BINDINGS(module) {
+  AddOpenedRules(module);
   AddObjectCodec({[](py::handle) -> std::optional<Value> { return std::nullopt; }, RuleToPython});
   custom_op_gradient = LibraryOpGradient;
   module.def("record_backward", RecordBackwardPass);
   module.def("differentiate", DifferentiateRecording);
   module.def("leaves_behind", LeavesAndReals);
-  module.def("real_behind", RealBehind);
+  module.def("captured_tensors", [] {
+    py::list weights;
+    for (const auto& [id, real] : OpenSession().WeightsById()) weights.append(real);
+    return weights;
+  });
   module.def("as_grad_of", AsGradOf);
   module.def("fit_gradient", [](const Tensor& gradient, const Tensor& operand) {
     SyncContext();

@@ -78,16 +78,8 @@ py::tuple Session::DeclareInput(py::handle argument) {
   return py::make_tuple(ToPython(input), ToPython(input, dialect_));
 }
 
-py::handle Session::ExampleOf(const Tensor& input) const {
-  for (const auto& [value, real] : examples_) {
-    if (value.Is(input)) return real;
-  }
-  return {};
-}
-
-absl::flat_hash_map<const void*, py::handle> Session::RealTensorsById() const {
+absl::flat_hash_map<const void*, py::handle> Session::WeightsById() const {
   absl::flat_hash_map<const void*, py::handle> reals;
-  for (const auto& [value, real] : examples_) reals.emplace(value.id(), real);
   for (const Captured& captured : captured_) {
     reals.emplace(captured.first.id(), captured.real);
     reals.emplace(captured.now.id(), captured.real);

@@ -49,10 +49,8 @@ class Session final : private Frontend {
   py::object& autograd_notes() { return autograd_notes_; }
   // Accepts the tensors of a session that has ended, whose backward pass this one records.
   void Resume(uint64_t serial) { resumed_ = serial; }
-  // The real argument that an input stands for, or null.
-  py::handle ExampleOf(const Tensor& input) const;
-  // The real arguments and weights, by the ids of their values.
-  absl::flat_hash_map<const void*, py::handle> RealTensorsById() const;
+  // The weights, by the ids of their first and their present values.
+  absl::flat_hash_map<const void*, py::handle> WeightsById() const;
 
   // Makes an argument an input. Returns it for the trace, and for the traced function.
   py::tuple DeclareInput(py::handle argument);

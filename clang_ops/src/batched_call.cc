@@ -48,7 +48,7 @@ bool HasGradientRule(const Value& op, const Value& args, Ints in_batch, SymInt /
   return FindGradientRule(Referent(op), examples.Items()) != nullptr;
 }
 
-Gradients BatchedCallGradient(const Backward& out, const Value& op, const Value& args,
+Gradients GradientsOfExamples(const Backward& out, const Value& op, const Value& args,
                               Ints in_batch, SymInt batch_size, std::string_view randomness) {
   VmapRecorder vmap(batch_size, ParseRandomness(randomness));
   const std::vector<Value> examples = ExampleArguments(vmap, args, in_batch);
@@ -65,6 +65,12 @@ Gradients BatchedCallGradient(const Backward& out, const Value& op, const Value&
     if (gradient.defined()) gradient = vmap.Stacked(gradient);
   }
   vmap.Finish();
+  return gradients;
+}
+
+Gradients BatchedCallGradient(const Backward& out, const Value& op, const Value& args,
+                              Ints in_batch, SymInt batch_size, std::string_view randomness) {
+  Gradients gradients = GradientsOfExamples(out, op, args, in_batch, batch_size, randomness);
   // That of a tensor that the examples share is the sum of theirs.
   Tensor* gradient = gradients.tensors.data();
   ForEachTensor(args, [&](const Tensor& operand) {

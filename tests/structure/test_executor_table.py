@@ -18,4 +18,6 @@ def test_each_leaf_has_an_implementation():
 
 
 def test_each_implementation_is_of_a_leaf():
-    assert _table._BY_PATH.keys() <= {op.path for op in LEAVES}
+    # These two composites run whole, for the gradients that they carry.
+    markers = {"autograd.function", "autograd.hook"}
+    assert _table._BY_PATH.keys() - markers <= {op.path for op in LEAVES}

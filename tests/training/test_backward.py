@@ -29,11 +29,11 @@ def check(fn, *args):
     trace = tm.trace(gradients_of(fn), *args)
     pair = tm.trace(fn, *args).differentiate()
     for layer in ("torch", "prims"):
-        with torch.no_grad():
-            assert_close(trace.lower(layer).run(*args), want)
-            out, saved = pair.forward.lower(layer).run(*args)
-            weights = torch.arange(1, out.numel() + 1).reshape(out.shape).to(out.dtype)
-            assert_close(pair.backward.lower(layer).run(saved, [weights])[0], want)
+        assert_close(trace.lower(layer).run(*args), want)
+        out, saved = pair.forward.lower(layer).run(*args)
+        weights = torch.arange(1, out.numel() + 1).reshape(out.shape).to(out.dtype)
+        assert not out.requires_grad
+        assert_close(pair.backward.lower(layer).run(saved, [weights])[0], want)
     return trace
 
 

@@ -23,9 +23,9 @@ _MODULES = {
     "compute_example": "_traces.trace",
     "find": "_proxies.namespace",
     "from_numpy": "_frontend.private",
+    "grad_mode": "_frontend.autograd",
     "index_tensor": "_proxies.data",
     "library_op_gradient": "_frontend.custom_gradients",
-    "outside": "_frontend.outside",
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",
     "stand_ins": "_frontend.hardware",
@@ -35,8 +35,8 @@ _MODULES = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._frontend import api as api
-    from ._frontend import outside as outside
     from ._frontend.autograd import call_backward as call_backward
+    from ._frontend.autograd import grad_mode as grad_mode
     from ._frontend.comparisons import compare as compare
     from ._frontend.hardware import stand_ins as stand_ins
     from ._frontend.numbers import Node as Node

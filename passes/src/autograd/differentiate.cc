@@ -13,18 +13,11 @@ namespace {
 // A backward pass runs only after its forward pass, so what that one checked holds.
 void AssumeForward(Recorder& recorder, const Trace& trace) {
   const auto declare = [&](const Symbol& symbol) { recorder.symbols().Declare(symbol.value); };
-  const auto assume = [&](SymBool condition) {
-    const size_t nodes = recorder.nodes().size();
-    Require(condition);
-    Recorder::Checkpoint keep_facts = recorder.Mark();
-    keep_facts.nodes = nodes;
-    recorder.Rollback(keep_facts);
-  };
   for (const Input& input : trace.inputs()) ForEachSymbol(input.value, declare);
-  for (const ValueGuard& guard : trace.value_guards()) assume(guard.condition);
+  for (const ValueGuard& guard : trace.value_guards()) Assume(guard.condition);
   for (const Node* node : trace.recorded_nodes()) {
     ForEachLeaf(*node, [&](const Node& leaf) {
-      if (IsAssertion(leaf)) return assume(ToSymBool(leaf.args.front().number()));
+      if (IsAssertion(leaf)) return Assume(ToSymBool(leaf.args.front().number()));
       for (const Symbol* symbol : SymbolsMade(leaf)) declare(*symbol);
     });
   }
@@ -102,6 +95,15 @@ SymInt SavedBytes(const Trace& trace, Values saved) {
 }
 
 }  // namespace
+
+void Assume(SymBool condition) {
+  Recorder& recorder = *context.recorder;
+  const size_t nodes = recorder.nodes().size();
+  Require(condition);
+  Recorder::Checkpoint keep_facts = recorder.Mark();
+  keep_facts.nodes = nodes;
+  recorder.Rollback(keep_facts);
+}
 
 Differentiated DifferentiateHere(const Trace& trace, size_t output_count, bool create_graph,
                                  const std::function<std::vector<Input>()>& captured) {

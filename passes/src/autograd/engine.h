@@ -16,6 +16,9 @@ TensorList Backpropagate(Tape& tape, absl::Span<const Tape::Variable> roots, Ten
 Gradients DifferentiateStep(Tape& tape, int32_t index, Tensors cotangents,
                             absl::Span<const bool> needed, Recomputation* region, bool retain);
 
+// Learns what a forward pass has checked, and records nothing.
+void Assume(SymBool condition);
+
 // As ApplyGradientRule, for an op that takes graphs.
 TensorList DifferentiateGraphs(const OpBase& op, Values args, Tensors cotangents,
                                absl::Span<const bool> needed);

@@ -5,8 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _core
 from .._errors import GuardError, UnsupportedError
@@ -18,9 +17,6 @@ if TYPE_CHECKING:
     from .._core import TensorProxy
     from .caveats import Caveat
     from .state import State
-
-# Collects Boundary.lost_backwards for the trace that is being recorded.
-lost_backwards: ContextVar[list[str]] = ContextVar("lost_backwards")
 
 
 class Weight(NamedTuple):
@@ -103,8 +99,6 @@ class Boundary(NamedTuple):
     relaid: Sequence[int] = ()
     # `results` again, with the caller's own objects in it as Shared. None if it has none.
     shared_results: Structure | None = None
-    # The names of the autograd.Functions that gradients would have to pass through.
-    lost_backwards: Sequence[str] = ()
     # Positions as in `relaid`, with what the function set `requires_grad` to.
     grad_flags: Sequence[tuple[int, bool]] = ()
     # `first_positions` and `are_parameters` of the inputs, if the function may have asked.
@@ -212,23 +206,6 @@ class Boundary(NamedTuple):
         if self.state is not None:
             self.state.repeat(call.objects, leaves, shared)
         return result
-
-    def forbid_backward(self, outputs: Iterable[Any], given: Sequence[Any]) -> None:
-        """Makes a backward pass from a run's outputs raise, if it could miss some gradients."""
-        if not self.lost_backwards:
-            return
-
-        def refuse(gradient: Any) -> NoReturn:
-            raise UnsupportedError(
-                f"the trace of {self.name} holds the forward of the autograd.Function "
-                f"{self.lost_backwards[0]} but not its backward: call {self.name} itself to get "
-                "gradients"
-            )
-
-        callers = set(map(id, given))
-        for output in outputs:
-            if getattr(output, "requires_grad", False) and id(output) not in callers:
-                output.register_hook(refuse)
 
     def _in_order(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
         given: dict[int | str, Any] = dict([*enumerate(args), *kwargs.items()])

@@ -14,25 +14,6 @@ from .structure import Structure, brief, build, same_constant
 Origin = Callable[[int], tuple[Any, int, Any, bool]]
 
 
-def holds_attributes(tensor: Any) -> bool:
-    """Whether `read` and `write` take it: it is a real tensor, or an input of this trace."""
-    watcher = _core.current_watcher()
-    return watcher is not None and bool(watcher.holds_attributes(tensor))
-
-
-def read(tensor: Any, name: str) -> Any:
-    """An attribute that torch keeps natively, such as `grad`, as traced code is to see it.
-
-    A tensor that is there becomes a weight when it is used. Any other value is guarded.
-    """
-    return _core.current_watcher().read(tensor, name)
-
-
-def write(tensor: Any, name: str, value: Any) -> None:
-    """Assigns to such an attribute for the rest of the trace, and in each run."""
-    _core.current_watcher().write(tensor, name, value)
-
-
 class Assignment(NamedTuple):
     """To one attribute, variable or item. Objects go by their numbers among the assumptions."""
 

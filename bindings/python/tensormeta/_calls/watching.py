@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from .. import _core
+from .._proxies import autograd
 from . import kinds, randomness
 from .caveats import Caveat
 from .code import line_that_names, usage_of
@@ -20,6 +21,8 @@ Flatten = Callable[[Any], Structure]
 
 # How many objects to search for a traced value that one of them hides.
 _MOST_SEARCHED = 20_000
+# What an input that is a proxy is taken to have none of.
+_AUTOGRAD_STATE = ("grad", *autograd.HOOK_TABLES)
 _MODULE_TABLES = ("_parameters", "_buffers", "_modules")
 
 
@@ -49,6 +52,9 @@ class Watcher:
         if hasattr(stand_in, "__dict__"):
             vars(stand_in).update(_attributes_of(given))
 
+    def stand_ins(self) -> list[Any]:
+        return [stand_in for stand_in, *_ in self._inputs.values()]
+
     def holds_attributes(self, tensor: Any) -> bool:
         return id(tensor) in self._inputs or bool(kinds.kind_of(type(tensor)) & kinds.TENSOR)
 
@@ -58,7 +64,7 @@ class Watcher:
         _, position, given, name = self._inputs[id(tensor)]
         if position not in self._input_holders:
             is_real = kinds.kind_of(type(given)) & kinds.TENSOR
-            holder = given if is_real else types.SimpleNamespace(grad=None)
+            holder = given if is_real else types.SimpleNamespace(**dict.fromkeys(_AUTOGRAD_STATE))
             self._input_holders[position] = self.watch.add_stand_in(holder, name), holder
         return self._input_holders[position]
 

@@ -21,9 +21,11 @@ from .._run._plan import is_assertion
 from .._run._program import Program, with_strides
 from .._run._state import State
 from .._run._table import call_for, runs_by_name, torch_arguments, torch_function
+from .fx_gradients import add_custom_gradient, guard_gradients
 
 if TYPE_CHECKING:
     from .._calls.boundary import Boundary
+    from .._calls.origin import Origin
     from .._core import Recording
 
 _OPERATORS: dict[Any, Callable[..., Any]] = {
@@ -234,6 +236,8 @@ class _Builder:
         if is_assertion(node):
             (condition,) = node.args
             return self._require(condition, f"the assertion {condition} fails{at(node.source)}")
+        if node.op.scope == "autograd":
+            return self._bind(node.result, add_custom_gradient(self._graph, node, self._argument))
         if not node.is_leaf and not node.children:
             return None
         call = self._call(node)
@@ -316,5 +320,8 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, (TensorProxy, bool, int, str)) or is_symbolic(value)
 
 
-def to_fx(recording: Recording, boundary: Boundary, check_inputs: bool) -> fx.GraphModule:
-    return _Builder(recording, boundary).build(check_inputs)
+def to_fx(
+    recording: Recording, boundary: Boundary, check_inputs: bool, origin: Origin
+) -> fx.GraphModule:
+    builder = _Builder(recording, boundary)
+    return guard_gradients(builder.build(check_inputs), builder._recording, boundary, origin)

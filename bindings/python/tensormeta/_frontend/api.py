@@ -8,8 +8,7 @@ import torch
 from torch import Size, Tensor, device, get_default_dtype, is_grad_enabled, return_types, strided
 from torch.nn import Module
 
-from . import func as func  # For its patches.
-from . import private
+from . import func, optimizers, private  # noqa: F401  The first two add their patches.
 from .dispatch import resolve
 from .numbers import TracedBool, TracedFloat, TracedInt
 from .private import mode_count, module_call_code, without_modes

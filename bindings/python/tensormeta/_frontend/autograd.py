@@ -57,6 +57,9 @@ HANDLERS: dict[Any, Callable[..., Any]] = {
 }
 
 
+grad_mode = torch.set_grad_enabled
+
+
 def call_backward(function: Any, arguments: tuple[Any, ...], create_graph: bool) -> Any:
     """For the program's own gradients, when a finished trace is differentiated."""
     with torch.set_grad_enabled(create_graph):

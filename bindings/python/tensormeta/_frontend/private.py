@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 from .._errors import UnsupportedError
+from .._proxies import autograd
 
 TESTED_VERSIONS = "2.8 to 2.14"
 # All the paths that `find` was given.
@@ -94,8 +95,10 @@ EXPORTED_VMAP = sys.modules.get("torch._functorch.predispatch")
 defines_setup_context = find("torch.autograd.function:_is_setup_context_defined")
 find("torch.utils.checkpoint:_checkpoint_without_reentrant_generator")
 CHECKPOINT_GENERATOR = (find("torch.utils.checkpoint:"), "_checkpoint_without_reentrant_generator")
-GRADIENT_HOOKS = find("torch:_C.TensorBase._backward_hooks")
-ACCUMULATION_HOOKS = find("torch:_C.TensorBase._post_accumulate_grad_hooks")
+find("torch:_C._group_tensors_by_device_and_dtype")
+GROUP_TENSORS = (find("torch:_C"), "_group_tensors_by_device_and_dtype")
+for _table in autograd.HOOK_TABLES:
+    find(f"torch:_C.TensorBase.{_table}")
 
 # The module of the built-in functions that read and set torch's state, such as grad mode.
 STATE_MODULE = "torch._C"
@@ -163,12 +166,6 @@ def func_step(name: str) -> tuple[Any, str]:
     """Where torch.func's transforms find one of their steps."""
     find(f"torch._functorch.eager_transforms:{name}")
     return sys.modules["torch._functorch.eager_transforms"], name
-
-
-def hooks_of(tensor: torch.Tensor, table: Any) -> tuple[Any, ...]:
-    with without_modes():
-        hooks = table.__get__(tensor)
-    return tuple(hooks.values()) if hooks else ()
 
 
 def generated_function_name(overload: Any) -> str:

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+# Where a real tensor keeps the hooks on its gradient, and those for after its `grad` is updated.
+HOOK_TABLES = ("_backward_hooks", "_post_accumulate_grad_hooks")
+
+
 class Notes:
     """What one trace knows of autograd, apart from its nodes. Tensors are keyed by value id."""
 
@@ -30,17 +34,6 @@ class Notes:
         self.function: str | None = None
         # The levels of torch.func.
         self.transforms: Any = None
-
-
-class Origin:
-    """What a finished trace keeps of its Notes."""
-
-    def __init__(self, session: int = 0, known: Notes | None = None) -> None:
-        # The program's own gradients may hold tensors of that session.
-        self.session = session
-        self.lost = known.lost if known else None
-        self.skipped = known.skipped if known else None
-        self.function = known.function if known else None
 
 
 def notes() -> Notes:
@@ -146,18 +139,26 @@ def get_grad_fn(self: Any) -> Any:
     return known[1] if known else GradFn()
 
 
+def _watcher_of(tensor: Any) -> Any:
+    """For a weight or an input, whose attributes each run reads and assigns. Otherwise None."""
+    watcher = _core.current_watcher()
+    return watcher if watcher is not None and watcher.holds_attributes(tensor) else None
+
+
 def get_grad(self: Any) -> Any:
-    if (real := _core.real_behind(self)) is not None:
-        return _hooks.outside.grad_of(real)
-    entry = notes().grads.get(id_of(self)) if _core.is_tracing() else None
-    return entry[1] if entry else None
+    if not _core.is_tracing():
+        return None
+    if entry := notes().grads.get(id_of(self)):
+        return entry[1]
+    watcher = _watcher_of(self)
+    return watcher.read(self, "grad") if watcher and self.is_leaf else None
 
 
 def set_grad(self: Any, gradient: Any = None) -> None:
     if gradient is not None:
         check_like("the new grad", gradient, self)
-    if (real := _core.real_behind(self)) is not None:
-        _hooks.outside.set_grad(real, gradient)
+    if (watcher := _watcher_of(self)) and self.is_leaf:
+        watcher.write(self, "grad", gradient)
     elif gradient is not None or _core.is_tracing():
         value = _core.as_proxy(self)
         notes().grads[value.value_id] = value, gradient
@@ -195,14 +196,23 @@ def _record(
     arguments = outputs, cotangents, inputs, bool(create_graph), retain, receive
     if not _core.is_tracing_torch():
         return _core.record_backward(*arguments)
-    with _hooks.outside.grad_mode(bool(create_graph)):
+    with _hooks.grad_mode(bool(create_graph)):
         return _core.record_backward(*arguments)
 
 
-def _hooks_of(tensor: Any) -> Sequence[Callable[..., Any]]:
+def _hooks_of(tensor: Any, table: str = HOOK_TABLES[0]) -> Sequence[Callable[..., Any]]:
     """Those that it was given before the trace."""
-    real = _core.real_behind(tensor)
-    return () if real is None else _hooks.outside.hooks_of(real)
+    watcher = _watcher_of(tensor)
+    hooks = watcher.read(tensor, table) if watcher else None
+    return list(hooks.values()) if hooks else ()
+
+
+def _leaves_behind(roots: list[Any], only_with_history: bool) -> list[tuple[Any, Any]]:
+    """Each leaf's value, and the handle that the program knows it by."""
+    pairs = _core.leaves_behind(roots, only_with_history)
+    watcher = _core.current_watcher() if pairs else None
+    inputs = {id_of(stand_in): stand_in for stand_in in watcher.stand_ins()} if watcher else {}
+    return [(a, inputs.get(id_of(a), a) if real is None else real) for a, real in pairs]
 
 
 def _through(hooks: Sequence[Callable[..., Any]], gradient: Any) -> Any:
@@ -240,9 +250,8 @@ def grad(
     """As torch.autograd.grad."""
     roots, targets = _listed(outputs), _listed(inputs)
     notes()
-    for leaf, real in _core.leaves_behind(roots, True):
-        others = (_core.real_behind(target) for target in targets)
-        if real is not None and any(other is not None and other is not real for other in others):
+    for leaf, handle in _leaves_behind(roots, True):
+        if _watcher_of(handle) and any(t is not handle and _watcher_of(t) for t in targets):
             raise _refuse_outside(leaf)
     found = pull_back(roots, targets, _listed(grad_outputs), retain_graph, create_graph)
     for position, (target, gradient) in enumerate(zip(targets, found, strict=True)):
@@ -266,6 +275,13 @@ def _accumulate(leaf: Any, gradient: Any, is_own: bool, create_graph: bool) -> N
         call("Tensor.add_", held, gradient)
 
 
+def _guard_which_weights_train() -> None:
+    if (watcher := _core.current_watcher()) is not None:
+        for weight in _core.captured_tensors():
+            if watcher.is_state(weight):
+                watcher.read(weight, "requires_grad")
+
+
 def backward(
     tensors: Any,
     grad_tensors: Any = None,
@@ -279,7 +295,8 @@ def backward(
     # Each value, with the handle that holds its grad.
     pairs = [(tensor, tensor) for tensor in _listed(inputs)]
     if inputs is None:
-        pairs = [(a, a if real is None else real) for a, real in _core.leaves_behind(roots, False)]
+        pairs = _leaves_behind(roots, False)
+        _guard_which_weights_train()
         for leaf, _ in pairs:
             if not leaf.is_leaf:
                 raise _refuse_outside(leaf)
@@ -292,9 +309,8 @@ def backward(
         value, handle = pairs[position]
         hooked = _through(_hooks_of(handle), gradient)
         _accumulate(handle, hooked, is_own and hooked is gradient and value.is_leaf, create_graph)
-        if (real := _core.real_behind(handle)) is not None:
-            for function in _hooks.outside.hooks_after_accumulating(real):
-                function(handle)
+        for function in _hooks_of(handle, HOOK_TABLES[1]):
+            function(handle)
         for hook in known.after_accumulating.get(id_of(value), ()):
             if hook.function:
                 hook.function(handle)

@@ -1,12 +1,17 @@
-"""Gives torch's autograd the gradients that a program defined for itself."""
+"""Torch's autograd through a run: it gets the program's own gradients, and those of lowered ops."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
 
 import torch
+from torch.autograd import forward_ad
 
+from .. import _core
+from .._core import Node, Recording, TensorProxy
+from .._errors import UnsupportedError
+from .._proxies.values import is_symbolic, leaves, map_leaves
 from ._table import leaf
 
 
@@ -70,3 +75,83 @@ def function(
 def hook(a: torch.Tensor, rule: Any) -> None:
     if a.requires_grad and rule.function is not None:
         a.register_hook(rule.apply)  # type: ignore[no-untyped-call]
+
+
+class _ByRule(torch.autograd.Function):
+    """Gives the results of a decomposition the gradient of the op that it stands for."""
+
+    @staticmethod
+    def forward(ctx: Any, call: tuple[Any, ...], *operands: torch.Tensor) -> tuple[Any, ...]:
+        ctx.graft, values, ctx.numbers = call
+        results = tuple(value.detach() for value in values)
+        ctx.save_for_backward(*operands, *results)
+        ctx.mark_non_differentiable(*(r for r, v in zip(results, ctx.graft.varying) if not v))  # noqa: B905
+        ctx.set_materialize_grads(False)
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
+        needed = ctx.needs_input_grad[1:]
+        given = [cotangent for cotangent in cotangents if cotangent is not None]
+        if not given:
+            return (None,) * (1 + len(needed))
+        arrived = tuple(cotangent is not None for cotangent in cotangents)
+        program = ctx.graft.rule(arrived, needed, torch.is_grad_enabled())
+        found = iter(program.run([*ctx.saved_tensors, *given, *ctx.numbers]))
+        return None, *(next(found) if wanted else None for wanted in needed)
+
+
+class Graft:
+    """Runs after the nodes that one call was lowered to, on its operands and result."""
+
+    def __init__(
+        self, recording: Recording, call: Node, prepare: Callable[[Recording], Any]
+    ) -> None:
+        self._recording, self._call, self._prepare = recording, call, prepare
+        results = [value for value in call.outputs if isinstance(value, TensorProxy)]
+        self._passed = [any(r.value_id == t.value_id for t in call.operands) for r in results]
+        # If it was traced without grad, nothing says which results have none but their types.
+        was_differentiated = any(result.requires_grad for result in results)
+        self.varying = [r.requires_grad or not was_differentiated for r in results]
+        numbers = leaves((call.args, [(t.shape, t.stride()) for t in (*call.operands, *results)]))
+        symbols = (s for n in numbers if is_symbolic(n) for s in _core.free_symbols(n))
+        self.symbols = tuple({str(symbol): symbol for symbol in symbols}.values())
+        self._rules: dict[tuple[Any, ...], Any] = {}
+
+    def rule(self, arrived: tuple[bool, ...], needed: tuple[bool, ...], create_graph: bool) -> Any:
+        key = arrived, needed, create_graph
+        if key not in self._rules:
+            recorded = _core.record_rule(self._recording, self._call, *key, self.symbols)
+            self._rules[key] = self._prepare(recorded)
+        return self._rules[key]
+
+    def __call__(
+        self, operands: Sequence[torch.Tensor], result: Any, numbers: Sequence[Any]
+    ) -> Any:
+        if not (torch.is_grad_enabled() and any(operand.requires_grad for operand in operands)):
+            return result
+        values = [value for value in leaves(result) if isinstance(value, torch.Tensor)]
+        made = _ByRule.apply((self, values, numbers), *operands)  # type: ignore[no-untyped-call]
+        chosen = iter([v if p else m for v, m, p in zip(values, made, self._passed, strict=True)])
+        return map_leaves(lambda x: next(chosen) if isinstance(x, torch.Tensor) else x, result)
+
+
+def forbid_backward(reason: str, outputs: Iterable[Any], given: Iterable[Any]) -> None:
+    """Makes a backward pass from a run's outputs raise, since it would miss some gradients."""
+
+    def refuse(gradient: Any) -> NoReturn:
+        raise UnsupportedError(reason)
+
+    callers = set(map(id, given))
+    for output in outputs:
+        if getattr(output, "requires_grad", False) and id(output) not in callers:
+            output.register_hook(refuse)
+
+
+def check_no_tangents(given: Iterable[Any], differs: str) -> None:
+    tensors = (value for value in given if isinstance(value, torch.Tensor))
+    if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
+        raise UnsupportedError(
+            f"forward-mode differentiation of a run is not supported, since it holds {differs}: "
+            "call the function itself"
+        )

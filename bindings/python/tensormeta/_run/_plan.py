@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
 from .. import _core
+from .._calls.origin import lost_by_lowering
 from .._core import Graph, Node, Recording, TensorProxy, to_torch
 from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, walk
+from ._autograd import Graft
 from ._table import Call, call_for, runs_by_name
 
 _ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
@@ -92,7 +94,15 @@ def _symbols_in(values: Iterable[Any]) -> set[str]:
 class Planner:
     """A node that has not been lowered calls torch's own op, where that means the same."""
 
-    def __init__(self, recording: Recording, dataflow: _core.Dataflow) -> None:
+    def __init__(
+        self, recording: Recording, dataflow: _core.Dataflow, prepare: Callable[[Recording], Any]
+    ) -> None:
+        self._prepare = prepare
+        # The lowered calls that give torch's autograd their gradient, and their parts.
+        self.grafted: set[Node] = set()
+        self._parts: set[Node] = set()
+        # Why torch's autograd through a run would not give eager's gradients.
+        self.lost: str | None = None
         self._recording = recording
         self._dataflow = dataflow
         conditions = [condition for condition, _ in recording.value_guards()]
@@ -115,7 +125,28 @@ class Planner:
         return is_private and any("random" in leaf.op.traits for leaf in below(node))
 
     def steps(self) -> list[Step]:
-        return self._plan(self.lowered.nodes(), self._recording.outputs())
+        return self._plan(self._with_grafts(), self._recording.outputs())
+
+    def _with_grafts(self) -> list[Node]:
+        """The nodes, with each lowered call that has a gradient of its own after its parts."""
+        nodes, opened = self.lowered.nodes(), _core.opened_rules(self.lowered)
+        if not opened:
+            return list(nodes)
+        values = [value for _, value in (*self._recording.inputs(), *self._recording.captured())]
+        values += [value for node in nodes for value in node.outputs]
+        made = {value.value_id for value in values if isinstance(value, TensorProxy)}
+        merged: list[Node] = []
+        taken = 0
+        for call, begin, end, is_in_graph in opened:
+            tensors = (t for t in (*call.operands, *call.outputs) if isinstance(t, TensorProxy))
+            if is_in_graph or not all(tensor.value_id in made for tensor in tensors):
+                self.lost = self.lost or lost_by_lowering(call, "this trace")
+                continue
+            merged += [*nodes[taken:end], call]
+            taken = max(taken, end)
+            self._parts.update(nodes[begin:end])
+            self.grafted.add(call)
+        return [*merged, *nodes[taken:]]
 
     def _body(self, graph: Graph) -> Body:
         steps = self._plan(graph.nodes, graph.outputs)
@@ -132,12 +163,17 @@ class Planner:
             expired = {t.value_id for t in mentioned if isinstance(t, TensorProxy)} - needed
             needed |= expired
             steps.append(self._step(node, tuple(expired)))
-            if not node.is_leaf:
+            if not node.is_leaf and node not in self.grafted:
                 steps += [Step(check, None) for check in reversed(_assertions_within(node))]
         return steps[::-1]
 
     def _step(self, node: Node, expired: tuple[int, ...]) -> Step:
-        function, args, kwargs = call_for(node)
+        is_graft = node in self.grafted and node.op.scope != "autograd"
+        if is_graft:
+            graft = Graft(self._recording, node, self._prepare)
+            function, args, kwargs = Call(graft, (node.operands, node.result, graft.symbols), {})
+        else:
+            function, args, kwargs = call_for(node)
         if node.op.path == "Tensor.view" and isinstance(args[-1], tuple):
             function = torch.reshape  # A run's inputs need not have the traced strides.
         args, kwargs = map_leaves(
@@ -149,16 +185,17 @@ class Planner:
         is_view = not set(map(_core.storage_key, results)).isdisjoint(
             map(_core.storage_key, operands)
         )
-        saves = self.prims_write and not (is_view or node.written or _ALIASING & node.op.traits)
+        aliases = not is_graft and (is_view or node.written or _ALIASING & node.op.traits)
+        saves = self.prims_write and not aliases
         return Step(
             node,
             Call(function, args, kwargs),
             tuple((i, arg.value_id) for i, arg in enumerate(args) if isinstance(arg, TensorProxy)),
             any(map(_is_variable, leaves((others, kwargs)))),
-            None if node.is_leaf else _expected(node.result, is_view),
+            None if node.is_leaf or is_graft else _expected(node.result, is_view),
             node.is_leaf and bool(node._made_symbols()),
             # What is passed through keeps its history, even if this run has to copy it.
-            node.grad_enabled or not (node.is_leaf or node.children),
+            (node.grad_enabled and node not in self._parts) or not (node.is_leaf or node.children),
             tuple(t.value_id for t in operands if saves and self._dataflow.is_written(t)),
             expired,
             tuple((i, self._body(arg)) for i, arg in enumerate(args) if isinstance(arg, Graph)),

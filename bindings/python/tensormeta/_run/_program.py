@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import functools
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,11 @@ from typing import Any
 import torch
 
 from .._calls.guard import guards_of
+from .._calls.origin import Origin
 from .._core import Dataflow, Names, Node, Recording, TensorProxy, guaranteed, to_torch
 from .._errors import GuardError, UnsupportedError
 from .._proxies.values import is_symbolic, type_text
+from ._autograd import check_no_tangents, forbid_backward
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
 from ._plan import Body, Planner, Step
 from ._state import State
@@ -55,10 +58,12 @@ class Program:
         self._guards = guards_of(recording) if guarded else ()
         self._copy_guards = [guard for guard in self._guards if guard.kind == "copies"]
         self._dataflow = Dataflow(recording)
-        planner = Planner(recording, self._dataflow)
+        planner = Planner(recording, self._dataflow, Program)
         self._unlisted = Names(planner.lowered).unlisted()
         self._steps = planner.steps()
         self._prims_write = planner.prims_write
+        self._lost = planner.lost
+        self._is_grafted = bool(planner.grafted)
         self._assertions = [step.node for step in self._steps if step.call is None]
 
     def enter(self, state: State, values: Sequence[Any]) -> GuardChecker:
@@ -100,6 +105,17 @@ class Program:
         guaranteed(run_steps, lambda: set_modes(grad_enabled, True))
         guards.finish()
         return list(state.realize(self._outputs))
+
+    def run_as(self, origin: Origin, values: Sequence[Any], with_grad: bool | None) -> list[Any]:
+        """`run`, after which torch's autograd gives eager's gradients or raises."""
+        if origin.function or self._is_grafted:
+            own = origin.function and f"the autograd.Function {origin.function}"
+            check_no_tangents(values, own or "lowered ops")
+        outputs = self.run(values, with_grad=origin.with_grad and with_grad)
+        declared = (value for _, value in self._declared)
+        if reason := self._lost or origin.why_no_backward(declared, values):
+            forbid_backward(reason, outputs, values)
+        return outputs
 
     def _run_steps(
         self, steps: Sequence[Step], state: State, guards: GuardChecker, with_grad: bool
@@ -216,7 +232,9 @@ def _shielded(step: Step, state: State) -> State:
     if not any(t.requires_grad for t in operands.values()):
         return state
     shielded = copy.copy(state)
-    shielded.tensors = operands | {key: operands[key].clone() for key in step.shielded}
+    shielded.tensors = collections.ChainMap(  # type: ignore[assignment]
+        {key: operands[key].clone() for key in step.shielded}, state.tensors
+    )
     return shielded
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _core, _hooks
 from .._calls.boundary import Argument, Boundary, Call, Weight
+from .._calls.origin import Origin
 from .._calls.structure import Flattener, leaf_names
 from .._errors import UnsupportedError
-from .._proxies.autograd import Origin
 
 if TYPE_CHECKING:
     from .trace import Trace
@@ -69,7 +69,7 @@ def differentiate(
     boundary: Boundary,
     origin: Origin,
     create_graph: bool,
-    make: Callable[[_core.Recording, Boundary], Trace],
+    make: Callable[[_core.Recording, Boundary, Origin], Trace],
 ) -> Differentiated:
     if origin.lost:
         raise UnsupportedError(origin.lost)
@@ -97,7 +97,9 @@ def differentiate(
         tuple(g for (_, value), g in of_inputs if isinstance(value, _core.TensorProxy)),
         {name: g for (name, weight), g in of_weights if weight.requires_grad},
     )
-    with_saved = _Forward(*boundary._replace(outputs=[*boundary.outputs, *saved]))
+    with_saved = _Forward(
+        *boundary._replace(outputs=[*boundary.outputs, *saved], enables_grad=False)
+    )
     with_saved.saved_count = count
     from_saved = _Backward(
         name=f"{boundary.name}_backward",
@@ -111,4 +113,7 @@ def differentiate(
         changes=(),
         outputs=backward.outputs(),
     )
-    return Differentiated(make(forward, with_saved), make(backward, from_saved), saved, size)
+    # Unless it is to be differentiated again, nothing but `saved` should stay alive.
+    origin = origin._replace(with_grad=create_graph)
+    pair = make(forward, with_saved, origin), make(backward, from_saved, origin)
+    return Differentiated(*pair, saved, size)

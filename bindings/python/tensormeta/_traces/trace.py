@@ -7,7 +7,7 @@ from functools import cached_property
 
 from .. import _core
 from .._calls.guard import Guard, guards_of
-from .._proxies.autograd import Origin
+from .._calls.origin import Origin
 from .._proxies.values import is_symbolic, leaves, map_leaves
 
 TYPE_CHECKING = False
@@ -111,8 +111,7 @@ class Trace:
         Python object has changed.
         """
         call = self._boundary.begin_call(args, kwargs)
-        outputs = self._program.run(call.values, with_grad=call.with_grad)
-        self._boundary.forbid_backward(outputs, call.values)
+        outputs = self._program.run_as(self._origin, call.values, call.with_grad)
         return self._boundary.finish_call(call, outputs)
 
     def lower(self, to: str | Callable[[Node], bool | str]) -> Trace:
@@ -167,7 +166,8 @@ class Trace:
 
     def functionalize(self) -> Trace:
         """Removes writes, but for one final `prims.copy_` to each input or weight that changes."""
-        return self._derive(_core.functionalize(self._recording))
+        origin = self._origin.without_writes(self._recording)
+        return self._derive(_core.functionalize(self._recording), origin)
 
     def differentiate(self, *, create_graph: bool = False) -> Differentiated:
         """A forward trace that also gives what it saves, and the backward trace that takes that.
@@ -187,7 +187,7 @@ class Trace:
         """
         from .._export.to_fx import to_fx
 
-        return to_fx(self._recording, self._boundary, check_inputs)
+        return to_fx(self._recording, self._boundary, check_inputs, self._origin)
 
     def summary(self, depth: int = 3) -> Summary:
         """Output shapes, parameters, FLOPs and peak memory, for modules nested up to `depth`."""
@@ -207,8 +207,9 @@ class Trace:
 
         return to_json(self._recording, self._boundary)
 
-    def _derive(self, recording: _core.Recording) -> Trace:
-        return Trace(recording, self._boundary, self._origin)
+    def _derive(self, recording: _core.Recording, origin: Origin | None = None) -> Trace:
+        origin = (origin or self._origin).after_pass(self._recording, recording)
+        return Trace(recording, self._boundary, origin)
 
     @cached_property
     def _dataflow(self) -> _core.Dataflow:
@@ -225,7 +226,7 @@ def finish(boundary: Boundary) -> Trace:
     """The trace that this thread is recording."""
     inputs = list(zip(boundary.names, boundary.inputs, strict=True))
     recording = _core.Recording(boundary.name, inputs, boundary.weights, boundary.outputs)
-    return Trace(recording, boundary, Origin(*_core.autograd_origin()))
+    return Trace(recording, boundary, Origin.current())
 
 
 def compute_example(symbol: Any, known: Sequence[tuple[Any, Any]]) -> Any:

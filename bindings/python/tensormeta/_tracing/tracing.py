@@ -18,7 +18,6 @@ from .._calls.boundary import (
     Weight,
     are_parameters,
     first_positions,
-    lost_backwards,
     mutable_objects,
 )
 from .._calls.objects import Keys, refill, take_apart
@@ -68,8 +67,7 @@ class _TracedCall:
         self._watcher = Watcher()
         self._changed_arguments = _ChangedArguments([])
         self._refusals: list[MetaError] = []
-        self._lost_backwards: list[str] = []
-        self._outer = _errors.refusals.get(), lost_backwards.get([])
+        self._outer_refusals = _errors.refusals.get()
         self._scope = None
         if with_torch:
             from .._frontend import scope
@@ -81,7 +79,6 @@ class _TracedCall:
         """Calls the function. The boundary lacks what can be known only after `restore`."""
         watcher = self._watcher
         _errors.refusals.set(self._refusals)
-        lost_backwards.set(self._lost_backwards)
         watcher.watch.open(watcher)
         watcher.reached.add(self._fn, *self._given.opaque, *self._given.classes)
         declared = self._declare_inputs()
@@ -159,7 +156,6 @@ class _TracedCall:
             outputs=[*outputs, *relaid.values()],
             relaid=list(relaid),
             shared_results=shared_results,
-            lost_backwards=self._lost_backwards,
             grad_flags=[
                 (position, now.requires_grad)
                 for position, was, now in handles
@@ -174,8 +170,7 @@ class _TracedCall:
         self._changed_arguments.restore()
         self._watcher.restore()
         self._refusals.clear()  # Their frames may hold temporaries.
-        _errors.refusals.set(self._outer[0])
-        lost_backwards.set(self._outer[1])
+        _errors.refusals.set(self._outer_refusals)
 
     def complete(self, boundary: Boundary) -> Boundary:
         watcher, scope = self._watcher, self._scope

@@ -52,5 +52,12 @@ prims(**{name: of_tensors(getattr(torch, name)) for name in _OF_TENSORS.split()}
 prims(bessel_i0=torch.i0)
 prims(shift_left=torch.bitwise_left_shift, shift_right=torch.bitwise_right_shift)
 # These take a number as it is, which in a narrow dtype is more precise than a tensor.
-prims(add=torch.add, mul=torch.mul, div=torch.div, pow=torch.pow, floor_divide=torch.floor_divide)
+prims(add=torch.add, mul=torch.mul, div=torch.div, pow=torch.pow)
+
+
+@prim("floor_divide")
+def floor_divide(a: Any, b: Any) -> Tensor:
+    return torch.div(a, b, rounding_mode="floor")  # Unlike torch.floor_divide, it has a gradient.
+
+
 prims(**{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")})
