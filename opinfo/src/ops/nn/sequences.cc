@@ -52,9 +52,6 @@ TM_OPINFOS(sequences) {
                      "[7,2,5]{log_simplex}, int64[3]{1..4}, int64[2]=(7,6), int64[2]=(3,2)",
                      "eager compares the values of the lengths with the shapes");
   }
-  Info("_ctc_loss")
-      .Waive("requires_grad", "grad", "[7,2,5]{log_simplex grad}, int64[2,3]{1..4}, (7,6), (3,2)",
-             "the table requires grad with the loss");
 }
 
 }  // namespace tensormeta::opinfo

@@ -6,6 +6,7 @@
 #include "autocast_tables.h"
 #include "cuda_rules.h"
 #include "matrices.h"
+#include "pointwise.h"
 #include "reducing.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/torch_ops/matmul.h"
@@ -242,8 +243,8 @@ Tensor MatrixPower(const Tensor& self, int64_t n) {
     CheckDType(self.dtype(), kCommonDTypes | kFloat8s);
     const Tensor rows = clang::positions(self.shape(), -2, self.device());
     const Tensor ones = clang::eq(rows, clang::positions(self.shape(), -1, self.device()));
-    return clang::clone(clang::expand(clang::convert(ones, self.dtype()), self.shape()),
-                        MemoryFormat::kContiguous);
+    const Tensor identity = clang::expand(clang::convert(ones, self.dtype()), self.shape());
+    return clang::clone(Replacing(self, identity), MemoryFormat::kContiguous);
   }
   Tensor square = n < 0 ? linalg_inv(self) : self;
   Tensor result;

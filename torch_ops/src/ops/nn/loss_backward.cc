@@ -2,6 +2,7 @@
 #include "backward_ops.h"
 #include "clang_ops/internal/adjoints.h"
 #include "cuda_rules.h"
+#include "moments.h"
 #include "pointwise.h"
 #include "reduction_mode.h"
 #include "regroup.h"
@@ -113,7 +114,7 @@ Tensor NllBackward(const Tensor& grad_output, const Tensor& self, const Tensor& 
   const Tensor counted = clang::ne(given, ignore_index);
   const Tensor classes = clang::where(counted, given, 0);
   Tensor grad = -clang::Widen(GradientOfLosses(grad_output, self, reduction, shape));
-  if (reduction == kMeanReduction) grad = grad / Regrouped(total_weight, {});
+  if (reduction == kMeanReduction) grad = grad / Regrouped(Saved(total_weight, self.dtype()), {});
   if (weight) grad = grad * ClassWeights(*weight, self, self.size(dim), classes);
   const Tensor kept = clang::where(counted, grad, 0);
   return clang::scatter(ZerosLike(self), dim, classes, kept);

@@ -107,6 +107,13 @@ Tensor CtcResult(const Tensor& log_probs, int64_t reduction) {
                 log_probs.device());
 }
 
+// It has no derivative.
+Tensor AlignmentTable(const Tensor& log_probs, SymInt states) {
+  return Tensor({log_probs.size(1), log_probs.size(0), states}, log_probs.dtype(),
+                log_probs.device())
+      .SetFlag(Tensor::kDetached, true);
+}
+
 Tensor CtcLoss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
                const Tensor& target_lengths, int64_t blank, int64_t reduction,
                bool /*zero_infinity*/) {
@@ -140,9 +147,7 @@ TensorPair NativeCtcLoss(const Tensor& log_probs, const Tensor& targets, SymInts
                          SymInts target_lengths, int64_t blank, bool /*zero_infinity*/) {
   TM_CHECK(log_probs.rank() == 3, "log_probs must be [steps, batch, classes]");
   const SymInt longest = CheckLengths(log_probs, targets, input_lengths, target_lengths, blank);
-  return {CtcResult(log_probs, kNoReduction),
-          Tensor({log_probs.size(1), log_probs.size(0), 2 * longest + 1}, log_probs.dtype(),
-                 log_probs.device())};
+  return {CtcResult(log_probs, kNoReduction), AlignmentTable(log_probs, 2 * longest + 1)};
 }
 
 TensorPair NativeCtcLossOfTensors(const Tensor& log_probs, const Tensor& targets,
@@ -153,8 +158,7 @@ TensorPair NativeCtcLossOfTensors(const Tensor& log_probs, const Tensor& targets
   const Tensor losses = CtcLoss(log_probs, targets, input_lengths, target_lengths, blank,
                                 kNoReduction, zero_infinity);
   const SymInt states = NewDataDependentSize("the longest target", 1, 2 * targets.size(-1) + 1);
-  return {losses, Tensor({log_probs.size(1), log_probs.size(0), states}, log_probs.dtype(),
-                         log_probs.device())};
+  return {losses, AlignmentTable(log_probs, states)};
 }
 
 template <class Lengths>
@@ -174,7 +178,6 @@ template <const auto& kBackward, class Lengths>
 Tensor NativeCtcGradient(const Backward& out, const Tensor& log_probs, const Tensor& targets,
                          Lengths input_lengths, Lengths target_lengths, int64_t blank,
                          bool zero_infinity) {
-  if (!out.grad.defined()) return {};
   return kBackward(out.grad, log_probs, targets, input_lengths, target_lengths, out.value,
                    out.values[1], blank, zero_infinity);
 }

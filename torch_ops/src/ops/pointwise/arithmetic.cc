@@ -4,6 +4,7 @@
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "nested/rules.h"
 #include "pointwise.h"
@@ -242,5 +243,15 @@ TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_RULE(CudaRules, {.widens = kComplex32}, div, true_divide, pow, lerp, lerp_tensor);
 
 TM_RULE(BatchingRules, batching::Pointwise, this_family);
+
+// Rounded quotients are flat, even where they are infinite.
+TM_GRADIENT_IF(
+    div,
+    [](const Operand&, const Operand&, std::optional<std::string_view> mode) {
+      return mode.has_value();
+    },
+    [](const Backward& out, const Operand&, const Operand&, std::optional<std::string_view>) {
+      return out.Each([&] { return ZerosLike(out.grad); }, [&] { return ZerosLike(out.grad); });
+    });
 
 }  // namespace tensormeta::torch

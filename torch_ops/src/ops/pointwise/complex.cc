@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "autocast_tables.h"
+#include "clang_ops/internal/gradient.h"
 #include "cuda_rules.h"
 #include "forms.h"
 #include "nested/rules.h"
@@ -103,5 +104,7 @@ TM_RULE(AutocastRules, {.cpu = Cast::kFloat32}, polar);
 TM_RULE(NestedRules, nested::Elementwise, this_family);
 TM_RULE(CudaRules, {.widens = kBool}, abs);
 TM_RULE(CudaRules, {.widens = kComplex32, .lacks = kHalves}, angle);
+
+TM_GRADIENT_IF(angle, [](const Tensor& self) { return !IsComplex(self.dtype()); }, ZeroGradient);
 
 }  // namespace tensormeta::torch

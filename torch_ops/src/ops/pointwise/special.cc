@@ -95,7 +95,7 @@ constexpr DTypeSet kNoHalves = kAnyReal - kHalves;
 // The slope of i1, or with `kScaled` of i1e. It is 1/2 at 0, where the formula has none.
 template <bool kScaled>
 Tensor BesselI1Gradient(const Backward& out, const Tensor& self) {
-  const Tensor is_tiny = clang::le(clang::abs(self), Epsilon(self.dtype()));
+  const Tensor is_tiny = ~clang::gt(clang::abs(self), Epsilon(self.dtype()));
   const Tensor x = clang::where(is_tiny, 1, self);
   const Tensor inverse = clang::reciprocal(x);
   const Tensor decay = out.value * (kScaled ? inverse + clang::sign(x) : inverse);

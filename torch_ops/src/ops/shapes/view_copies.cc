@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "advanced_index.h"
+#include "clang_ops/internal/gradient.h"
 #include "family.h"
 #include "regroup.h"
 #include "tensormeta/prims/copies.h"
@@ -166,5 +167,15 @@ TM_OP(as_strided_scatter, AsStridedScatter,
 
 TM_REFUSE("torch.slice_inverse", "it reads outside its input: use slice_scatter");
 TM_REFUSE("Tensor.slice_inverse", "it reads outside its input: use slice_scatter");
+
+// Eager gives the input the gradient of the part that was replaced, and none of the rest.
+TM_GRADIENT_IF(
+    as_strided_scatter,
+    [](const Tensor& self, const Tensor&, SymInts, SymInts, std::optional<SymInt>) {
+      return self.requires_grad();
+    },
+    [](const Backward& out) -> Tensor {
+      out.NotImplemented("its input, for which eager's is wrong: use slice_scatter or index_put");
+    });
 
 }  // namespace tensormeta::torch

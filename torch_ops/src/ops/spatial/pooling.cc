@@ -232,10 +232,12 @@ Tensor LpPool(const Tensor& input, const Scalar& norm_type, SymInts kernel_size,
     return positive ? largest : -largest;
   }
   const Tensor powers = pow(input, norm_type);
-  const Tensor means = kCount == 1 ? avg_pool1d(powers, kernel_size, stride, {0}, ceil_mode)
-                                   : (kCount == 2 ? nn::avg_pool2d : nn::avg_pool3d)(
-                                         powers, kernel_size, stride, {0}, ceil_mode);
+  Tensor means = kCount == 1 ? avg_pool1d(powers, kernel_size, stride, {0}, ceil_mode)
+                             : (kCount == 2 ? nn::avg_pool2d : nn::avg_pool3d)(
+                                   powers, kernel_size, stride, {0}, ceil_mode);
   TM_CHECK_AS(kZeroDivision, norm_type != Scalar(0), "norm_type must not be 0");
+  // The root is steepest at 0, where eager gives no gradient.
+  if (IsDifferentiated(means)) means = clang::where(clang::eq(means, 0), 0, means);
   return pow(means * Product(PerDim(kernel_size, kCount, "kernel_size")), Scalar(1.0) / norm_type);
 }
 
