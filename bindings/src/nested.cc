@@ -1,6 +1,7 @@
 // Nested tensors, which tensormeta.NestedProxy wraps.
 #include "tensormeta/torch_ops/nested.h"
 
+#include <memory>
 #include <utility>
 
 #include "capi.h"
@@ -62,6 +63,21 @@ Value WithLeaves(const Handle& self, const Value& leaves) {
   return Value::Make<NestedTensor>(std::move(parts));
 }
 
+// The same tensor, with a padded length that it shares with no other.
+Value PaddingTo(const Handle& self, int kind, SymInt given) {
+  NestedTensor::Parts parts = self.get().stored();
+  parts.padded_length = std::make_shared<torch::PaddedLength>(
+      torch::PaddedLength{static_cast<torch::PaddedLength::Kind>(kind), given});
+  return Value::Make<NestedTensor>(std::move(parts));
+}
+
+py::tuple PaddedLengthOf(const Handle& self) {
+  const auto& shared = self.get().stored().padded_length;
+  const auto [kind, given, used] = shared != nullptr ? *shared : torch::PaddedLength();
+  return py::make_tuple(static_cast<int>(kind), ToPython(given),
+                        py::make_tuple(used[0], used[1], used[2]));
+}
+
 py::object Listed(const torch::GroupTree& tree, int64_t depth, const py::sequence& items) {
   if (depth == 0) return items[tree.component];
   py::list members;
@@ -108,6 +124,8 @@ TM_BINDINGS(module) {
            })
       .def("packed_dim", [](const Handle& self) { return self.get().stored().packed_dim; })
       .def("crosses_packed", [](const Handle& self) { return CrossesPacked(self.get()); })
+      .def("padding_to", PaddingTo)
+      .def("padded_length", PaddedLengthOf)
       .def("leaves", Leaves)
       .def("with_leaves", WithLeaves)
       .def("grouped", [](const Handle& self, const py::sequence& items) {

@@ -1,6 +1,7 @@
 #include "folding.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -34,7 +35,7 @@ void Fold(const OpBase& prim, Values args, const Tensor& result) {
 }  // namespace
 
 Tensor WithFillValue(Tensor result, const Scalar& value) {
-  // Nothing is computed from floats, so only one that may be read back is worth its cost.
+  // Sizes go through floats one at a time, so only a 0-d one is worth its cost.
   if (context.recorder != nullptr && (!IsInexact(result.dtype()) || result.rank() == 0)) {
     SetKnownValues(result, [&](Ints /*position*/) { return value; });
   }
@@ -125,6 +126,26 @@ Rule Pairwise(Combine combine) {
       }
     }
     return combine(a, b);
+  };
+}
+
+Rule Pairwise(Combine combine, FloatCombine floats) {
+  return [floats, integers = Pairwise(combine)](const Call& call, Ints position) -> Element {
+    const Tensor& like = call[call[0].is_tensor() ? 0 : 1].tensor();
+    if (!IsInexact(like.dtype())) return integers(call, position);
+    // An accelerator divides by a number through its reciprocal.
+    if (!like.device().is_cpu()) return std::nullopt;
+    const Scalar a = *call.At(0, position);
+    const Scalar b = *call.At(1, position);
+    for (const Scalar& operand : {a, b}) {
+      // Some kernels round a number to the dtype before they use it, and some do not.
+      if (!operand.is_constant() || !(std::abs(operand.real()) < 0x1p53)) return std::nullopt;
+      if (like.dtype() == kFloat32 && static_cast<float>(operand.real()) != operand.real()) {
+        return std::nullopt;
+      }
+    }
+    const std::optional<double> result = floats(a.real(), b.real(), like.dtype());
+    return result && std::isfinite(*result) ? Element(*result) : std::nullopt;
   };
 }
 

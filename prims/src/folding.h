@@ -56,8 +56,12 @@ Element Times(const Scalar& a, const Scalar& b);
 Element Greater(const Scalar& a, const Scalar& b);
 Element Lesser(const Scalar& a, const Scalar& b);
 
-// Floats keep their values through copies and conversions, and through no arithmetic.
+// For integers and bools.
 Rule Pairwise(Combine combine);
+// The same, and `floats` for finite constants of a floating dtype. It must give nothing where eager
+// might fuse this step with the next, and so round otherwise.
+using FloatCombine = std::optional<double> (*)(double a, double b, DType dtype);
+Rule Pairwise(Combine combine, FloatCombine floats);
 // Combines the elements of operand 0 at the positions that `takes_part` accepts.
 Element Accumulate(const Call& call, Combine combine, absl::FunctionRef<bool(Ints)> takes_part);
 

@@ -26,6 +26,8 @@ _MODULES = {
     "grad_mode": "_frontend.autograd",
     "index_tensor": "_proxies.data",
     "library_op_gradient": "_frontend.custom_gradients",
+    "outside": "_frontend.outside",
+    "max_seqlen_of": "_frontend.private",
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",
     "stand_ins": "_frontend.hardware",
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from ._frontend.hardware import stand_ins as stand_ins
     from ._frontend.numbers import Node as Node
     from ._frontend.private import from_numpy as from_numpy
+    from ._frontend.private import max_seqlen_of as max_seqlen_of
 
 else:
 

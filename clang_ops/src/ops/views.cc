@@ -145,7 +145,13 @@ Tensor SliceDim(const Tensor& a, int64_t dim, std::optional<SymInt> start,
   TM_CHECK(step > 0, "the step must be positive, not ", step, ": use flip to reverse");
   const SymInt size = a.size(dim);
   const SymInt first = start ? ClampBound(*start, size) : 0;
-  return Sliced(a, dim, first, stop ? Max(ClampBound(*stop, size), first) : size, step);
+  if (!stop) return Sliced(a, dim, first, size, step);
+  const SymInt last = ClampBound(*stop, size);
+  if (Provable(first <= last)) return Sliced(a, dim, first, last, step);
+  // The length names the size once where it can, or that of repeated crops would double each time.
+  const SymInt from = start && Provable(*start >= 0) ? *start : first;
+  const SymInt to = Provable(*stop < 0) ? size + *stop : last;
+  return Sliced(a, dim, first, first + Max(to - from, 0), step);
 }
 
 Tensor Narrow(const Tensor& a, int64_t dim, SymInt start, SymInt length) {

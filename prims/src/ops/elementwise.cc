@@ -1,5 +1,6 @@
 #include "tensormeta/prims/elementwise.h"
 
+#include <cmath>
 #include <algorithm>
 
 #include "folding.h"
@@ -101,6 +102,30 @@ Element Chosen(const Call& call, Ints position) {
   return Choose(ToSymBool(*call.At(0, position)), *call.At(1, position), *call.At(2, position));
 }
 
+// A double has so many more bits that rounding it to float32 gives float32's own result.
+template <class Function>
+std::optional<double> Rounded(double a, double b, DType /*dtype*/) {
+  return Function()(a, b);
+}
+
+// Eager may fuse a product with the sum that follows, so only an exact one is known.
+std::optional<double> ExactProduct(double a, double b, DType dtype) {
+  const double product = dtype == kFloat32 ? static_cast<float>(a * b) : a * b;
+  return std::fma(a, b, -product) == 0 ? std::optional(product) : std::nullopt;
+}
+
+Element Minus(const Scalar& a, const Scalar& b) { return a - b; }
+
+Element NotForIntegers(const Scalar& /*a*/, const Scalar& /*b*/) { return std::nullopt; }
+
+folding::Rule Whole(double (*round)(double)) {
+  return [round](const folding::Call& call, Ints position) -> Element {
+    const Scalar a = *call.At(0, position);
+    if (!a.is_float()) return a;
+    return a.is_constant() ? Element(round(a.real())) : std::nullopt;
+  };
+}
+
 }  // namespace
 
 TM_FAMILY(elementwise, Layer::kPrims);
@@ -177,9 +202,14 @@ TM_OP(where, Where, "where(condition, a, b)");
 TM_RULE(FoldingRules, Negated, neg);
 TM_RULE(FoldingRules, Absolute, abs);
 TM_RULE(FoldingRules, Inverted, bitwise_not);
-TM_RULE(FoldingRules, Pairwise(Plus), add);
-TM_RULE(FoldingRules, Operator<std::minus<>>(), sub);
-TM_RULE(FoldingRules, Pairwise(Times), mul);
+TM_RULE(FoldingRules, Pairwise(Plus, Rounded<std::plus<>>), add);
+TM_RULE(FoldingRules, Pairwise(Minus, Rounded<std::minus<>>), sub);
+TM_RULE(FoldingRules, Pairwise(Times, ExactProduct), mul);
+TM_RULE(FoldingRules, Pairwise(NotForIntegers, Rounded<std::divides<>>), div);
+TM_RULE(FoldingRules, Whole([](double a) { return std::floor(a); }), floor);
+TM_RULE(FoldingRules, Whole([](double a) { return std::ceil(a); }), ceil);
+TM_RULE(FoldingRules, Whole([](double a) { return std::trunc(a); }), trunc);
+TM_RULE(FoldingRules, Whole([](double a) { return std::nearbyint(a); }), round);
 TM_RULE(FoldingRules, Pairwise(Divided<FloorDiv>), floor_divide);
 TM_RULE(FoldingRules, Pairwise(Divided<Mod>), remainder);
 TM_RULE(FoldingRules, Pairwise(Greater), maximum);

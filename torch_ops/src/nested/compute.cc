@@ -41,6 +41,16 @@ Value PerComponentOfBatches(const NestedCall& call, int64_t rank) {
   });
 }
 
+// Components as long as those of `like` along its packed dimension, in its structure. In memory,
+// that dimension is outermost.
+Value Repacked(const Value& result, const NestedTensor& like) {
+  if (like.layout() != NestedLayout::kJagged || !like.is_packed()) return result;
+  const int64_t dim = like.stored().packed_dim;
+  TensorList rows = AsNested(result)->Components();
+  for (Tensor& a : rows) a = clang::transpose(a, 0, dim);
+  return like.WithValues(clang::transpose(clang::contiguous(clang::cat(rows, 0)), 0, dim), dim);
+}
+
 // One entry for each component, along the first dimension, as a tensor with the levels in front.
 Value Unbatch(const Tensor& batch, const NestedTensor& like) {
   const Grouping& grouping = like.grouping();
@@ -93,7 +103,8 @@ Value ReduceSegments(NestedCall& call, Dims dims, bool keepdim) {
   reduced = clang::unsqueeze(clang::convert(reduced, rows.dtype()), {packed_dim + 1});
   Tensor batch = clang::movedim(reduced, {packed_dim}, {0});
   for (int64_t& dim : dims) ++dim;
-  return Unbatch(clang::contiguous(keepdim ? batch : clang::squeeze(batch, dims)), self);
+  // A copy, since the segments before the first component would leave it an offset.
+  return Unbatch(clang::clone(keepdim ? batch : clang::squeeze(batch, dims), MemoryFormat::kContiguous), self);
 }
 
 Value ReduceEverything(NestedCall& call, Dims dims, bool keepdim) {
@@ -130,7 +141,9 @@ Value MaskedAttention(NestedCall& call, const NestedTensor& query, const NestedT
   }
   call.Set("attn_mask", mask);
   call.Set("is_causal", false);
-  return call.OnValues(query.stored().packed_dim);
+  const int64_t dim = query.stored().packed_dim;
+  const Tensor rows = clang::contiguous(clang::transpose(call.OnValues().tensor(), 0, dim));
+  return query.WithValues(clang::transpose(rows, 0, dim), dim);
 }
 
 }  // namespace
@@ -177,6 +190,11 @@ Value Softmax(NestedCall& call) {
   if (dims.empty() || !IsPackedAlong(self, {dims[0] - self.depth()})) return AlongDim(call);
   const DType dtype = call.arg("dtype").is_none() ? self.dtype() : call.arg("dtype").dtype();
   CheckDType(dtype, kFloats);
+  // Eager looks for the longest component here, and remembers it.
+  if (PaddedLength* padded = self.stored().padded_length.get();
+      padded != nullptr && padded->kind == PaddedLength::kAllRows) {
+    padded->kind = PaddedLength::kLongest;
+  }
   const Segments segments(self);
   const Tensor values = clang::Widen(clang::convert(self.stored().values, dtype));
   const Tensor shifted = values - segments.Spread(segments.Reduce(values, "amax"));
@@ -255,6 +273,9 @@ Value Matmul(NestedCall& call) {
   if (both && packed_dim < rank - 2 && call.PackedAlike()) return call.OnValues(packed_dim);
 
   Value result = PerComponentOfBatches(call, std::max<int64_t>(rank, 2));
+  if (right.is_tensor() && packed_dim < rank - 1 && right.tensor().rank() == rank + 1) {
+    return Repacked(result, self);
+  }
   const bool contracts_ragged = both && self.is_packed() && packed_dim == rank - 1;
   return contracts_ragged && self.layout() == NestedLayout::kJagged ? DenseIfEven(result) : result;
 }
@@ -276,7 +297,8 @@ Value Attention(NestedCall& call) {
     return MaskedAttention(call, *query, *key);
   }
   BatchDenseOperands(call, ComponentRank(*query));
-  return PerComponentOfBatches(call, ComponentRank(*query));
+  Value result = PerComponentOfBatches(call, ComponentRank(*query));
+  return packs_sequence(query) ? Repacked(result, *query) : result;
 }
 
 Value Convolution(NestedCall& call) {

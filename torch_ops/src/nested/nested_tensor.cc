@@ -176,6 +176,9 @@ Value NestedTensor::Picked(Grouping grouping, absl::Span<const int64_t> position
   const auto [start, length] = Extent(parts_, first, count);
   Parts parts = {std::move(grouping), layout(),
                  clang::narrow(parts_.values, parts_.packed_dim, start, length), parts_.packed_dim};
+  if (layout() == NestedLayout::kJagged) {
+    parts.padded_length = std::make_shared<PaddedLength>(PaddedLength{PaddedLength::kAllRows});
+  }
   if (parts_.lengths != nullptr) {
     parts.lengths =
         std::make_shared<Shape>(ToShape(SymInts(*parts_.lengths).subspan(first, count)));

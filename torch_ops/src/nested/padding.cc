@@ -24,7 +24,12 @@ Tensor PadAlike(Tensors tensors, const Scalar& padding) {
   return clang::stack(padded, 0);
 }
 
-SymInt LongestOf(const NestedTensor& self, const Segments& segments) {
+SymInt LengthToPadTo(const NestedTensor& self, const Segments& segments) {
+  if (PaddedLength* padded = self.stored().padded_length.get()) {
+    padded->used[padded->kind] = true;
+    if (padded->kind == PaddedLength::kGiven) return padded->given;
+    if (padded->kind == PaddedLength::kAllRows) return self.stored().values.size(0);
+  }
   if (self.stored().lengths == nullptr) {
     CheckDataDependentShapesAllowed("without output_size, the padded length");
     return ToSymInt(ReadScalar(clang::amax(clang::pad(segments.Lengths(), {1}, {0}), {0})));
@@ -38,7 +43,7 @@ Tensor PadPacked(const NestedTensor& self, const Scalar& padding, std::optional<
   const Tensor& values = self.stored().values;
   const int64_t dim = self.stored().packed_dim;
   const Segments segments(self);
-  const Tensor slots = clang::Iota(length ? *length : LongestOf(self, segments), self.device());
+  const Tensor slots = clang::Iota(length ? *length : LengthToPadTo(self, segments), self.device());
   const Tensor starts = clang::narrow(self.Offsets(), 0, 0, self.grouping().count());
   // Slots beyond a component's end read an extra row of padding.
   const SymInt rows = values.size(dim);
@@ -46,7 +51,10 @@ Tensor PadPacked(const NestedTensor& self, const Scalar& padding, std::optional<
                                     clang::unsqueeze(starts, {1}) + slots, rows);
   const Tensor source = PadTo(values, WithSize(values.shape(), dim, rows + 1), padding);
   const Tensor batch = clang::movedim(clang::take(source, dim, index), {dim}, {0});
-  return clang::unflatten(clang::contiguous(batch), 0, self.grouping().counts());
+  // The jagged layout pads with the ragged dimension outermost.
+  const int64_t outer = self.layout() == NestedLayout::kJagged ? dim + 1 : 1;
+  const Tensor dense = clang::contiguous(clang::transpose(batch, 1, outer));
+  return clang::unflatten(clang::transpose(dense, 1, outer), 0, self.grouping().counts());
 }
 
 Tensor Padded(const NestedTensor& self, const Scalar& padding, std::optional<SymInt> length) {

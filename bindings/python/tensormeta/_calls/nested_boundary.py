@@ -7,9 +7,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .. import _core
+from .. import _core, _hooks
 from .._errors import GuardError, UnsupportedError
 from .._proxies.nested import NestedProxy, ragged
+
+# By torch::PaddedLength::Kind.
+_LONGEST, _GIVEN, _ALL_ROWS = range(3)
 
 
 class Nesting(NamedTuple):
@@ -19,6 +22,8 @@ class Nesting(NamedTuple):
     leaf_count: int
     # Whether `like` is itself made of a trace's results.
     is_result: bool
+    # Whether the example of a jagged argument had no max_seqlen.
+    lacked_length: bool = False
 
     def build(self, leaves: Iterator[Any]) -> Any:
         own = list(itertools.islice(leaves, self.leaf_count))
@@ -32,10 +37,44 @@ class Nesting(NamedTuple):
         if handle.crosses_packed():
             if not (_is_real(value) and _ragged_dim(value) == handle.packed_dim() + 1):
                 raise GuardError(f"{path} must be a jagged nested tensor like {self.like}")
+            self._match_padded_length(value, path)
             return _values_and_offsets(value)
         leaves: list[Any] = []
         _match_groups(handle.grouped(range(self.leaf_count)), value, path, leaves)
         return leaves
+
+    def _match_padded_length(self, real: Any, path: str) -> None:
+        """Eager's `to_padded_tensor` goes by the max_seqlen that a tensor carries, if any."""
+        _, given, used = self.like._handle.padded_length()
+        if not any(used):
+            return
+        carried = _hooks.max_seqlen_of(real)
+        longest = _longest(real.offsets())
+        holds = {
+            _LONGEST: carried == longest or (carried is None and self.lacked_length),
+            _GIVEN: carried == given,
+            _ALL_ROWS: carried is None,
+        }
+        traced = {_LONGEST: f"the longest length, {longest}", _GIVEN: given, _ALL_ROWS: None}
+        for kind, is_used in enumerate(used):
+            if is_used and not holds[kind]:
+                raise GuardError(
+                    f"{path} has max_seqlen {carried}, and the trace pads it as one that has "
+                    f"{traced[kind]}: give to_padded_tensor an output_size, or trace again"
+                )
+
+
+def _longest(offsets: Any) -> int:
+    return max(offsets.diff().tolist(), default=0)
+
+
+def _padding_as(like: NestedProxy, carried: int | None, real: Any) -> NestedProxy:
+    if carried is None:
+        kind = _ALL_ROWS
+    else:
+        kind = _LONGEST if carried == _longest(real.offsets()) else _GIVEN
+    padding: NestedProxy = like._handle.padding_to(kind, carried or 0)
+    return padding
 
 
 def is_nested(value: Any) -> bool:
@@ -47,8 +86,13 @@ def _is_real(value: Any) -> bool:
 
 
 def take_apart(value: Any, is_result: bool) -> tuple[Nesting, list[Any]]:
+    lacked_length = False
     if isinstance(value, NestedProxy):
         like, leaves = value, list(value._handle.leaves(is_result))
+        if not is_result and value._handle.crosses_packed():
+            # It stands for a real tensor, which most often knows its longest component.
+            kind, given, _ = value._handle.padded_length()
+            like = value._handle.padding_to(_GIVEN if kind == _GIVEN else _LONGEST, given)
         counts = value.shape[: value.nested_dim]
         if is_result and value._handle.crosses_packed() and not any(n is ragged for n in counts):
             leaves += counts  # They may be symbolic, and a run needs them to make lists.
@@ -58,10 +102,12 @@ def take_apart(value: Any, is_result: bool) -> tuple[Nesting, list[Any]]:
     else:
         leaves = _values_and_offsets(value)
         from_jagged = _core.function("torch.nested.nested_tensor_from_jagged")
-        like = from_jagged(*map(_described, leaves), jagged_dim=dim)
+        carried = _hooks.max_seqlen_of(value)
+        like = _padding_as(from_jagged(*map(_described, leaves), jagged_dim=dim), carried, value)
+        lacked_length = carried is None
     if is_result and like is not value:
         raise UnsupportedError("a real nested tensor must be an argument, to be used in a trace")
-    return Nesting(like, len(leaves), is_result), leaves
+    return Nesting(like, len(leaves), is_result, lacked_length), leaves
 
 
 def _described(real: Any) -> _core.TensorProxy:
@@ -105,7 +151,13 @@ def _real_result(like: NestedProxy, leaves: list[Any]) -> Any:
         values, offsets, *counts = leaves
         dim = handle.packed_dim()
         if like.nested_dim == 1 and handle.is_jagged():
-            return torch.nested.nested_tensor_from_jagged(values, offsets, jagged_dim=dim + 1)
+            kind, given, _ = handle.padded_length()
+            length = given if kind == _GIVEN and isinstance(given, int) else None
+            if kind == _LONGEST and not offsets.is_meta:
+                length = _longest(offsets)
+            return torch.nested.nested_tensor_from_jagged(
+                values, offsets, jagged_dim=dim + 1, max_seqlen=length
+            )
         bounds = itertools.pairwise(offsets.tolist())
         leaves = [values.narrow(dim, start, stop - start) for start, stop in bounds]
     if like.nested_dim > 1:
@@ -118,7 +170,7 @@ def _real_result(like: NestedProxy, leaves: list[Any]) -> Any:
     ends = itertools.accumulate(leaf.size(dim) for leaf in leaves)
     offsets = torch.tensor([0, *ends], device=leaves[0].device)
     return torch.nested.nested_tensor_from_jagged(
-        torch.cat(leaves, dim), offsets, jagged_dim=dim + 1
+        torch.cat(leaves, dim), offsets, jagged_dim=dim + 1, max_seqlen=max(leaf.size(dim) for leaf in leaves)
     )
 
 

@@ -230,6 +230,12 @@ def schema_of(overload: Any) -> Any:
     return overload._schema
 
 
+def max_seqlen_of(jagged: Any) -> int | None:
+    """The one that it was given or has found, without looking for it."""
+    length: int | None = jagged._maybe_max_seqlen
+    return length
+
+
 def aten_schema(name: str) -> Any:
     """That of the default overload of ATen's op with this name, or None."""
     overload = getattr(getattr(torch.ops.aten, name, None), "default", None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import sys
 
@@ -41,8 +42,18 @@ def check(condition: Any, message: str | Callable[[], str] | None = None) -> Non
 
 
 def _round(self: Any, ndigits: int | None = None) -> Any:
-    if isinstance(self, _core.SymInt) and (ndigits is None or ndigits >= 0):
-        return self
+    """Halves go to the even neighbour, as in Python."""
+    if isinstance(self, _core.SymInt):
+        if ndigits is None or ndigits >= 0:
+            return self
+        if ndigits >= -17:  # Three units still fit in 64 bits.
+            unit = 10**-ndigits
+            units, rest = divmod(self, unit)
+            return (units + (2 * rest + units % 2 + unit - 1) // (2 * unit)) * unit
+    elif isinstance(self, _core.SymFloat) and ndigits is None:
+        below, halves = math.floor(self), math.floor(self * 2)
+        goes_up = _core.extreme(math.ceil(self * 2) - halves, below % 2, True)
+        return below + _core.extreme(halves - 2 * below, goes_up, False)
     return round(_core.guard(self), ndigits)
 
 

@@ -1,6 +1,7 @@
 // Nested tensors of any depth. Every op on one is recorded as dense ops on what it is made of.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,18 @@ enum class NestedLayout : uint8_t { kStrided, kJagged };
 
 // Its first depth() dimensions are the levels of its grouping, and the rest are its components'.
 // Pass it to any op by name: Registry::Global().Get("torch.relu").Call({nested}).
+// The length to which PyTorch pads a jagged tensor. It and the tensors computed from it share one.
+struct PaddedLength {
+  // That of the longest component, if PyTorch has looked for it; max_seqlen, if it was given; and
+  // otherwise the length of all the values.
+  enum Kind : uint8_t { kLongest, kGiven, kAllRows };
+
+  Kind kind = kLongest;
+  SymInt given = 0;
+  // By kind, whether a result depends on it.
+  std::array<bool, 3> used = {};
+};
+
 class NestedTensor final : public TensorLike {
  public:
   struct Parts {
@@ -32,6 +45,9 @@ class NestedTensor final : public TensorLike {
 
     // Otherwise they are listed. `values` is then their flat buffer, if they fill one in order.
     std::shared_ptr<const TensorList> listed;
+
+    // Of a packed tensor. If null, it is padded to its longest component.
+    std::shared_ptr<PaddedLength> padded_length;
   };
 
   explicit NestedTensor(Parts parts);

@@ -105,7 +105,7 @@ Value NewNestedTensor(const Value& tensors, std::string_view layout, const Optio
 
 Value FromJagged(const Tensor& values, const MaybeTensor& offsets, const MaybeTensor& lengths,
                  std::optional<int64_t> jagged_dim, std::optional<SymInt> /*min_seqlen*/,
-                 std::optional<SymInt> /*max_seqlen*/) {
+                 std::optional<SymInt> max_seqlen) {
   TM_CHECK(offsets || lengths, "offsets or lengths must be given");
   TM_CHECK_AS(
       kUnsupported, !(offsets && lengths),
@@ -120,8 +120,12 @@ Value FromJagged(const Tensor& values, const MaybeTensor& offsets, const MaybeTe
   const Tensor starts =
       offsets ? given : clang::pad(clang::cumsum(clang::convert(given, kInt64), 0), {1}, {0});
   TM_CHECK(starts.size(0) >= 1, "offsets must not be empty");
-  return Value::Make<NestedTensor>(NestedTensor::Parts{
-      Grouping({starts.size(0) - 1}), NestedLayout::kJagged, values, dim - 1, nullptr, starts});
+  TM_CHECK(!max_seqlen || Require(*max_seqlen >= 0), "max_seqlen must not be negative");
+  const PaddedLength padded = {max_seqlen ? PaddedLength::kGiven : PaddedLength::kAllRows,
+                               max_seqlen.value_or(0)};
+  return Value::Make<NestedTensor>(
+      NestedTensor::Parts{Grouping({starts.size(0) - 1}), NestedLayout::kJagged, values, dim - 1,
+                          nullptr, starts, nullptr, std::make_shared<PaddedLength>(padded)});
 }
 
 Value ToPaddedTensor(const Value& self, const Scalar& padding, std::optional<SymInts> output_size) {
