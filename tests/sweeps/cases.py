@@ -82,6 +82,12 @@ class Chooser:
         for spec in self.some(ordinary[1:], 2):
             yield from self.some(self.form.out_samples(spec), 1)
 
+    def stress_specs(self):
+        """Extreme values and long dimensions, most of all where precision is short."""
+        short = [dtype for dtype in self.dtypes if dtype.name in ("float16", "bfloat16")]
+        for dtype in (self.dtypes[0], *self.some(short, 1), *self.some(self.dtypes[1:], 1)):
+            yield from self.some(self.form.stress_samples(dtype, self.plan.seed), 4)
+
     def form_specs(self, form, ordinary, thorough):
         specs = [spec for spec in ordinary if form._form.is_valid(spec)]
         yield from specs[:1]
@@ -105,6 +111,8 @@ class Chooser:
             yield from (Case(self.info, s) for s in self.info.sample_inputs(self.dtypes[0]))
             return
         for spec in self.main_specs(ordinary):
+            yield Case(self.info, Sample(spec))
+        for spec in self.stress_specs():
             yield Case(self.info, Sample(spec))
         forms = list(self.forms())
         in_place = next((form for form in forms if form.kind == "in-place"), None)

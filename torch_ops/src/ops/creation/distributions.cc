@@ -8,6 +8,7 @@
 #include "nested/rules.h"
 #include "pointwise.h"
 #include "prims/internal/flop_rules.h"
+#include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/clang_ops/random.h"
 
 namespace tensormeta::torch {
@@ -89,6 +90,7 @@ Tensor Normal(const Operand& mean, const Operand& std) {
   CheckNotComplex(std, "std");
   const DType dtype = (mean.is_tensor() ? mean : std).tensor().dtype();
   const Common common = CommonOf({&mean, &std});
+  TM_CHECK(!std.is_tensor() || clang::RequireAll(clang::ge(std, 0)), "std must not be negative");
   return clang::convert(clang::normal(common.shape, dtype, common.device) * std + mean, dtype);
 }
 
@@ -138,6 +140,8 @@ Tensor BernoulliWith(const Tensor& self, const Operand& p) {
     TM_CHECK((p.number() >= 0) & (p.number() <= 1), "p (", p, ") must be from 0 to 1");
   }
   CheckDType(self.dtype(), kReals | kBool);
+  TM_CHECK(!p.is_tensor() || clang::RequireAll(clang::ge(p, 0) & clang::le(p, 1)),
+           "each probability must be from 0 to 1");
   const Operand chance = p.is_tensor() ? clang::to_device(p.tensor(), self.device()) : p;
   return clang::convert(clang::lt(WideUniform(self), chance), self.dtype());
 }

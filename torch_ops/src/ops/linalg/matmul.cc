@@ -128,35 +128,42 @@ Tensor ScaledSum(const Tensor& self, const Tensor& product, const Scalar& beta,
   return clang::where(clang::full({}, beta == 0, kBool, total.device()), scaled, total);
 }
 
-Tensor Accumulate(const Tensor& self, const Tensor& product, const Scalar& beta,
+Tensor Accumulate(const Tensor& self, const Tensor& factor, const Tensor& product, const Scalar& beta,
                   const Scalar& alpha) {
-  CheckSameDType(self, product, "input and the factors");
+  CheckSameDType(self, factor, "input and the factors");
   CheckAddend(self, "input", product);
   if (beta.Is(1) && alpha.Is(1)) return Plus(product, self);
   return clang::convert(ScaledSum(clang::Widen(self), clang::Widen(product), beta, alpha),
                         self.dtype());
 }
 
+// A float16 product may overflow where its multiple does not, so one that is scaled stays wide.
+Tensor ProductToScale(const Factors& factors, const Tensor& a, const Tensor& b,
+                      const Scalar& alpha) {
+  if (alpha.Is(1) || a.dtype() != kFloat16 || b.dtype() != kFloat16) return Multiply(factors, a, b);
+  return Multiply(factors, clang::Widen(a), clang::Widen(b));
+}
+
 Tensor AddMm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha) {
-  return Accumulate(self, Multiply({"mat1", 2, "mat2", 2}, mat1, mat2), beta, alpha);
+  return Accumulate(self, mat1, ProductToScale({"mat1", 2, "mat2", 2}, mat1, mat2, alpha), beta, alpha);
 }
 
 Tensor AddMv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,
              const Scalar& alpha) {
-  return Accumulate(self, Multiply({"mat", 2, "vec", 1}, mat, vec), beta, alpha);
+  return Accumulate(self, mat, ProductToScale({"mat", 2, "vec", 1}, mat, vec, alpha), beta, alpha);
 }
 
 Tensor BAddBmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
                const Scalar& alpha) {
-  return Accumulate(self, Multiply({"batch1", 3, "batch2", 3}, batch1, batch2), beta, alpha);
+  return Accumulate(self, batch1, ProductToScale({"batch1", 3, "batch2", 3}, batch1, batch2, alpha), beta, alpha);
 }
 
 Tensor AddBmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
               const Scalar& alpha) {
-  const Tensor products = Multiply({"batch1", 3, "batch2", 3}, batch1, batch2);
+  const Tensor products = ProductToScale({"batch1", 3, "batch2", 3}, batch1, batch2, alpha);
   const Tensor total = clang::convert(clang::sum(clang::Widen(products), {0}), products.dtype());
-  return Accumulate(self, total, beta, alpha);
+  return Accumulate(self, batch1, total, beta, alpha);
 }
 
 void CheckFactorSuits(const Scalar& factor, DType dtype, std::string_view name) {

@@ -56,7 +56,8 @@ Tensor Relu6(const Tensor& self) { return HardTanh(self, 0, 6); }
 Tensor Threshold(const Tensor& self, const Scalar& threshold, const Scalar& value) {
   const Scalar limit = Parameter(threshold, self, "threshold");
   CheckFits(value, self.dtype());
-  return AsUnary(clang::where(clang::le(self, limit), CastNumber(value, self.dtype()), self), self);
+  // Eager does not round the threshold to 16 bits.
+  return AsUnary(clang::where(clang::le(clang::Widen(self), limit), CastNumber(value, self.dtype()), self), self);
 }
 
 Tensor LeakyRelu(const Tensor& self, const Scalar& negative_slope) {
@@ -182,6 +183,12 @@ Tensor WithSlopes(const Tensor& self, const Tensor& weight) {
   return Fuse(self.dtype(), formula, self, weight);
 }
 
+Tensor PreluKernel(const Tensor& self, const Tensor& weight) {
+  const Tensor result = WithSlopes(self, weight);
+  const bool grew = !Identical(result.shape(), self.shape());
+  return grew ? result : WithStrides(result, PreservedStrides(self));
+}
+
 Tensor Prelu(const Tensor& self, const Tensor& weight) {
   TM_CHECK(weight.rank() <= 1, "weight must have at most one dimension, not ", weight.rank());
   const SymInt channels = self.rank() > 1 ? self.size(1) : 1;
@@ -288,7 +295,7 @@ TM_OP(softsign, SoftSign, "nn::softsign(input)", kOwnLayout, kNumbers);
 TM_OP(tanhshrink, TanhShrink, "nn::tanhshrink(input)", kOwnLayout, kAnyNumber);
 TM_OP(glu, Glu, "nn::glu(input, dim=-1)", kOwnLayout, kFloats);
 TM_OP(prelu, Prelu, "prelu(self, weight)", kMethod | kFunctional | kOwnLayout, kFloats);
-TM_OP(prelu_kernel, WithSlopes, "_prelu_kernel(self, weight)", kOwnLayout, kFloats);
+TM_OP(prelu_kernel, PreluKernel, "_prelu_kernel(self, weight)", kOwnLayout, kFloats);
 
 TM_ALIAS("aten.log_sigmoid", "torch.nn.functional.logsigmoid");
 TM_ALIAS("torch.nn.functional.sigmoid", "Tensor.sigmoid");

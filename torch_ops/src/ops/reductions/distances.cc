@@ -159,7 +159,8 @@ TensorPair WeightNormInterface(const Tensor& v, const Tensor& g, int64_t dim) {
            " slices of v, not shape ", g.shape());
   const Tensor weight = wide * (Regrouped(g, norms.shape()) / norms);
   const Scoped no_grad(context.grad_enabled, false);
-  return {clang::convert(weight, v.dtype()), clang::clone(Regrouped(norms, g.shape()))};
+  const Tensor saved = clang::clone(Regrouped(norms, g.shape()));
+  return {clang::convert(weight, v.dtype()), WithStrides(saved, HasInternalOverlap(g).is_false() ? g.strides() : saved.strides())};
 }
 
 Tensor WeightNorm(const Tensor& v, const Tensor& g, int64_t dim) {

@@ -37,17 +37,21 @@ class Resampler {
     }
   }
 
-  Tensor Apply(Filter filter) const {
+  // Where `simplified` holds, nearest neighbours ignore a scale that leaves the size as it is, or
+  // doubles it.
+  Tensor Apply(Filter filter, absl::FunctionRef<SymBool()> simplified) const {
     if (filter == kLinear) return Linear();
-    return filter == kCubic ? Cubic() : Nearest(filter == kNearestExact);
+    return filter == kCubic ? Cubic() : Nearest(filter == kNearestExact, simplified);
   }
 
  private:
-  Tensor Nearest(bool exact) const {
+  Tensor Nearest(bool exact, absl::FunctionRef<SymBool()> simplified) const {
     const Tensor outputs = Outputs(kFloat32);
     Tensor source = (exact ? outputs + 0.5 : outputs) * step_;
-    // For images and gradients, eager ignores a scale that leaves the size as it is, or doubles it.
-    if (!exact && (a_.rank() == 4 || backward_)) source = Unscaled(1, Unscaled(2, source));
+    if (!exact && (MayIgnoreScale(1) || MayIgnoreScale(2))) {
+      const SymBool condition = simplified();
+      source = Unscaled(1, Unscaled(2, source, condition), condition);
+    }
     return Moved(a_, clang::convert(source, kInt64));
   }
 
@@ -85,11 +89,14 @@ class Resampler {
     const Tensor outputs = Outputs(a_.dtype());
     return align_corners_ ? outputs * step_ : (outputs + 0.5) * step_ - 0.5;
   }
+  bool MayIgnoreScale(int64_t factor) const {
+    return scaled_ && !step_.Is(1.0 / static_cast<double>(factor)) && !Provable(length_ != size_ * factor);
+  }
+
   // `source`, unless the output is `factor` times as long as the input although the scale is not.
-  Tensor Unscaled(int64_t factor, const Tensor& source) const {
-    const SymBool applies = length_ == size_ * factor;
-    if (!scaled_ || step_.Is(1.0 / static_cast<double>(factor)) || Provable(!applies))
-      return source;
+  Tensor Unscaled(int64_t factor, const Tensor& source, SymBool condition = true) const {
+    const SymBool applies = condition & length_ == size_ * factor;
+    if (!MayIgnoreScale(factor) || Provable(!applies)) return source;
     return clang::where(clang::full({}, applies, kBool, a_.device()),
                         Outputs(source.dtype()) / factor, source);
   }
@@ -138,6 +145,17 @@ Tensor ResizeBytes(const Tensor& self, SymInts output_size, bool /*align_corners
   return ResizedImage(self, output_size);
 }
 
+// Whether eager takes its kernel for nearest neighbours that looks at the sizes before the scale.
+SymBool IgnoresScales(const Tensor& self, SymInts output_size) {
+  if (!self.device().is_cpu()) return Equal(self.shape().subspan(2), output_size);
+  if (self.rank() == 3) return false;
+  const SymBool small = self.rank() == 4 ? Sum(output_size) <= 128 : SymBool(false);
+  if (Provable(small | self.size(1) <= 3)) return small;
+  NoteLayoutRead(self);
+  const auto format = self.rank() == 4 ? MemoryFormat::kChannelsLast : MemoryFormat::kChannelsLast3d;
+  return small | (ContiguityCondition(self, format) & self.size(1) > 3);
+}
+
 Tensor Resize(Filter filter, const Tensor& self, SymInts given, bool align_corners,
               absl::Span<const std::optional<Scalar>> scales) {
   if (filter == kAntialiased) return ResizedImage(self, given);
@@ -154,7 +172,7 @@ Tensor Resize(Filter filter, const Tensor& self, SymInts given, bool align_corne
   for (int64_t i = count - 1; i >= 0; --i) {
     result =
         Resampler(result, i + 2, self.size(i + 2), output_size[i], scales[i], align_corners, false)
-            .Apply(filter);
+            .Apply(filter, [&] { return IgnoresScales(self, output_size); });
   }
   return clang::convert(result, self.dtype());
 }

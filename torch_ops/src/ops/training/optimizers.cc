@@ -114,7 +114,7 @@ Value Adam(Tensors self, Tensors grads, Tensors exp_avgs, Tensors exp_avg_sqs,
     const Tensor old_mean = clang::Widen(exp_avgs[i]);
     const Tensor mean = old_mean + (grad - old_mean) * (1 - beta1);
     const Tensor kept_squares = clang::Widen(exp_avg_sqs[i]) * beta2;
-    Tensor squares = kept_squares + grad * grad * (1 - beta2);
+    Tensor squares = kept_squares + grad * (1 - beta2) * grad;
     step.Store(exp_avgs[i], mean);
     step.Store(exp_avg_sqs[i], squares);
     if (amsgrad) {
