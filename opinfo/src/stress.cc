@@ -136,6 +136,12 @@ void AddSizes(const Form& form, const Sample& sample, Edits& edits) {
     edits.Add("large", std::move(large));
     break;
   }
+  // Both sides of a matrix past 256, where one operand keeps that cheap.
+  if (sample.tensors.size() == 1 && sizes.size() == 2 && !form.info->elementwise &&
+      !sample.tensors[0].domain.relates_elements()) {
+    std::optional<Sample> square = Resized(sample, {{sizes[0], 259}, {sizes[1], 263}});
+    if (LargestTensor(form, square) == 259 * 263) edits.Add("large", std::move(square));
+  }
   for (const int64_t size : sizes) {
     if (form.info->elementwise && size != sizes.back()) continue;
     std::optional<Sample> stretched = Stretched(form, sample, size, kLong, kMostElements);
@@ -144,6 +150,9 @@ void AddSizes(const Form& form, const Sample& sample, Edits& edits) {
     for (TensorSpec& spec : stretched->tensors) {
       if (!form.info->elementwise && Suits(Domain::kHuge, spec, false) && !spec.domain.low) {
         spec.domain.low = 0;
+        spec.domain.nonzero = true;
+        // A float16 total overflows before it stalls.
+        spec.domain.spread = spec.dtype == kFloat16 ? Domain::kShifted : Domain::kPrecise;
       }
     }
     edits.Add("long", std::move(stretched));

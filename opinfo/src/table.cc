@@ -63,6 +63,11 @@ Entry Info(Words name) {
       draft.infos.try_emplace(name.text(), OpInfo{name.text(), draft.family}).first->second);
 }
 
+void AllExact() {
+  Draft& draft = TheDraft();
+  for (auto& [name, info] : draft.infos) info.exact |= info.family == draft.family;
+}
+
 Entry Entry::Samples(std::initializer_list<Words> calls) const {
   std::ranges::transform(calls, std::back_inserter(info_->samples), &Words::text);
   return *this;

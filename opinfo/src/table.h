@@ -72,6 +72,9 @@ class Entry {
 // The OpInfo of this name, which starts with no samples.
 Entry Info(Words name);
 
+// Calls Exact on each OpInfo of this file so far, as ops that only move elements deserve.
+void AllExact();
+
 // OpInfos that start with the samples and errors of a family. A domain is what may stand between a
 // tensor's braces, and `rest` is further arguments, such as "p=2".
 Entry Unary(Words name, Words domain = "", Words rest = "");

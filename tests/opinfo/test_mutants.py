@@ -12,7 +12,13 @@ LAYOUT = ("aliasing", "strides", "offset", "conj", "requires_grad")
 
 def swept(mutant):
     return opinfo.sweep(
-        mutant, [mutant.op], [mutant.dtype], errors=False, ignore=LAYOUT, shrink=False, progress=False
+        mutant,
+        [mutant.op],
+        [mutant.dtype],
+        errors=False,
+        ignore=LAYOUT,
+        shrink=False,
+        progress=False,
     )
 
 

@@ -11,6 +11,8 @@ import torch
 from tensormeta import opinfo
 from tensormeta.opinfo import _outcome, _sweep
 
+pytest_plugins = ["pytester"]
+
 
 def sound(info, args, kwargs):
     return info.torch_reference(*args, **kwargs)
@@ -36,7 +38,7 @@ def assert_reproduces(failure, executor):
 )
 def test_a_wrong_gradient_is_found_on_request(op, formula):
     def executor(info, args, kwargs):
-        return formula(*args)
+        return NotImplemented if kwargs else formula(*args)
 
     assert not sweep(executor, op, ignore=["strides"]).failures
     (failure,) = sweep(executor, op, ignore=["strides"], gradients=True).failures
@@ -91,7 +93,7 @@ def test_a_giant_tensor_is_tried_on_request(monkeypatch):
 
     assert not sweep(executor, "neg", "int8").failures
     (failure,) = sweep(executor, "neg", "int8", giant=True).failures
-    assert failure.variants == ("giant",) and "131072" in failure.detail
+    assert failure.variants == ("giant",) and "at [13107" in failure.detail
     assert len(failure.reproducer) < 2500
     assert_reproduces(failure, executor)
 

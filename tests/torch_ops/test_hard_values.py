@@ -46,7 +46,7 @@ def test_a_half_product_is_scaled_before_it_is_rounded(op, left, right):
 def test_a_run_checks_the_parameters_of_a_distribution(draw):
     trace = lowered(draw, tm.TensorProxy((2,)))
     assert trace.run(torch.zeros(2)).tolist() == [0, 0]
-    with pytest.raises(RuntimeError):
+    with pytest.raises(tm.GuardError):
         trace.run(torch.tensor([0.5, -0.5]))
 
 
@@ -71,7 +71,9 @@ def test_a_size_of_1_that_decides_autocasts_dtype_is_guarded(product):
 
 
 @pytest.mark.parametrize(
-    "crop", [slice(1, -1), slice(2, -3, 2), slice(-900, -1), slice(1, 900), slice(-900, 800)], ids=str
+    "crop",
+    [slice(1, -1), slice(2, -3, 2), slice(-900, -1), slice(1, 900), slice(-900, 800)],
+    ids=str,
 )
 def test_repeated_crops_keep_a_short_size(crop):
     def fn(x):
@@ -124,7 +126,9 @@ def jagged(values, offsets, **options):
         torch.relu,
         lambda x: x.softmax(1),
         lambda x: x @ torch.ones(2, 8, 3),
-        lambda x: F.scaled_dot_product_attention(*[x.unflatten(2, (2, 4)).transpose(1, 2)] * 3).transpose(1, 2),
+        lambda x: F.scaled_dot_product_attention(
+            *[x.unflatten(2, (2, 4)).transpose(1, 2)] * 3
+        ).transpose(1, 2),
     ],
 )
 def test_a_jagged_tensor_is_padded_to_eagers_length(op, options):

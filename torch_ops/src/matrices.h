@@ -92,4 +92,12 @@ inline Tensor CopyOut(const OpBase& op, const Tensor& out, const Tensor& result)
   return WriteOut(op, {}, out, WithFormat(result, MemoryFormat::kContiguous));
 }
 
+// Whether eager multiplies without a matrix product, given the size that decides it. Under
+// autocast that decides the dtype too, so there it is guarded.
+inline bool SkipsProduct(SymInt size, const Tensor& factor) {
+  const bool casts = context.autocast[static_cast<size_t>(factor.device().type())].has_value() &&
+                     IsFloating(factor.dtype()) && factor.dtype() != kFloat64;
+  return casts ? Guard(size == 1) : size.Is(1);
+}
+
 }  // namespace tensormeta::torch::matrices

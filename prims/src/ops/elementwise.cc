@@ -1,7 +1,7 @@
 #include "tensormeta/prims/elementwise.h"
 
-#include <cmath>
 #include <algorithm>
+#include <cmath>
 
 #include "folding.h"
 #include "prims/internal/flop_rules.h"

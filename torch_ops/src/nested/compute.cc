@@ -104,7 +104,8 @@ Value ReduceSegments(NestedCall& call, Dims dims, bool keepdim) {
   Tensor batch = clang::movedim(reduced, {packed_dim}, {0});
   for (int64_t& dim : dims) ++dim;
   // A copy, since the segments before the first component would leave it an offset.
-  return Unbatch(clang::clone(keepdim ? batch : clang::squeeze(batch, dims), MemoryFormat::kContiguous), self);
+  return Unbatch(
+      clang::clone(keepdim ? batch : clang::squeeze(batch, dims), MemoryFormat::kContiguous), self);
 }
 
 Value ReduceEverything(NestedCall& call, Dims dims, bool keepdim) {

@@ -170,7 +170,10 @@ def _real_result(like: NestedProxy, leaves: list[Any]) -> Any:
     ends = itertools.accumulate(leaf.size(dim) for leaf in leaves)
     offsets = torch.tensor([0, *ends], device=leaves[0].device)
     return torch.nested.nested_tensor_from_jagged(
-        torch.cat(leaves, dim), offsets, jagged_dim=dim + 1, max_seqlen=max(leaf.size(dim) for leaf in leaves)
+        torch.cat(leaves, dim),
+        offsets,
+        jagged_dim=dim + 1,
+        max_seqlen=max(leaf.size(dim) for leaf in leaves),
     )
 
 

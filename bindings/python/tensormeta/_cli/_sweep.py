@@ -32,6 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", type=word, default="cpu", help="where the executor runs")
     parser.add_argument("--seed", type=int, default=0, help="chooses values and random calls")
     parser.add_argument("--forms", action="store_true", help="also methods, in-place and out=")
+    parser.add_argument("--gradients", action="store_true", help="also compare autograd's results")
+    parser.add_argument("--giant", action="store_true", help="also tensors past 2**31 elements")
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="survive calls that crash or take longer"
+    )
     parser.add_argument(
         "--json", type=Path, metavar="FILE", help="save the report, with reproducers"
     )
@@ -56,7 +61,9 @@ def run(options: argparse.Namespace) -> None:
     if options.json is not None and not options.json.parent.is_dir():
         raise UsageError(f"--json: there is no folder {options.json.parent}")
     try:
-        torch.empty(0, device=options.device)
+        torch.device(options.device)
+        if options.timeout is None:  # Otherwise the worker must be the first to touch it.
+            torch.empty(0, device=options.device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UsageError(f"--device {options.device}: {error}") from None
     try:
@@ -67,6 +74,9 @@ def run(options: argparse.Namespace) -> None:
             device=options.device,
             seed=options.seed,
             forms=options.forms,
+            gradients=options.gradients,
+            giant=options.giant,
+            timeout=options.timeout,
             ignore=[name.lower() for name in _names(options.ignore) or ()],
         )
     except (KeyError, ValueError, tm.MetaError) as error:

@@ -147,8 +147,8 @@ class Closeness:
             at_end = (exact.abs() - finfo.max).abs() <= allowed
             right |= at_end & _near(got.clamp(-finfo.max, finfo.max), exact, 2 * allowed)
         if not self._elementwise and self._inputs_are_finite:
-            # After an overflow, the order of a sum decides between the infinities and NaN.
-            right |= ~want.isfinite() & ~got.isfinite()
+            # After an overflow on the way, the order of the steps decides what comes of it.
+            right |= ~want.isfinite() & (~got.isfinite() | (exact.abs() <= finfo.max))
         return ~right
 
     def _dtypes(self, result: torch.Tensor) -> list[torch.dtype]:

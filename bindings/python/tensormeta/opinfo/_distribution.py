@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ROUNDS = 24
 # With fewer, the statistics vary too much to tell anything.
 _FEWEST_ELEMENTS = 200
+_MOST_ELEMENTS = 10_000
 _QUANTILES = (0, 1, 10, 25, 50, 75, 90, 99, 100)
 
 
@@ -31,7 +32,7 @@ def _correlation(a: torch.Tensor, b: torch.Tensor) -> float:
 def _numbers(tensor: torch.Tensor) -> torch.Tensor:
     import torch
 
-    tensor = widened(tensor).flatten()
+    tensor = widened(tensor).flatten()[:_MOST_ELEMENTS]
     tensor = torch.view_as_real(tensor).flatten() if tensor.is_complex() else tensor
     return tensor.double().nan_to_num(0, 1e100, -1e100)
 
@@ -41,7 +42,7 @@ def _statistics(replay: Replay, position: int, margin: float) -> dict[str, tuple
     first, second = (list(leaves(replay.call(*replay.arguments())))[position] for _ in range(2))
     x, again = _numbers(first), _numbers(second)
     ordered = x.sort().values
-    typical = float(x.abs().median())
+    typical = float(ordered[[len(x) // 4, -len(x) // 4]].abs().max())
 
     def located(value: torch.Tensor) -> tuple[float, float]:
         return float(value), margin * (abs(float(value)) + typical)
@@ -52,7 +53,10 @@ def _statistics(replay: Replay, position: int, margin: float) -> dict[str, tuple
     found["the correlation of neighbours"] = _correlation(x[1:], x[:-1]), 0.02
     found["the correlation of one call with the next"] = _correlation(x, again), 0.02
     if first.element_size() >= 4:  # Narrower values repeat as the method of drawing has it.
-        found["the share of values that are distinct"] = len(x.unique()) / len(x), 0.05
+        found["the share of values that are distinct"] = (
+            float((ordered.diff() != 0).double().mean()),
+            0.05,
+        )
     for i, operand in enumerate(filter(is_tensor, leaves(replay.arguments()))):
         if operand.shape == first.shape and operand.is_complex() == first.is_complex():
             found[f"the correlation with input {i}"] = _correlation(x, _numbers(operand)), 0.02

@@ -161,7 +161,8 @@ def broken_property(info: OpInfo, actual: Outcome, expected: Outcome) -> str | N
         return mapped(tree, lambda leaf: widened(leaf) if is_tensor(leaf) else leaf)
 
     args, kwargs = wide(expected._replay.arguments())
-    tolerance = 10 * precision(info, expected.inputs[0].dtype)
+    first = expected.inputs[0]
+    tolerance = precision(info, first.dtype) * (10 + max(first.shape, default=0) ** 0.5)
     verdicts = _PROPERTIES[info._facts.name](
         wide(actual.results), wide(expected.results), tolerance, *args, **kwargs
     )

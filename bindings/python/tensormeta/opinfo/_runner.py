@@ -82,7 +82,12 @@ class Runner:
         import torch
 
         if call is None:
-            return str(torch.empty(0, device=device).device)
+            try:
+                return str(torch.empty(0, device=device).device)
+            except (RuntimeError, AssertionError, ImportError) as error:
+                if self._worker is None:
+                    raise
+                raise ValueError(f"device {device}: {error}") from None
         info, self.device = self._infos[position], device
         (spec,) = info._form.parse(*call[:2])
         spec.seed, spec.variant = call[2:]

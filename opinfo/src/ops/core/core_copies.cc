@@ -113,6 +113,7 @@ TM_OPINFOS(core_copies) {
   for (const char* name : {"prims.convert_element_type", "clang.convert"}) {
     Info(name).Samples({"[4,5], float32|float16|bfloat16"}).Elementwise().Exact();
   }
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

@@ -70,6 +70,9 @@ TM_OPINFOS(core_elementwise) {
       Info(Text(layer, name)).Elementwise().Exact();
     }
   }
+  for (const char* name : {"prims.gcd", "clang.gcd"}) {
+    Info(name).Skip("wide", "the lowest integer may be divided by -1, which stops the processor");
+  }
 }
 
 }  // namespace tensormeta::opinfo

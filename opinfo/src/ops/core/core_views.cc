@@ -137,6 +137,7 @@ TM_OPINFOS(core_views) {
   ClangOfDims();
   for (const char* name : {"real", "imag", "conj"}) Unary(Text("clang.", name)).Like(name);
   Info("clang.imag").Error(kRuntime, "float32[2]", "imaginary part");
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

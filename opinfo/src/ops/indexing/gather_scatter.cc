@@ -94,6 +94,8 @@ TM_OPINFOS(gather_scatter) {
   Info("index_fill")
       .Waive("raised", "expanded in-place", "[5,3]{expand(0)}, 0, int64[4]{<5}, 2",
              "refused: eager lets the last write to a shared address win");
+  for (const char* name : {"gather", "take_along_dim", "index_select", "index_copy"})
+    Info(name).Exact();
 }
 
 }  // namespace tensormeta::opinfo

@@ -6,7 +6,6 @@ namespace {
 
 void Prims() {
   Info("prims.sort")
-      .Like("sort")
       .Samples({"[3,4,5], 1|2, False|True"})
       .Error(kIndex, "[2,3], -1, False", "at least 0");
   Info("prims.topk")

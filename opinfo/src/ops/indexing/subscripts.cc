@@ -104,6 +104,7 @@ TM_OPINFOS(subscripts) {
              "eager does not check that a dimension is indexed")
       .Waive("raised", "near-miss", "[7,5], [3,1], (int64[3]{-9..9}), [3,5]",
              "eager takes a mask of any dtype");
+  Info("getitem").Exact();
 }
 
 }  // namespace tensormeta::opinfo

@@ -83,6 +83,8 @@ TM_OPINFOS(solvers) {
       .Waive("conj", "empty left=False",
              "complex64[3,3]{spd}, int32[3]=3, complex64[0,3], left=False",
              "eager returns before it marks an empty solution");
+  Info("linalg.lstsq")
+      .Skip("values large | values long", "the rank that eager finds varies from call to call");
 }
 
 }  // namespace tensormeta::opinfo

@@ -72,6 +72,7 @@ TM_OPINFOS(activations) {
   Info("nn.functional.gelu")
       .Skip("values out-permuted", "on some processors, eager ignores the strides of out=")
       .Skip("values special", "on some processors, eager gives NaN for infinity");
+  Info("_prelu_kernel").Samples({"[3,2]{expand(0)}, [3,2]{order(1,0)}"});
 }
 
 }  // namespace tensormeta::opinfo

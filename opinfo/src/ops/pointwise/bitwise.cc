@@ -24,6 +24,9 @@ TM_OPINFOS(bitwise) {
     Info(name).Waive("raised", "grad in-place", "[4,5]{grad}, [4,5]",
                      "eager lets these overwrite a leaf");
   }
+  for (const char* name : {"gcd", "lcm"}) {
+    Info(name).Skip("wide", "the lowest integer may be divided by -1, which stops the processor");
+  }
 }
 
 }  // namespace tensormeta::opinfo

@@ -59,6 +59,9 @@ TM_OPINFOS(distances) {
   }
   Info("norm_except_dim")
       .Waive("accepted", "empty", "[0,4,5], dim=0", "eager cannot infer a size when it flattens");
+  Info("_weight_norm_interface")
+      .Skip("values step(", "eager reads g as if it were contiguous")
+      .Edges({"[3,4,5]{fixed}, [3,1,1]{step(2) fixed}"});
 }
 
 }  // namespace tensormeta::opinfo

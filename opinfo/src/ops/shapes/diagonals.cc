@@ -23,6 +23,7 @@ TM_OPINFOS(diagonals) {
     Info(name).Waive("raised", "expanded in-place", "[4,5]{expand(0)}",
                      "refused: eager lets the last write to a shared address win");
   }
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

@@ -49,6 +49,7 @@ TM_OPINFOS(joins) {
                            "cartesian_prod", "_chunk_cat"}) {
     Info(name).Skip("float4_e2m1fn_x2", "eager copies this dtype only on some paths");
   }
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

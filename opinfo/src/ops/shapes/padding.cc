@@ -60,6 +60,7 @@ TM_OPINFOS(padding) {
              "eager reads uninitialised memory when it wraps more than it keeps")
       .Waive("raised", "random", "[3,3], (3,-3)",
              "eager reads uninitialised memory when it wraps more than it keeps");
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

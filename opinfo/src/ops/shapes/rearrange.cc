@@ -46,6 +46,7 @@ TM_OPINFOS(rearrange) {
   Info("pixel_unshuffle")
       .Waive("shape", "empty symbolic", "[5,6,9], 3",
              "eager leaves an empty input in its old shape");
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

@@ -27,6 +27,7 @@ TM_OPINFOS(splits) {
         .Error(kRuntime, "[], 1", "must have at least");
   }
   Info("unbind").Samples({"[3,4], _|1|-2", "[3]", "[0,2]"}).Error(kIndex, "[]", "out of range");
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

@@ -62,6 +62,7 @@ TM_OPINFOS(view_copies) {
   Info("select_scatter")
       .Waive("accepted", "complex grad", "complex64[3,4]{grad}, complex64[4], 0, -1",
              "eager has no derivative, and raises at once only for complex");
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

@@ -101,6 +101,7 @@ TM_OPINFOS(views) {
   DefineSqueezes();
   DefinePermutations();
   DefineParts();
+  AllExact();
 }
 
 }  // namespace tensormeta::opinfo

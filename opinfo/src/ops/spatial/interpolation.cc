@@ -34,6 +34,9 @@ TM_OPINFOS(interpolation) {
   for (const char* name : {"nn.functional.upsample_nearest", "nn.functional.upsample_bilinear"}) {
     Info(name).Samples({"[2,3,5,6], 8", "[2,3,5,6], scale_factor=2"}).DTypes(kSwept).Tolerance(4);
   }
+  Info("nn.functional.interpolate")
+      .Samples({"[1,2,4,3]|[1,2,4,90]|[1,5,4,90]{channels_last}, scale_factor=(1.2,1.7)|(2.2,1.7)",
+                "[1,2,4,3,3]|[1,5,4,3,3]{channels_last}, scale_factor=(1.2,2.2,1.7)"});
 }
 
 }  // namespace tensormeta::opinfo

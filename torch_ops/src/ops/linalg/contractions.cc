@@ -49,7 +49,8 @@ Tensor TensorDotOver(const Tensor& self, const Tensor& other, Ints dims_self, In
   const Tensor left = as_rows(self, dims_self);
   const Tensor right = clang::transpose(as_rows(other, dims_other));
   // Eager takes a result of one element as a dot product, which autocast leaves alone.
-  return clang::reshape(Product(shape).Is(1) ? clang::matmul(left, right) : mm(left, right), shape);
+  return clang::reshape(
+      SkipsProduct(Product(shape), self) ? clang::matmul(left, right) : mm(left, right), shape);
 }
 
 Dims ReadDims(const Value& list) {

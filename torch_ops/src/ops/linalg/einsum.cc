@@ -9,6 +9,7 @@
 #include "absl/algorithm/container.h"
 #include "autocast_tables.h"
 #include "family.h"
+#include "matrices.h"
 #include "tensormeta/torch_ops/matmul.h"
 #include "tensormeta/torch_ops/reductions.h"
 
@@ -152,7 +153,7 @@ Dims Concatenated(std::initializer_list<Ints> parts) {
 
 // The product of aligned tensors, summed over dimensions that both span, which keep size 1.
 Tensor Contract(Tensor a, Tensor b, Ints summed) {
-  if (summed.empty()) return a * b;
+  if (matrices::SkipsProduct(Product(SizesAt(a.shape(), summed)), a)) return a * b;
   Dims batch;
   Dims rows;
   Dims columns;

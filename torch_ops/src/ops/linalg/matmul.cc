@@ -128,8 +128,8 @@ Tensor ScaledSum(const Tensor& self, const Tensor& product, const Scalar& beta,
   return clang::where(clang::full({}, beta == 0, kBool, total.device()), scaled, total);
 }
 
-Tensor Accumulate(const Tensor& self, const Tensor& factor, const Tensor& product, const Scalar& beta,
-                  const Scalar& alpha) {
+Tensor Accumulate(const Tensor& self, const Tensor& factor, const Tensor& product,
+                  const Scalar& beta, const Scalar& alpha) {
   CheckSameDType(self, factor, "input and the factors");
   CheckAddend(self, "input", product);
   if (beta.Is(1) && alpha.Is(1)) return Plus(product, self);
@@ -146,7 +146,8 @@ Tensor ProductToScale(const Factors& factors, const Tensor& a, const Tensor& b,
 
 Tensor AddMm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha) {
-  return Accumulate(self, mat1, ProductToScale({"mat1", 2, "mat2", 2}, mat1, mat2, alpha), beta, alpha);
+  return Accumulate(self, mat1, ProductToScale({"mat1", 2, "mat2", 2}, mat1, mat2, alpha), beta,
+                    alpha);
 }
 
 Tensor AddMv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,
@@ -156,7 +157,8 @@ Tensor AddMv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Sca
 
 Tensor BAddBmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
                const Scalar& alpha) {
-  return Accumulate(self, batch1, ProductToScale({"batch1", 3, "batch2", 3}, batch1, batch2, alpha), beta, alpha);
+  return Accumulate(self, batch1, ProductToScale({"batch1", 3, "batch2", 3}, batch1, batch2, alpha),
+                    beta, alpha);
 }
 
 Tensor AddBmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,

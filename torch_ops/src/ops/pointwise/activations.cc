@@ -57,7 +57,9 @@ Tensor Threshold(const Tensor& self, const Scalar& threshold, const Scalar& valu
   const Scalar limit = Parameter(threshold, self, "threshold");
   CheckFits(value, self.dtype());
   // Eager does not round the threshold to 16 bits.
-  return AsUnary(clang::where(clang::le(clang::Widen(self), limit), CastNumber(value, self.dtype()), self), self);
+  return AsUnary(
+      clang::where(clang::le(clang::Widen(self), limit), CastNumber(value, self.dtype()), self),
+      self);
 }
 
 Tensor LeakyRelu(const Tensor& self, const Scalar& negative_slope) {

@@ -158,9 +158,11 @@ TensorPair WeightNormInterface(const Tensor& v, const Tensor& g, int64_t dim) {
   TM_CHECK(g.numel() == norms.numel(), "g must have one element for each of the ", norms.numel(),
            " slices of v, not shape ", g.shape());
   const Tensor weight = wide * (Regrouped(g, norms.shape()) / norms);
+  const Tensor result = WithFormat(clang::convert(weight, v.dtype()), MemoryFormat::kContiguous);
   const Scoped no_grad(context.grad_enabled, false);
   const Tensor saved = clang::clone(Regrouped(norms, g.shape()));
-  return {clang::convert(weight, v.dtype()), WithStrides(saved, HasInternalOverlap(g).is_false() ? g.strides() : saved.strides())};
+  return {result,
+          WithStrides(saved, HasInternalOverlap(g).is_false() ? g.strides() : saved.strides())};
 }
 
 Tensor WeightNorm(const Tensor& v, const Tensor& g, int64_t dim) {
@@ -204,7 +206,8 @@ TM_ALIAS("aten._pdist_forward", "aten.pdist");
 
 TM_OP(norm_except_dim, NormExceptDim, "norm_except_dim(v, pow=2, dim=0)");
 TM_OP(weight_norm, WeightNorm, "_weight_norm(v, g, dim=0)");
-TM_OP(weight_norm_interface, WeightNormInterface, "_weight_norm_interface(v, g, dim=0)");
+TM_OP(weight_norm_interface, WeightNormInterface, "_weight_norm_interface(v, g, dim=0)",
+      kOwnLayout);
 TM_OP(nn::normalize, Normalize, "nn::normalize(input, p=2.0, dim=1, eps=1e-12)", kOwnLayout | kOut);
 TM_OP(nn::local_response_norm, LocalResponseNorm,
       "nn::local_response_norm(input, size, alpha=1e-4, beta=0.75, k=1.0)", kView);

@@ -10,6 +10,7 @@
 #include "cuda_rules.h"
 #include "prims/internal/flop_rules.h"
 #include "spatial.h"
+#include "tensormeta/meta/runtime.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -90,7 +91,8 @@ class Resampler {
     return align_corners_ ? outputs * step_ : (outputs + 0.5) * step_ - 0.5;
   }
   bool MayIgnoreScale(int64_t factor) const {
-    return scaled_ && !step_.Is(1.0 / static_cast<double>(factor)) && !Provable(length_ != size_ * factor);
+    return scaled_ && !step_.Is(1.0 / static_cast<double>(factor)) &&
+           !Provable(length_ != size_ * factor);
   }
 
   // `source`, unless the output is `factor` times as long as the input although the scale is not.
@@ -152,7 +154,8 @@ SymBool IgnoresScales(const Tensor& self, SymInts output_size) {
   const SymBool small = self.rank() == 4 ? Sum(output_size) <= 128 : SymBool(false);
   if (Provable(small | self.size(1) <= 3)) return small;
   NoteLayoutRead(self);
-  const auto format = self.rank() == 4 ? MemoryFormat::kChannelsLast : MemoryFormat::kChannelsLast3d;
+  const auto format =
+      self.rank() == 4 ? MemoryFormat::kChannelsLast : MemoryFormat::kChannelsLast3d;
   return small | (ContiguityCondition(self, format) & self.size(1) > 3);
 }
 
@@ -247,7 +250,7 @@ Tensor SmoothBackward(const Tensor& grad_output, SymInts output_size, SymInts in
   Tensor sums = clang::Widen(grad_output);
   for (int64_t i = 0; i < kCount; ++i) {
     sums = Resampler(sums, i + 2, input_size[i + 2], lengths[i], scales[i], align_corners, true)
-               .Apply(kFilter);
+               .Apply(kFilter, [] { return SymBool(true); });
   }
   return WithStrides(clang::convert(sums, input.dtype()), strides);
 }
