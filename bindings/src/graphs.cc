@@ -6,6 +6,7 @@
 
 #include "convert.h"
 #include "session.h"
+#include "tensormeta/clang_ops/flex_attention.h"
 #include "tensormeta/passes/cost.h"
 #include "tensormeta/prims/control_flow.h"
 #include "trace_node.h"
@@ -97,6 +98,24 @@ void AddBuilders(py::module_& module) {
                const TensorList carries = ToTensors(init);
                return TensorsToPython(Scan(step, carries, ToTensors(xs), reverse));
              });
+  module.def(
+      "record_flex_attention", [](const Tensor& query, const Tensor& key, const Tensor& value,
+                                  const py::function& score_mod, const py::function& mask_mod,
+                                  const Scalar& scale, py::handle blocks, const Value& block_size) {
+        TM_CHECK_TYPE(block_size.kind() == Value::Kind::kInts,
+                      "block_size must be a list of integers, not ", block_size);
+        SyncContext();
+        return ToPython(
+            clang::FlexAttention(
+                query, key, value, [&](Tensors params) { return CallBody(score_mod, params); },
+                [&](Tensors params) { return CallBody(mask_mod, params); }, scale,
+                ToTensors(blocks), block_size.sym_ints()),
+            CurrentDialect());
+      });
+  module.def("autocast_dtype", [](Device device) {
+    SyncContext();
+    return ToPython(context.autocast.at(static_cast<size_t>(device.type())), CurrentDialect());
+  });
   module.def("record_map", [](const py::function& body, py::handle xs) {
     SyncContext();
     return TensorsToPython(

@@ -12,6 +12,7 @@
 
 #include "convert.h"
 #include "module.h"
+#include "opinfo/internal/functions.h"
 #include "opinfo/internal/stress.h"
 #include "tensormeta/opinfo/generator.h"
 #include "tensormeta/opinfo/variants.h"
@@ -58,6 +59,9 @@ struct ArgumentBuilder {
     }
     if (symbolic && argument.is_size)
       return ToPython(opinfo::SymbolFor(argument.constant.integer()));
+    if (const auto* function = argument.constant.object<opinfo::SampleFunction>()) {
+      return ToPython(function->op());
+    }
     return ToPython(argument.constant, dialect);
   }
 

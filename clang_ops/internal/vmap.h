@@ -46,6 +46,9 @@ class VmapRecorder {
 TensorList Vmap(SymInt batch_size, Randomness randomness, Tensors batched,
                 absl::FunctionRef<TensorList(Tensors examples)> body);
 
+// Set, with Scoped, while recording a graph that vmap will call. A 0-d index then stays a tensor.
+extern constinit thread_local bool records_for_vmap;
+
 // Whether `a` differs between the examples of a vmap that is open, so that it has no one value.
 bool IsBatched(const Tensor& a);
 

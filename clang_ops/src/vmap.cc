@@ -315,6 +315,8 @@ TensorList Vmap(SymInt batch_size, Randomness randomness, Tensors batched,
   return results;
 }
 
+constinit thread_local bool records_for_vmap = false;
+
 bool IsBatched(const Tensor& a) {
   return innermost != nullptr && innermost->IsBatchedHereOrOutside(a);
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "attributes.h"
+#include "opinfo/internal/functions.h"
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/recorder.h"
 #include "tensormeta/passes/trace.h"
@@ -49,7 +50,13 @@ Verdict Call(const Form& form, const Sample& sample, SizeMap sizes, Recorder* re
     if (!form.overloads->overloads.empty()) {
       verdict.overload = &form.overloads->Resolve(call.positional, call.keywords);
     }
-    verdict.result = form.overloads->Call(call.positional, call.keywords);
+    std::optional<Value> result;
+    const auto is_function = [](const Value& a) { return a.object<SampleFunction>() != nullptr; };
+    if (verdict.overload != nullptr && std::ranges::any_of(call.positional, is_function)) {
+      const OpBase& op = *verdict.overload;
+      result = CallWithFunctions(op, Bind(op.schema(), call.positional, call.keywords));
+    }
+    verdict.result = result ? *result : form.overloads->Call(call.positional, call.keywords);
   } catch (const Error& error) {
     verdict.error = error;
   }

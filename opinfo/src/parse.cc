@@ -10,6 +10,7 @@
 
 #include "attributes.h"
 #include "meta/internal/read_number.h"
+#include "opinfo/internal/functions.h"
 #include "tensormeta/meta/error.h"
 #include "tensormeta/opinfo/sample.h"
 
@@ -194,6 +195,7 @@ class Parser {
     if (const auto name = Inside(text, "device('"); name && name->ends_with('\'')) {
       return Device::Parse(name->substr(0, name->size() - 1));
     }
+    if (const auto name = Inside(text, "fn(")) return Value::Make<SampleFunction>(*name);
     if (const auto number = ReadNumber(text)) return *number;
     if (const auto format = ReadFormat(text)) return *format;
     return ReadDType(text);

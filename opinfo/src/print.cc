@@ -75,6 +75,8 @@ std::string ConstantText(const Value& value) {
       return Text("'", value.string(), "'");
     case Value::Kind::kDType:
       return std::string(Name(value.dtype()));
+    case Value::Kind::kObject:
+      return Text(value);
     case Value::Kind::kDevice:
       return Text("device('", value.device(), "')");
     case Value::Kind::kMemoryFormat: {

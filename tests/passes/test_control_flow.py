@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from torch._higher_order_ops import map as torch_map
 from torch._higher_order_ops import scan
+from torch._higher_order_ops.associative_scan import associative_scan
 from torch.testing import assert_close
 
 import tensormeta as tm
@@ -273,6 +274,30 @@ def test_the_prims_need_no_torch():
         x, flag = tm.TensorProxy((tm.Dim("n"), 2)), tm.TensorProxy((), "bool")
         assert str(tm.trace(fn, x, flag).outputs.shape) == str(fn(x, flag).shape) == "(n, 2)"
         assert "torch" not in sys.modules
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_associative_scan_that_was_imported_before_tracing():
+    trace = traced(lambda x: associative_scan(torch.add, x, 0, combine_mode="generic"))
+    assert_close(trace.run(ROWS[2]), ROWS[2].cumsum(0))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "cond(x.sum() > 0, torch.sin, torch.cos, (x,))",
+        "flex_attention(x, x, x, lambda score, b, h, i, j: score + j)",
+    ],
+)
+def test_a_form_that_imports_the_compiler_while_it_is_traced(call):
+    code = f"""if True:
+        import torch, tensormeta as tm
+        from torch import cond
+        from torch.nn.attention.flex_attention import flex_attention
+        x = torch.ones(1, 1, 2, 2)
+        assert tm.trace(lambda x: {call}, x).nodes[-1].graphs
+        assert torch.compile(lambda x: x + 1, backend="eager", fullgraph=True)(x).sum() == 8
     """
     subprocess.run([sys.executable, "-c", code], check=True)
 

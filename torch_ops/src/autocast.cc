@@ -56,6 +56,9 @@ const Value* Argument(const OpBase& op, Values args, std::string_view name) {
 // Eager lowers the products of a gated network, whose state then promotes them again. Only
 // oneDNN's LSTM lowers the state too.
 DType GatedType(const Region& region, const OpBase& op, Values args) {
+  // cuDNN's networks run in float16, whichever dtype autocast was given.
+  if (region.device == DeviceType::kCuda) return kFloat16;
+  if (region.device != DeviceType::kCpu) return region.lower;
   const Value& hx = *Argument(op, args, "hx");
   if (hx.is_tensor()) return PromoteTypes(region.lower, hx.tensor().dtype());
   const Tensors states = hx.tensors();

@@ -521,6 +521,18 @@ def record_while_loop(
 def record_scan(
     body: _Body, init: Sequence[Any], xs: Sequence[Any], reverse: bool, /
 ) -> tuple[Any, ...]: ...
+def record_flex_attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    score_mod: _Body,
+    mask_mod: _Body,
+    scale: Any,
+    blocks: Sequence[Any],
+    block_size: Sequence[Any],
+    /,
+) -> tuple[Any, ...]: ...
+def autocast_dtype(device: Any, /) -> Any: ...
 def record_map(body: _Body, xs: Sequence[Any], /) -> tuple[Any, ...]: ...
 def trips(node: Node, /) -> _Size: ...
 

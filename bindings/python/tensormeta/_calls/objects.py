@@ -70,7 +70,10 @@ def _recipe(kind: type) -> _Recipe | None:
         if is_native or not base.__flags__ & 1 << 9:  # Py_TPFLAGS_HEAPTYPE
             return None
         members = vars(base).items()
-        slots += [name for name, item in members if isinstance(item, types.MemberDescriptorType)]
+        own = [name for name, item in members if isinstance(item, types.MemberDescriptorType)]
+        if own and "__slots__" not in vars(base):
+            return None  # The fields of a native class, such as one of our ops.
+        slots += own
     return None
 
 

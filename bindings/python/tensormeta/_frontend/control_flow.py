@@ -11,7 +11,7 @@ import torch
 from .. import _core
 from .._errors import MetaRuntimeError, MetaTypeError, MetaValueError
 from .._proxies.values import call
-from . import private
+from . import flex_attention, private
 from .patches import patch
 from .tensor import MODE
 
@@ -263,5 +263,6 @@ HANDLERS: dict[str, Function] = {
         "scan": _scan,
         "map_impl": _map,
         "associative_scan": _running_totals,
+        "flex_attention": flex_attention.handle,
     }.items()
 }

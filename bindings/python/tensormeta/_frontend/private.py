@@ -89,6 +89,14 @@ COMPILE_AND_CALL = find_newer("torch._higher_order_ops.utils:_hop_compile_and_ca
     find("torch._higher_order_ops.utils:"),
     "_hop_compile_and_call",
 )
+_flex = find("torch.nn.attention.flex_attention:")
+find("torch.nn.attention.flex_attention:_create_empty_block_mask")
+_NO_BLOCKS = find("torch.nn.attention.flex_attention:_LARGE_SPARSE_BLOCK_SIZE")
+EMPTY_BLOCK_MASK = (_flex, "_create_empty_block_mask")
+FLEX_COMPILATION_ENV = find_newer("torch.nn.attention.flex_attention:setup_compilation_env") and (
+    _flex,
+    "setup_compilation_env",
+)
 # The steps of torch.vmap as exported programs call them. Older versions do not export it.
 EXPORTED_VMAP = sys.modules.get("torch._functorch.predispatch")
 
@@ -213,6 +221,26 @@ def _eager_stance() -> tuple[Any, str, Any]:
 def script_source(function: Any) -> Any:
     """The Python function behind one that torch.jit.script compiled, or None."""
     return getattr(function, "_torchdynamo_inline", None)
+
+
+class NoBlockMask:
+    """What flex_attention reads of the BlockMask that it makes when it is given none."""
+
+    BLOCK_SIZE = (_NO_BLOCKS, _NO_BLOCKS)
+
+    def __init__(self, query: Any) -> None:
+        self.kv_num_blocks = query  # For its device.
+
+    def as_tuple(self) -> tuple[Any, ...]:
+        return (*self.BLOCK_SIZE, _flex.noop_mask)
+
+
+def block_mask_parts(fields: Any) -> tuple[list[Any], list[Any], Any]:
+    """Of BlockMask.as_tuple(): the tensors that list the keys' blocks, their size, and mask_mod."""
+    *block_size, mask_mod = fields[-3:]
+    if all(type(size) is int and size == _NO_BLOCKS for size in block_size):
+        return [], [], mask_mod
+    return [blocks for blocks in fields[2:6] if blocks is not None], block_size, mask_mod
 
 
 def carry_structure(combine_fn: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The prims that take graphs, called with Python functions in their place."""
+"""The ops that take graphs, called with Python functions in their place."""
 
 from __future__ import annotations
 
@@ -76,3 +76,25 @@ def map(body_graph: Function, xs: Sequence[Any], captured: Sequence[Any] = ()) -
     """The outputs of `body_graph(*slices, *captured)` for each row of `xs`, stacked."""
     body = _Body(body_graph, captured)
     return body.like_outputs(_core.record_map(body, _listed(xs)))
+
+
+def flex_attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    score_graph: Function,
+    mask_graph: Function,
+    scale: Any,
+    blocks: Sequence[Any] = (),
+    block_size: Sequence[Any] = (),
+    captured: Sequence[Any] = (),
+) -> Any:
+    """Attention with `score_graph(score, b, h, i, j, *captured)` for each score, where
+    `mask_graph(b, h, i, j, *captured)` holds.
+
+    Gives the output, and the base-2 log-sum-exp and maximum of each row of scores.
+    """
+    score_mod, mask_mod = _Body(score_graph, captured), _Body(mask_graph, captured)
+    return _core.record_flex_attention(
+        query, key, value, score_mod, mask_mod, scale, _listed(blocks), block_size
+    )

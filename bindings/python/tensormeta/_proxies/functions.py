@@ -49,6 +49,7 @@ _OWN: tuple[Callable[..., Any], ...] = (
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"torch.{function.__name__}": function for function in _OWN},
+    "clang.flex_attention": control_flow.flex_attention,
     "torch.is_tensor": _core.is_tensor,
     **{f"prims.{n}": getattr(control_flow, n) for n in ("cond", "while_loop", "scan", "map")},
 }

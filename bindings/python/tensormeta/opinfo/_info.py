@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import tensormeta
 from tensormeta import Function, UnsupportedError
 
+from .._proxies.functions import FUNCTIONS
 from . import _devices
 from ._native import generator
 from ._reference import eager_function, executor_function
@@ -87,7 +88,9 @@ class OpInfo:
     @functools.cached_property
     def op(self) -> Callable[..., Any]:
         """tensormeta's op, which takes a sample's proxies."""
-        op: Callable[..., Any] = self._form.op()
+        # An op that takes graphs is called through a function that records them.
+        wrapper = FUNCTIONS.get(self.path) if self.layer != "torch" else None
+        op: Callable[..., Any] = wrapper or self._form.op()
         return op
 
     @functools.cached_property

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection
 from typing import Any
 
+from .._core import Op
 from ._info import OpInfo
 from ._samples import Sample, TensorSpec
 
@@ -102,6 +103,8 @@ def _literal(value: Any) -> str:
         return f'float("{value}")'
     if isinstance(value, complex):
         return f"complex({_literal(value.real)}, {_literal(value.imag)})"
+    if isinstance(value, Op):
+        return f"info.parse('fn({value.name})')[0].args[0]"
     if isinstance(value, torch.device):
         return repr(str(value))
     return "..." if value is ... else repr(value)

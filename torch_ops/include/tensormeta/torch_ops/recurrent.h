@@ -1,5 +1,5 @@
-// Recurrent networks. The cells decompose. Whole networks are leaves, so that a trace need not fix
-// the length of a sequence.
+// Recurrent networks. Whole networks decompose into scans, so that a trace need not fix the length
+// of a sequence.
 #pragma once
 
 #include "tensormeta/meta/op.h"

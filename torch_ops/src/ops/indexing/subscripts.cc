@@ -67,7 +67,8 @@ class Subscript {
 
   // A 0-d tensor stands for the Python number that it holds, unless under vmap it holds many.
   void ApplyTensor(const Tensor& index) {
-    if (index.rank() > 0 || IsInexact(index.dtype()) || (!IsMask(index) && IsBatched(index))) {
+    if (index.rank() > 0 || IsInexact(index.dtype()) ||
+        (!IsMask(index) && (records_for_vmap || IsBatched(index)))) {
       advanced_.Add(dim_, index);
       dim_ += DimsIndexedBy(index);
     } else if (IsMask(index)) {
