@@ -12,6 +12,7 @@ using namespace matrices;
 // The product of reflectors is I - V T V^H, where T = (I + D S)^-1 D, D = diag(tau), and S is the
 // part of V^H V above its diagonal. `gq` is the cotangent of all of that square matrix.
 TensorPair ReflectorGradients(const Tensor& gq, const Tensor& input, const Tensor& tau) {
+  if (input.numel().Is(0) || tau.numel().Is(0)) return {};
   const SymInt count = tau.size(-1);
   const Tensor identity = clang::convert(OnDiagonal(count, tau.device()), tau.dtype());
   const Tensor below = tril(Columns(input, 0, count), -1);

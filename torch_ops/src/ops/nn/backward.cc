@@ -3,7 +3,7 @@
 
 #include "backward_ops.h"
 #include "clang_ops/internal/adjoints.h"
-#include "family.h"
+#include "pointwise.h"
 #include "regroup.h"
 #include "spatial.h"
 #include "tensormeta/prims/convolution.h"
@@ -65,7 +65,7 @@ Tensor AtIndices(const Tensor& grad_output, const Tensor& self, const Tensor& in
   const Tensor positions = Regrouped(indices, planes(indices));
   const Tensor sums =
       clang::GatherAdjoint(Regrouped(grad_output, planes(indices)), planes(self), -1, positions);
-  return Regrouped(sums, self.shape());
+  return Replacing(self, Regrouped(sums, self.shape()));
 }
 
 template <int64_t kCount>

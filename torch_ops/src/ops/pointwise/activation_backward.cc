@@ -12,7 +12,11 @@ namespace {
 // formula(grad, x), laid out as by a kernel that takes them in that order.
 template <class Formula>
 Tensor Chained(const Tensor& grad, const Tensor& x, Formula formula, DTypeSet dtypes = kFloats) {
-  return Fuse(Checked(ResultType(grad, x), dtypes), formula, grad, x);
+  // As in eager, a slope that is constant in pieces still depends on the operand that chose it.
+  const auto dependent = [&](const Tensor& a, const Tensor& b) {
+    return Replacing(a, Replacing(b, formula(a, b)));
+  };
+  return Fuse(Checked(ResultType(grad, x), dtypes), dependent, grad, x);
 }
 
 // The same for a kernel that takes `x` first.

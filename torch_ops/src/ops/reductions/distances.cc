@@ -74,7 +74,7 @@ Tensor NativeCdist(const Tensor& x1, const Tensor& x2, double p,
   const Tensor rows = clang::unsqueeze(clang::Widen(x1), {-2});
   const Tensor differences = rows - clang::unsqueeze(clang::Widen(x2), {-3});
   if (differences.numel().Is(0)) {
-    return clang::Full(differences.shape().first(differences.rank() - 1), 0, x1);
+    return clang::convert(clang::sum(differences, {-1}), x1.dtype());
   }
   if (!kFullFloats.Has(x1.dtype()) && !ByProducts(x1, x2, p, mode)) {
     CheckDType(x1.dtype(), kFullFloats, "x1");

@@ -87,9 +87,11 @@ Tensor CovarianceMatrix(const Tensor& self, SymInt correction, const MaybeTensor
 
   const Tensor total = weights ? sum(*weights) : clang::full({}, count, kInt64, self.device());
   TM_CHECK(!weights || clang::RequireAll(clang::ne(total, 0)), "the weights must not sum to 0");
-  const Tensor freedom =
-      aweights ? total - correction * sum(weighted(*aweights)) / total : total - correction;
-  const Tensor centered = rows - sum(weighted(rows), Ints{1}, true) / total;
+  const Tensor average = sum(weighted(rows), Ints{1}, true) / total;
+  const Tensor freedom = aweights && !correction.Is(0)
+                             ? total - correction * sum(weighted(*aweights)) / total
+                             : total - correction;
+  const Tensor centered = rows - average;
   return mm(centered, Adjoint(weighted(centered))) / clang::maximum(freedom, 0);
 }
 
