@@ -1,8 +1,9 @@
 # With TENSORMETA_FUZZERS these are driven by libFuzzer. Otherwise they are tests on seeded bytes.
-foreach(name IN ITEMS registry_fuzzer schema_fuzzer symbolic_fuzzer)
+foreach(name IN ITEMS onnx_fuzzer registry_fuzzer schema_fuzzer symbolic_fuzzer)
   add_executable(${name} ${name}.cc)
   tensormeta_compile_options(${name})
-  target_link_libraries(${name} PRIVATE tensormeta::passes)
+  target_link_libraries(${name} PRIVATE tensormeta::formats)
+  target_include_directories(${name} SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
   if(TENSORMETA_FUZZERS)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   else()

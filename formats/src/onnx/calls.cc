@@ -22,17 +22,21 @@ void GiveValues(const Tensor& declared, std::vector<Scalar> numbers) {
     declared.storage().known_values = new std::vector<Scalar>(std::move(numbers));
 }
 
-// Whether the prims could have worked out values that `result` lacks.
-bool LacksValues(const Value& result, Values inputs) {
-  const auto is_known = [](const Value& input) {
-    return !input.is_tensor() || HasValues(input.tensor()) || input.tensor().numel().Is(0);
-  };
-  if (!std::ranges::all_of(inputs, is_known)) return false;
-  bool lacks = false;
-  ForEachTensor(result, [&](const Tensor& a) {
-    lacks = lacks || (!HasValues(a) && kFollowed.Has(a.dtype()) && IsSmall(a));
+bool AreKnown(Values inputs) {
+  return std::ranges::all_of(inputs, [](const Value& input) {
+    return !input.is_tensor() || HasValues(input.tensor()) ||
+           std::ranges::any_of(input.tensor().shape(), [](SymInt size) { return size.Is(0); });
   });
-  return lacks;
+}
+
+// Whether `result` may lack values, or have sizes from data, only because the prims did not fold.
+bool MissedFolding(const Value& result, bool has_learned) {
+  bool missed = false;
+  ForEachTensor(result, [&](const Tensor& a) {
+    missed = missed || (!HasValues(a) && kFollowed.Has(a.dtype()) && IsSmall(a)) ||
+             (has_learned && std::ranges::any_of(FreeSymbols(a.numel()), &Symbol::from_data));
+  });
+  return missed;
 }
 
 ValueList Outputs(Value result) {
@@ -108,7 +112,7 @@ Tensor Interpreter::Literal(const std::vector<Scalar>& numbers, const Tensor& de
 }
 
 Tensor Interpreter::Literal(const TensorProto& stored, std::string_view name) {
-  if (records_ && !stored.is_external) {
+  if (records_ && (!stored.is_external || source_.file)) {
     const Tensor declared = source_.Declare(stored);
     if (IsSmall(declared) && !IsComplex(declared.dtype()))
       return Literal(source_.ReadNumbers(stored, declared), declared);
@@ -165,6 +169,18 @@ Value Interpreter::ReadAttribute(const AttributeProto& attribute) {
   }
 }
 
+Value Interpreter::AsNumbers(const Tensor& list, Bytes constant) const {
+  // Without a trace to read, the op may as well look at the tensor's values itself.
+  if (list.rank() > 1 || (HasValues(list) && !records_)) return list;
+  const bool is_integers = IsInteger(list.dtype());
+  if (const auto known = KnownValues(list);
+      known && (is_integers || (list.rank() == 1 && list.dtype() == kFloat32)))
+    return *known;
+  // Split's sizes, say, may be too many for a tensor to carry.
+  return is_integers && !constant.empty() ? Value(source_.ReadNumbers(TensorProto(constant), list))
+                                          : list;
+}
+
 Arguments Interpreter::BindNode(const OpBase& op, const NodeCall& call) {
   const Schema& schema = op.schema();
   Arguments args(schema.params.size());
@@ -176,15 +192,10 @@ Arguments Interpreter::BindNode(const OpBase& op, const NodeCall& call) {
       if (input.is_none()) continue;
       TM_CHECK_AS(kUnsupported, i < schema.positional_count, call.node.op_type,
                   " is supported with up to ", schema.positional_count, " inputs");
-      args[i] = input;
-      // A list of sizes, such as Split's, may be too long for its tensor to carry.
-      if (i == 0 || schema.params[i].type.base != ParamType::kAny || !input.is_tensor() ||
-          HasValues(input.tensor()))
-        continue;
-      const Bytes constant = call.scope.Find(call.node.inputs[i])->constant;
-      if (!constant.empty() && input.tensor().dtype() == kInt64 && input.tensor().rank() == 1) {
-        args[i] = source_.ReadNumbers(TensorProto(constant), input.tensor());
-      }
+      const bool is_list =
+          i > 0 && schema.params[i].type.base == ParamType::kAny && input.is_tensor();
+      args[i] = is_list ? AsNumbers(input.tensor(), call.scope.Find(call.node.inputs[i])->constant)
+                        : input;
     }
   }
   const auto position_of = [&](std::string_view name) {
@@ -239,8 +250,11 @@ ValueList Interpreter::CallOp(const OpBase& op, const NodeCall& call) {
   if (!records_ && recorder_.graph_depth() == 0) {
     // Most calls need no node, and are several times faster without. But only recorded prims fold.
     const Scoped unrecorded(context.recorder, nullptr);
+    const Recorder::Checkpoint start = recorder_.Mark();
     Value result = op.Call(absl::MakeSpan(args));
-    if (!LacksValues(result, call.inputs)) return Outputs(std::move(result));
+    if (!AreKnown(call.inputs) || !MissedFolding(result, recorder_.Mark().facts != start.facts))
+      return Outputs(std::move(result));
+    recorder_.Rollback(start);
   }
   return Outputs(op.Call(absl::MakeSpan(args)));
 }

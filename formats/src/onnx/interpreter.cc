@@ -48,9 +48,15 @@ void CheckOpset(const NodeCall& call) {
       call.opset, ": convert it with onnx.version_converter");
 }
 
-// PyTorch names a node for its module, as in "/encoder/layer.0/MatMul".
-std::string ModuleOf(std::string_view node_name) {
-  std::string path = Printable(node_name.substr(0, node_name.rfind('/') + 1));
+// One of PyTorch's exporters lists a node's modules and then the node, as in "['', 'encoder',
+// 'matmul']". The other names it "/encoder/MatMul".
+std::string ModuleOf(const NodeProto& node) {
+  std::string_view scopes = node.Metadata("pkg.torch.onnx.name_scopes");
+  if (const size_t end = scopes.rfind("', '"); end != std::string_view::npos) {
+    scopes = scopes.substr(0, end);
+    return Printable(scopes.substr(scopes.rfind('\'') + 1));
+  }
+  std::string path = Printable(node.name.substr(0, node.name.rfind('/') + 1));
   std::ranges::replace(path, '/', '.');
   const size_t first = path.find_first_not_of('.');
   return first == std::string::npos ? ""
@@ -143,7 +149,7 @@ Interpreter::Interpreter(const Model::Source& source, const ModelProto& model,
 const Site* Interpreter::CurrentSite(NodeArena& arena) {
   if (node_ == nullptr) return nullptr;
   return arena.NewSite({Printable(source_.name), static_cast<int>(node_count_),
-                        Printable(node_->name), ModuleOf(node_->name)});
+                        Printable(node_->name), ModuleOf(*node_)});
 }
 
 void Interpreter::DefineInitializers(const GraphProto& graph, Scope& scope,
@@ -154,8 +160,13 @@ void Interpreter::DefineInitializers(const GraphProto& graph, Scope& scope,
     if (scope.Owns(stored.name)) continue;
     const bool is_constant = !is_default(stored.name);
     try {
-      scope.Define(stored.name, AddWeight(stored, stored.name, is_constant),
-                   is_constant ? bytes : Bytes());
+      // Passes take a weight's values to be unknown, so those that sizes come from are not weights.
+      const bool is_literal =
+          is_constant && (stored.dims.empty() ||
+                          (DTypeSet(kBool) | kInt32 | kInt64).Has(DTypeOfCode(stored.data_type)));
+      const Tensor tensor =
+          is_literal ? Literal(stored, stored.name) : AddWeight(stored, stored.name, is_constant);
+      scope.Define(stored.name, tensor, is_constant ? bytes : Bytes());
     } catch (const Error& error) {
       scope.DefineUnusable(stored.name, error);
     }

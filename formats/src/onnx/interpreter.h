@@ -104,6 +104,8 @@ class Interpreter final : private Frontend {
   // These are in calls.cc.
   ValueList CallOp(const OpBase& op, const NodeCall& call);
   ValueList CallCustom(const CustomOp& op, const NodeCall& call);
+  // Sizes, axes or scales as a list of numbers, if they are known.
+  Value AsNumbers(const Tensor& list, Bytes constant) const;
   Arguments BindNode(const OpBase& op, const NodeCall& call);
   Value ReadAttribute(const AttributeProto& attribute);
   Tensor Constant(const NodeCall& call);

@@ -234,7 +234,7 @@ AttributeProto::AttributeProto(Bytes bytes) {
   type = (code >= 0 && code < kOther) || code == kTypeProto ? static_cast<Type>(code) : kOther;
 }
 
-NodeProto::NodeProto(Bytes bytes) {
+NodeProto::NodeProto(Bytes bytes) : message(bytes) {
   ForEachField(bytes, [&](Field& field) {
     switch (field.number()) {
       case 1:
@@ -262,6 +262,16 @@ NodeProto::NodeProto(Bytes bytes) {
         field.Skip();
     }
   });
+}
+
+std::string_view NodeProto::Metadata(std::string_view key) const {
+  std::string_view value;
+  ForEachField(message, [&](Field& field) {
+    if (field.number() != 9) return field.Skip();
+    const Bytes entry = field.Content();
+    if (ContentOf(entry, 1) == key) value = ContentOf(entry, 2).value_or("");
+  });
+  return value;
 }
 
 ValueInfoProto::ValueInfoProto(Bytes bytes) : name(ContentOf(bytes, 1).value_or("")) {

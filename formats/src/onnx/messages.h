@@ -70,7 +70,10 @@ struct AttributeProto {
 
 struct NodeProto {
   explicit NodeProto(Bytes bytes);
+  // Its entry of metadata_props, or "".
+  std::string_view Metadata(std::string_view key) const;
 
+  Bytes message;
   std::string_view name;
   std::string_view op_type;
   std::string_view domain;

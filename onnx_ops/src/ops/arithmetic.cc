@@ -66,7 +66,12 @@ Element TruncatedQuotient(const Scalar& a, const Scalar& b) {
   const SymInt x = ToSymInt(a);
   const SymInt y = ToSymInt(b);
   if (!Require(y != 0)) return std::nullopt;
-  return Select((x >= 0 & y > 0) | (x <= 0 & y < 0), FloorDiv(x, y), -FloorDiv(-x, y));
+  const SymBool same_signs = (x >= 0 & y > 0) | (x <= 0 & y < 0);
+  if (Provable(same_signs)) return FloorDiv(x, y);
+  const SymInt ceiling = -FloorDiv(-x, y);
+  return Provable((x <= 0 & y > 0) | (x >= 0 & y < 0))
+             ? ceiling
+             : Select(same_signs, FloorDiv(x, y), ceiling);
 }
 
 Tensor Div(const Tensor& a, const Tensor& b) {

@@ -255,9 +255,15 @@ TensorList LinearAttention(const Tensor& query, const Tensor& key, const Tensor&
   TensorList xs = {over_time(query, q_heads, out_heads, "query"),
                    over_time(key, kv_heads, heads, "key"), over_time(value, heads, heads, "value")};
   TM_CHECK_VALUE(out_heads % heads == 0, "q_num_heads must be a multiple of kv_num_heads");
-  if (decay) xs.push_back(clang::exp(over_time(*decay, heads, heads, "decay")));
-  if (beta) CheckRank(*beta, 3, "beta");
-  if (beta) xs.push_back(clang::unsqueeze(clang::transpose(convert(*beta, kFloat32), 0, 1), {3}));
+  if (decay) {
+    const Tensor logarithms = over_time(*decay, heads, heads, "decay");
+    xs.push_back(clang::exp(StretchOneWay(logarithms, xs[1].shape(), "decay")));
+  }
+  if (beta) {
+    CheckRank(*beta, 3, "beta");
+    const Tensor rates = clang::unsqueeze(clang::transpose(convert(*beta, kFloat32), 0, 1), {3});
+    xs.push_back(StretchOneWay(rates, xs[2].shape(), "beta"));
+  }
   const Shape shape = {query.size(0), heads, xs[1].size(3), xs[2].size(3)};
   if (past_state) CheckShapeIs(*past_state, shape, "past_state");
   const DType state_type = past_state ? past_state->dtype() : query.dtype();

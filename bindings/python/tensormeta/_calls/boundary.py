@@ -30,6 +30,11 @@ class Weight(NamedTuple):
     # Its number among the state's objects, by which each run finds it. None if it has no place.
     place: int | None = None
 
+    @property
+    def is_parameter(self) -> bool:
+        torch = sys.modules.get("torch")
+        return torch is not None and isinstance(self.tensor, torch.nn.Parameter)
+
     def for_run(self, objects: Sequence[Any]) -> Any:
         if self.place is not None:
             return objects[self.place]

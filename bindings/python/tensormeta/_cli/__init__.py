@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import tensormeta as tm
 
-from . import _ops, _sweep, _trace
+from . import _onnx, _ops, _sweep, _trace
 from ._errors import CommandError, UsageError
 
 _EXIT_CODES = "exit status: 0 on success, 1 if the command fails, 2 if it was written wrongly"
@@ -28,8 +28,10 @@ def _parser() -> argparse.ArgumentParser:
         epilog=_EXIT_CODES,
     )
     parser.add_argument("--version", action="version", version=f"tensormeta {tm.__version__}")
-    commands = parser.add_subparsers(title="commands", required=True, metavar="{trace,ops,sweep}")
-    for name, module in {"trace": _trace, "ops": _ops, "sweep": _sweep}.items():
+    modules = {"trace": _trace, "annotate": _onnx, "ops": _ops, "sweep": _sweep}
+    listed = f"{{{','.join(modules)}}}"
+    commands = parser.add_subparsers(title="commands", required=True, metavar=listed)
+    for name, module in modules.items():
         command = commands.add_parser(
             name,
             help=module.SUMMARY,

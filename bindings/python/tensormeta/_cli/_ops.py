@@ -17,7 +17,12 @@ examples:
   tensormeta ops 'torch.linalg.*' a pattern for the whole name
   tensormeta ops --layer prims
 """
-_ROOTS = {"torch": ("torch", "Tensor", "aten"), "clang": ("clang",), "prims": ("prims",)}
+_ROOTS = {
+    "torch": ("torch", "Tensor", "aten"),
+    "clang": ("clang",),
+    "prims": ("prims",),
+    "onnx": ("onnx",),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

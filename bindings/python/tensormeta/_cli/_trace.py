@@ -16,6 +16,7 @@ import tensormeta as tm
 
 from ._errors import CommandError, UsageError, one_line
 from ._inputs import parse_inputs
+from ._onnx import is_onnx, load_trace
 from ._targets import load_model
 
 SUMMARY = "Trace a model without its weights, and print a summary or the trace."
@@ -30,6 +31,7 @@ an input is [NAME=]VALUE, and goes by position if it has no name:
 examples:
   tensormeta trace config.json --input 'input_ids=int64[batch,seq=512]'
   tensormeta trace config.json --device cuda --capability 8.6
+  tensormeta trace model.onnx --input batch=8
   tensormeta trace model.py:build --input 'float32[batch,3,32,32]' --layer prims
   tensormeta trace mylib.nets:Net -i 'x=float32[4,8]' --format dot | dot -Tsvg > net.svg
 """
@@ -43,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         help="package.module:name or file.py:name, naming a factory, a module or a function; "
-        "or a Hugging Face config.json",
+        "a Hugging Face config.json; or a model.onnx",
     )
     parser.add_argument(
         "-i", "--input", action="append", default=[], metavar="SPEC", help="an argument; repeatable"
@@ -156,7 +158,7 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError(f"--depth must be at least 1, not {options.depth}")
     # What the model prints must not end up in the JSON or DOT.
     with contextlib.redirect_stdout(sys.stderr):
-        trace = _record(options)
+        trace = load_trace(options) if is_onnx(options.model) else _record(options)
     if options.layer:
         trace = trace.lower(options.layer)
     formats: dict[str, Callable[[], object]] = {

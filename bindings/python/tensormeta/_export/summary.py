@@ -6,7 +6,6 @@ import functools
 import html
 import itertools
 import math
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -189,11 +188,10 @@ def _parameter_counts(
     readers: dict[int, set[str]], boundary: Boundary, depth: int
 ) -> dict[str, int]:
     """A weight counts for the module that owns it, and for any other that reads it."""
-    torch = sys.modules.get("torch")
     counts: dict[str, int] = defaultdict(int)
     for weight in boundary.weights:
         proxy = weight.proxy
-        if torch is not None and isinstance(weight.tensor, torch.nn.Parameter):
+        if weight.is_parameter:
             paths = [weight.name.rpartition(".")[0], *readers[proxy.value_id]]
             for module in {module for path in paths for module in _enclosing(path, depth)}:
                 counts[module] += math.prod(proxy.shape)

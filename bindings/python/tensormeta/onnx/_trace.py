@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,12 +18,17 @@ class StoredWeight:
     """A Weight whose elements stay in the model's file until they are needed."""
 
     is_temporary = False
-    is_parameter = True
+    place = None
 
     def __init__(self, name: str, proxy: _core.TensorProxy, read: Callable[[bytearray], None]):
         self.name = name
         self.proxy = proxy
         self._read = read
+
+    @property
+    def is_parameter(self) -> bool:
+        """Wide integers are shapes and positions. Narrow ones are quantized weights."""
+        return self.proxy.dtype.name not in ("bool", "int32", "int64")
 
     @cached_property
     def tensor(self) -> Any:
@@ -36,7 +41,7 @@ class StoredWeight:
             return torch.empty(self.proxy.shape, dtype=dtype, device="cpu")
         return torch.frombuffer(elements, dtype=dtype).view(self.proxy.shape)
 
-    def for_run(self) -> Any:
+    def for_run(self, objects: Sequence[Any]) -> Any:
         return self.tensor
 
 
