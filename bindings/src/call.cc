@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
@@ -12,6 +14,7 @@
 #include "indices.h"
 #include "proxy.h"
 #include "session.h"
+#include "tensormeta/meta/runtime.h"
 #include "tensormeta/meta/tensor_like.h"
 
 namespace tensormeta::python {
@@ -160,11 +163,54 @@ class Attempt {
   }
 
   void Keep() { recorder_ = nullptr; }
+  void Abandon() {
+    if (recorder_ != nullptr) std::exchange(recorder_, nullptr)->Rollback(start_);
+  }
 
  private:
   Recorder* recorder_ = context.recorder;
   Recorder::Checkpoint start_;
 };
+
+// The program may catch the error and go another way, which other strides would not have sent it.
+void NoteLayoutsBehind(const Error& error, const OpBase& op, const Converted& given) {
+  if (error.kind() != ErrorKind::kRuntime || !op.Has(kView | kMutates)) return;
+  if (Session::Running() == nullptr || given.positional.empty()) return;
+  ForEachTensor(given.positional[0], [](const Tensor& a) { NoteLayoutRead(a); });
+}
+
+// No op has a parameter for a generator: it is named by the nodes around the call. Null if the call
+// has none, or does not fit without it.
+py::object CallWithGenerator(const Callee& callee, const PythonCall& call, OnMisfit on_misfit) {
+  if (LoadedTorch() == nullptr) return {};
+  py::handle generator;
+  std::vector<PyObject*> args;
+  py::list names;
+  const size_t keyword_count = call.keyword_names != nullptr ? py::len(call.keyword_names) : 0;
+  for (size_t i = 0; i < call.positional_count + keyword_count; ++i) {
+    const py::handle name = i < call.positional_count
+                                ? nullptr
+                                : PyTuple_GET_ITEM(call.keyword_names, i - call.positional_count);
+    const bool can_be = name ? TextOf(name) == "generator" : i + 1 == call.positional_count;
+    if (can_be && !generator && PyObject_TypeCheck(call.args[i], Torch().generator_type)) {
+      generator = call.args[i];
+      continue;
+    }
+    args.push_back(call.args[i]);
+    if (name) names.append(name);
+  }
+  if (!generator) return {};
+  const py::tuple keyword_names(names);
+  const PythonCall rest = {args.data(), args.size() - names.size(), keyword_names.ptr()};
+  if (context.recorder == nullptr) return CallOp(callee, rest, on_misfit);
+  Attempt attempt;
+  Hook("begin_draws")(generator);
+  py::object result = CallOp(callee, rest, on_misfit);
+  if (!result) return result;
+  Hook("end_draws")(generator, result);
+  attempt.Keep();
+  return result;
+}
 
 }  // namespace
 
@@ -195,12 +241,18 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
       result = op->Call(absl::MakeSpan(args));
     } catch (Error& error) {
       error.Blame(*op, DescribeCall(set.path, given));
+      attempt.Abandon();
+      NoteLayoutsBehind(error, *op, given);
       throw;
     }
     attempt.Keep();
     return ResultToPython(*op, result, call, given, dialect);
   }
 
+  if (py::object drawn = CallWithGenerator(callee, call, on_misfit)) {
+    attempt.Keep();
+    return drawn;
+  }
   const bool is_dense = FindTensorLike(given.positional, given.keywords) == nullptr;
   if (is_dense && on_misfit == OnMisfit::kReturnNull && !set.overloads.empty()) return {};
   // This says why nothing fits, unless a nested tensor takes the call.

@@ -135,10 +135,16 @@ Stored ReadPlace(py::handle holder, py::handle name) {
 
 void WritePlace(py::handle holder, py::handle name, py::handle value) {
   PyObject* raw = holder.ptr();
-  if (!value && !ReadPlace(holder, name).value) return;
+  // What a class inherits is not its own to delete.
+  const py::handle own = PyType_Check(raw) ? py::handle(AsType(holder)->tp_dict) : holder;
+  if (!value && !ReadPlace(own, name).value) return;
   int status = 0;
   if (PyDict_CheckExact(raw)) {
     status = value ? PyDict_SetItem(raw, name.ptr(), value.ptr()) : PyDict_DelItem(raw, name.ptr());
+  } else if (PyType_Check(raw) && PyType_HasFeature(AsType(holder), Py_TPFLAGS_IMMUTABLETYPE)) {
+    // A native class of torch, such as Generator, whose method is being patched.
+    WritePlace(AsType(holder)->tp_dict, name, value);
+    PyType_Modified(AsType(holder));
   } else if (PyType_Check(raw)) {
     status = PyType_Type.tp_setattro(raw, name.ptr(), value.ptr());
   } else {
@@ -170,12 +176,6 @@ TM_BINDINGS(module) {
   module.def("write_place", [](py::handle holder, const py::str& name, py::handle value) {
     WritePlace(holder, name, value.is(Absent()) ? py::handle() : value);
   });
-  // For the native classes of torch, which take no assignment.
-  module.def("force_class_attribute",
-             [](const py::type& type, const py::str& name, py::handle value) {
-               py::handle(AsType(type)->tp_dict)[name] = value;
-               PyType_Modified(AsType(type));
-             });
 }
 
 }  // namespace tensormeta::python

@@ -81,11 +81,14 @@ void SavedState::Restore() {
   // Backwards, so that the first note stays where a place is also an item of a container.
   for (auto entry = changed.rbegin(); entry != changed.rend(); ++entry) {
     const Items items = ItemsOf(**entry);
-    if ((*entry)->name) {
-      WritePlace((*entry)->holder, (*entry)->name, items[0]);
-    } else {
-      Refill((*entry)->holder, items);
+    const py::handle holder = (*entry)->holder;
+    const py::handle name = (*entry)->name;
+    if (!name) {
+      Refill(holder, items);
+      continue;
     }
+    if (PyType_Check(holder.ptr())) WritePlace(holder, name, {});  // It may have inherited it.
+    if (!ReadPlace(holder, name).value.is(items[0])) WritePlace(holder, name, items[0]);
   }
 }
 

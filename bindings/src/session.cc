@@ -90,10 +90,17 @@ absl::flat_hash_map<const void*, py::handle> Session::WeightsById() const {
 Tensor& Session::Capture(py::handle real) {
   const auto found = captured_by_object_.find(real.ptr());
   if (found != captured_by_object_.end()) return found->second->now;
+  const PyTypeObject* type = Py_TYPE(real.ptr());
+  if (type != Torch().tensor_type && type != Torch().parameter_type) Hook("check_capture")(real);
   const Tensor value = real_tensors_.Describe(real, context.target);
   Captured& captured = captured_.emplace_back(Captured{Borrowed(real), value, value});
   captured_by_object_.emplace(real.ptr(), &captured);
   return captured.now;
+}
+
+void Session::StandFor(py::handle real, const Tensor& value) {
+  captured_by_object_[real.ptr()] =
+      &stand_ins_.emplace_back(Captured{Borrowed(real), value, value});
 }
 
 py::list Session::Weights() {
@@ -166,6 +173,8 @@ TM_BINDINGS(module) {
   module.def("declare_input", [](py::handle item) { return OpenSession().DeclareInput(item); });
   module.def("declare_output", [](const Value& value) { return value; });
   module.def("captured_weights", [] { return OpenSession().Weights(); });
+  module.def("stand_for",
+             [](py::handle real, const Tensor& a) { OpenSession().StandFor(real, a); });
   module.def("changed_weights", [] { return OpenSession().ChangedWeights(); });
   module.def("run_traced", [](py::handle function, const py::tuple& args, const py::dict& kwargs) {
     return OpenSession().Run(function, args, kwargs);

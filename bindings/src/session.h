@@ -56,6 +56,8 @@ class Session final : private Frontend {
   py::tuple DeclareInput(py::handle argument);
   // The value that a real tensor has now. On first sight it becomes one of the trace's weights.
   Tensor& Capture(py::handle real);
+  // Has a real tensor, which is only there for its class, stand for a value.
+  void StandFor(py::handle real, const Tensor& value);
   // The fields of a Weight for each of them. One that nothing else refers to is a temporary.
   py::list Weights();
   // (position, first value, value now) for each that an op has changed in place.
@@ -90,6 +92,7 @@ class Session final : private Frontend {
   std::vector<std::pair<Tensor, py::object>> examples_;
   absl::flat_hash_set<const Symbol*> input_symbols_;
   std::deque<Captured> captured_;
+  std::deque<Captured> stand_ins_;
   absl::flat_hash_map<PyObject*, Captured*> captured_by_object_;
   Modules modules_;
   SiteFinder sites_{modules_};

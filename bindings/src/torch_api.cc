@@ -19,6 +19,8 @@ const TorchApi* Load() {
   const auto* proxy_slot = reinterpret_cast<PyMemberDescrObject*>(get("proxy_slot").ptr());
   const TorchApi api = {
       .tensor_type = type("Tensor"),
+      .parameter_type = type("Parameter"),
+      .generator_type = type("Generator"),
       .size_type = type("Size"),
       .device_type = type("device"),
       .module_type = type("Module"),

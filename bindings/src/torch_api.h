@@ -11,6 +11,8 @@ namespace tensormeta::python {
 
 struct TorchApi {
   PyTypeObject* tensor_type = nullptr;
+  PyTypeObject* parameter_type = nullptr;
+  PyTypeObject* generator_type = nullptr;
   PyTypeObject* size_type = nullptr;
   PyTypeObject* device_type = nullptr;
   PyTypeObject* module_type = nullptr;

@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -131,6 +132,11 @@ void AddRecording(py::module_& module) {
       .def("lower_for", LowerFor)
       .def("refusals", Refusals)
       .def("eliminate_dead_code", EliminateDeadCode)
+      .def("since",
+           [](Self self, size_t position) {
+             const Nodes rest = self.nodes().subspan(std::min(position, self.nodes().size()));
+             return self.WithNodes({rest.begin(), rest.end()});
+           })
       .def("slice_for", [](Self self, const Scalar& number) -> std::optional<Trace> {
         const Symbol* symbol = AsSymbol(number);
         return symbol == nullptr ? std::nullopt : SliceFor(self, *symbol);

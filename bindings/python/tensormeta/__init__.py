@@ -47,12 +47,14 @@ _install_tensor_api()
 
 # Public names that are imported on first use, and their modules. "" is for a submodule.
 _LAZY = {
+    "Cached": "_tracing.cached",
     "Caveat": "_calls.caveats",
     "Guard": "_calls.guard",
     "NestedProxy": "_proxies.nested",
     "Refusal": "_traces.trace",
     "Trace": "_traces.trace",
     "autocast": "_proxies.switches",
+    "cached": "_tracing.cached",
     "clang": "",
     "data_dependent_shapes": "_proxies.switches",
     "define_op": "_proxies.define",
@@ -70,6 +72,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "Cached",
     "Caveat",
     "DataDependentError",
     "Dim",
@@ -94,6 +97,7 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "autocast",
+    "cached",
     "channels_last",
     "channels_last_3d",
     "check",
@@ -135,6 +139,8 @@ if TYPE_CHECKING:
     from ._traces.trace import Refusal as Refusal
     from ._traces.trace import Trace as Trace
     from ._traces.trace import is_constant as is_constant
+    from ._tracing.cached import Cached as Cached
+    from ._tracing.cached import cached as cached
     from ._tracing.propagate import propagate as propagate
     from ._tracing.tracing import infer as infer
     from ._tracing.tracing import trace as trace

@@ -70,6 +70,9 @@ class UndecidableError(_Refusal):
 class GuardError(MetaError):
     """A trace was run on inputs that break a guard or a run-time assertion."""
 
+    # Whether the run has already done what cannot be undone.
+    is_final = False
+
 
 class MissingOpError(UnsupportedError, AttributeError):
     """A namespace has no such op. It is an AttributeError so that hasattr() works."""

@@ -18,9 +18,12 @@ _MODULES = {
     "NestedProxy": "_proxies.nested",
     "Node": "_frontend.numbers",
     "as_number": "_proxies.numbers",
+    "begin_draws": "_frontend.generators",
     "call_backward": "_frontend.autograd",
+    "check_capture": "_frontend.subclasses",
     "compare": "_frontend.comparisons",
     "compute_example": "_traces.trace",
+    "end_draws": "_frontend.generators",
     "find": "_proxies.namespace",
     "from_numpy": "_frontend.private",
     "grad_mode": "_frontend.autograd",
@@ -31,12 +34,14 @@ _MODULES = {
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",
     "stand_ins": "_frontend.hardware",
+    "subclasses": "_frontend.subclasses",
     "api": "_frontend.api",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._frontend import api as api
+    from ._frontend import subclasses as subclasses
     from ._frontend.autograd import call_backward as call_backward
     from ._frontend.autograd import grad_mode as grad_mode
     from ._frontend.comparisons import compare as compare

@@ -12,6 +12,7 @@ from .._errors import GuardError, UnsupportedError
 from . import objects
 from .modes import Modes
 from .structure import Structure, build, leaf_names, match, mutable_parts
+from .subclasses import unwrapped
 
 if TYPE_CHECKING:
     from .._core import TensorProxy
@@ -62,7 +63,8 @@ class Call(NamedTuple):
 
     # The arguments, in the order of the traced ones.
     arguments: list[Any]
-    # The inputs, then the weights.
+    # The inputs, then the weights: as they were found, and as plain tensors.
+    handles: list[Any]
     values: list[Any]
     # The state's objects, by number.
     objects: list[Any]
@@ -148,7 +150,8 @@ class Boundary(NamedTuple):
         self.check_runnable()
         self._check_identities(inputs, found)
         values = [*inputs, *(weight.for_run(found) for weight in self.weights)]
-        return Call(self._in_order(args, kwargs), values, found, self._check_modes())
+        arguments = self._in_order(args, kwargs)
+        return Call(arguments, values, unwrapped(values), found, self._check_modes())
 
     def _check_identities(self, inputs: Sequence[Any], found: Sequence[Any]) -> None:
         for i, was in enumerate(self.parameters or ()):
@@ -189,9 +192,9 @@ class Boundary(NamedTuple):
     def finish_call(self, call: Call, values: Sequence[Any]) -> Any:
         """Like `rebuild`, and changes the arguments and the state as the function would have."""
         for position, final in zip(self.relaid, values[-len(self.relaid) :], strict=False):
-            _lay_out_like(call.values[position], final)
+            _lay_out_like(call.handles[position], final)
         for position, requires_grad in self.grad_flags:
-            call.values[position].requires_grad_(requires_grad)
+            call.handles[position].requires_grad_(requires_grad)
         if self.modes is not None and self.modes_left is not None:
             self.modes.repeat_switches(self.modes_left)
         leaves = iter(values)

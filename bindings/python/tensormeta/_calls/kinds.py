@@ -9,6 +9,7 @@ import types
 import weakref
 
 from .code import origin_of_module
+from .subclasses import is_plain
 
 # The flags of Watch::Kind, in bindings/src/watch.h.
 CONTAINER, OBJECT, HOOKED, READ_WHOLE, TENSOR, REACHED = (1 << bit for bit in range(6))
@@ -68,7 +69,7 @@ def _classify(kind: type) -> int:
     if issubclass(kind, (type, enum.Enum)) or origin_of_module(kind.__module__) == "ours":
         return 0
     if torch is not None and issubclass(kind, torch.Tensor):
-        return TENSOR | OBJECT
+        return TENSOR | OBJECT | (0 if is_plain(kind) else READ_WHOLE | REACHED)
     flags = CONTAINER if issubclass(kind, _CONTAINERS) else 0
     is_module = torch is not None and issubclass(kind, torch.nn.Module)
     if issubclass(kind, tuple) or not (is_module or all(map(_is_data, kind.__mro__))):

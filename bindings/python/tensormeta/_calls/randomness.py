@@ -58,7 +58,7 @@ def save(value: Any) -> Saved | None:
         return Saved(value.getstate, value.setstate, value.getstate())
     if isinstance(value, getattr(numpy, "RandomState", ())):
         return _of_legacy(value)
-    if isinstance(value, getattr(numpy, "Generator", ())):
+    if numpy is not None and isinstance(value, numpy.Generator):
         bits = value.bit_generator
         return Saved(lambda: bits.state, lambda state: setattr(bits, "state", state), bits.state)
     return None

@@ -17,14 +17,23 @@ from .. import _core, _hooks
 from . import kinds, randomness
 from .code import origin_of_file, origin_of_module, usage_of
 from .objects import is_array
+from .subclasses import is_plain
 
 CACHE = type(functools.lru_cache(print))
 _HOOKS = ("__getattribute__", "__setattr__")
+_METHODS = (types.FunctionType, classmethod, staticmethod)
 _CALLABLES = (types.FunctionType, types.MethodType, functools.partial, CACHE)
 
 
 def progress_of(iterator: Any) -> tuple[str, int]:
     return repr(iterator), operator.length_hint(iterator, -1)
+
+
+def _overrides_torch(kind: type, tensor: type) -> bool:
+    if issubclass(kind, tensor):
+        return not is_plain(kind)
+    has_function = any("__torch_function__" in vars(base) for base in kind.__mro__)
+    return has_function and origin_of_module(kind.__module__) != "ours"
 
 
 class Reach:
@@ -38,6 +47,8 @@ class Reach:
         self.stored_attributes: set[str] = set()
         self.library_names: set[str] = set()
         self.compares_identity = False
+        # Whether a class has been met that changes what torch's functions do.
+        self.has_subclass = False
         # Each with how it was at first.
         self.arrays: list[tuple[Any, Any]] = []
         self.caches: list[tuple[Any, int]] = []
@@ -49,6 +60,10 @@ class Reach:
     def add(self, *values: Any) -> None:
         for value in values:
             self._watch.add_root(value, type(value).__name__)
+
+    def add_caches(self, code: types.CodeType, variables: dict[str, Any]) -> None:
+        """The lru_caches that a library's function calls, which must not keep a traced value."""
+        self.add(*(variables[name] for name in code.co_names if type(variables.get(name)) is CACHE))
 
     def visit(self, value: Any) -> None:
         """Called once for each constant, and for each object of a class that asks for it."""
@@ -81,6 +96,7 @@ class Reach:
     def _visit_object(self, value: Any) -> None:
         kind = type(value)
         if kinds.kind_of(kind) & kinds.OBJECT:
+            self.add(kind)
             for name in kinds.slots_of(kind):
                 self._watch.keep(value, name, "")
         elif kind is bytearray or is_array(value):
@@ -100,9 +116,8 @@ class Reach:
             self._visit_library_function(function)
 
     def _visit_library_function(self, function: types.FunctionType) -> None:
-        names, variables = function.__code__.co_names, function.__globals__
-        self.library_names.update(names)
-        self.add(*(variables[name] for name in names if type(variables.get(name)) is CACHE))
+        self.library_names.update(function.__code__.co_names)
+        self.add_caches(function.__code__, function.__globals__)
         for cell in function.__closure__ or ():  # A decorator holds what it wraps.
             value = _core.read_place(cell, "cell_contents")
             if type(value) in _CALLABLES or kinds.kind_of(type(value)) & kinds.OBJECT:
@@ -145,17 +160,17 @@ class Reach:
             for name in usage_of(_hooks.api.module_call_code).loaded:
                 if isinstance(variables.get(name), dict):  # The hooks of all modules.
                     self._watch.read(variables, name, "")
+        if torch is not None and _overrides_torch(kind, torch.Tensor):
+            self.has_subclass = True
+            if _core.is_tracing():
+                _hooks.subclasses.follow_subclasses()
         for base in kind.__mro__:
             if id(base) in self._namespaces or origin_of_module(base.__module__) != "user":
                 continue
             self._add_namespace(base)
             # Python calls these without asking the object for them.
             for name, member in list(vars(base).items()):
-                if (
-                    name.endswith("__")
-                    and name not in _HOOKS
-                    and type(member) is types.FunctionType
-                ):
+                if name.endswith("__") and name not in _HOOKS and type(member) in _METHODS:
                     self.add(member)
 
     def _add_namespace(self, namespace: Any) -> None:

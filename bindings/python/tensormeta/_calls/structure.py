@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import enum
+import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from .. import _hooks
 from .._errors import GuardError, MetaValueError
 from . import objects
 from .nested_boundary import Nesting, is_nested, take_apart
+from .subclasses import Layout, Subclass, is_plain, subclass_of
 
 _DEEPEST = 100
 _ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
@@ -39,7 +42,16 @@ class Shared(NamedTuple):
     position: int
 
 
-Structure = Leaf | Constant | Composite | Shared | Nesting
+class Subclassed(NamedTuple):
+    """A tensor whose class matters."""
+
+    kind: type
+    attributes: Composite
+    # That of a wrapper. Any other has a leaf for its own data, before those of its attributes.
+    layout: Layout | None
+
+
+Structure = Leaf | Constant | Composite | Shared | Nesting | Subclassed
 LEAF = Leaf()
 
 
@@ -78,13 +90,15 @@ class Flattener:
             return Constant(value, value)
         if self._position_of is not None and (position := self._position_of(value)) is not None:
             return Shared(position)
+        if not is_plain(type(value)):
+            return self._flatten_subclass(value)
         if is_nested(value):
             nesting, leaves = take_apart(value, self._of_results)
             self.leaves += leaves
             return nesting
         if objects.is_leaf(value):
             self.leaves.append(value)
-            return LEAF
+            return self._leaf_for(value)
         if (known := self._known.get(id(value))) is not None:
             return known
         too_deep = len(self._open) >= _DEEPEST
@@ -110,6 +124,23 @@ class Flattener:
         self._known[id(value)] = made
         return made
 
+    def _flatten_subclass(self, value: Any) -> Subclassed:
+        kind = type(value)
+        self.classes[kind] = None
+        layout = Layout.of(value) if subclass_of(kind) is Subclass.WRAPPER else None
+        if layout is None:
+            self.leaves.append(value)
+        attributes = vars(value)
+        parts = tuple(map(self.flatten, attributes.values()))
+        return Subclassed(kind, Composite(dict, tuple(attributes), parts, None), layout)
+
+    def _leaf_for(self, value: Any) -> Structure:
+        """A Parameter that the function made and stored is one in a run too."""
+        torch = sys.modules.get("torch")
+        if self._position_of and torch is not None and isinstance(value, torch.nn.Parameter):
+            return Subclassed(torch.nn.Parameter, Composite(dict, (), (), None), None)
+        return LEAF
+
 
 def build(structure: Structure, leaves: Iterator[Any], shared: list[Any] | None = None) -> Any:
     """A value with that structure and the next of `leaves`."""
@@ -123,11 +154,24 @@ def build(structure: Structure, leaves: Iterator[Any], shared: list[Any] | None 
     if isinstance(structure, Shared):
         assert shared is not None
         return shared[structure.position]
+    if isinstance(structure, Subclassed):
+        return _build_subclass(structure, leaves, shared)
     original = structure.original
     if original is not None and type(original) not in (list, dict):
         return original
     parts = [build(part, leaves, shared) for part in structure.parts]
     return objects.put_together(structure.kind, structure.keys, parts)
+
+
+def _build_subclass(structure: Subclassed, leaves: Iterator[Any], shared: list[Any] | None) -> Any:
+    if structure.layout is None:
+        made = _hooks.subclasses.with_class(next(leaves), structure.kind)
+    else:
+        made = _hooks.subclasses.new_wrapper(structure.kind, structure.layout)
+    attributes = build(structure.attributes, leaves, shared)
+    if type(made) is structure.kind:
+        vars(made).update(attributes)
+    return made
 
 
 def _step(path: str, key: Any) -> str:
@@ -141,6 +185,10 @@ def leaf_names(structure: Structure, path: str) -> Iterator[str]:
         yield path
     elif isinstance(structure, Nesting):
         yield from (f"{path}[{i}]" for i in range(structure.leaf_count))
+    elif isinstance(structure, Subclassed):
+        yield from [path] * (structure.layout is None)
+        for name, part in zip(structure.attributes.keys, structure.attributes.parts, strict=True):
+            yield from leaf_names(part, f"{path}.{name}")
     elif isinstance(structure, Composite) and structure.original is None:
         for key, part in zip(structure.keys, structure.parts, strict=True):
             yield from leaf_names(part, _step(path, key))
@@ -191,7 +239,17 @@ def brief(value: Any) -> str:
 def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> None:
     """Adds to `leaves` what `value` has in their places. Raises GuardError if the rest differs."""
     if isinstance(structure, Leaf):
+        if not is_plain(type(value)):
+            raise GuardError(f"{path} is {brief(value)}, and was a plain tensor when traced")
         leaves.append(value)
+    elif isinstance(structure, Subclassed):
+        if type(value) is not structure.kind:
+            raise GuardError(f"{path} is {brief(value)}, and was a {structure.kind.__name__}")
+        if structure.layout is None:
+            leaves.append(value)
+        elif (layout := Layout.of(value)) != structure.layout:
+            raise GuardError(f"{path} has the {layout}, and had the {structure.layout}")
+        match(structure.attributes, vars(value), f"vars({path})", leaves)
     elif isinstance(structure, Nesting):
         leaves += structure.match(value, path)
     elif isinstance(structure, Constant):

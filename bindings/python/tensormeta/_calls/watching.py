@@ -8,7 +8,7 @@ import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from .. import _core
+from .. import _core, _hooks
 from .._proxies import autograd
 from . import kinds, randomness
 from .caveats import Caveat
@@ -16,6 +16,7 @@ from .code import line_that_names, usage_of
 from .reaching import Reach, progress_of
 from .state import Array, Assignment, Refill, State, overwrite, path_of
 from .structure import Structure, brief, same_constant
+from .subclasses import is_plain
 
 Flatten = Callable[[Any], Structure]
 
@@ -38,6 +39,9 @@ class Watcher:
         self.refusals: list[str] = []
         # Whether the program has switched grad on by itself.
         self.enables_grad = False
+        # For _frontend.generators and _run._example.
+        self.seeds: dict[Any, Any] = {}
+        self.examples: Any = None
         # What puts back the things that the watch does not know of. Each may be called twice.
         self.undo: list[Callable[[], object]] = []
         # By the id of what traced code sees: that, the position, the argument, and its name.
@@ -90,6 +94,8 @@ class Watcher:
                     return True
             elif _core.is_tensor(item):
                 if not kinds.kind_of(kind) and kind is not _core.TensorProxy:
+                    return True
+                if not is_plain(kind) and not self.is_state(item):
                     return True
             elif not (issubclass(kind, (type, types.ModuleType)) or self.is_state(item)):
                 inner = gc.get_referents(item)
@@ -152,7 +158,7 @@ class Watcher:
             before = _attributes_of(given)
             for name in before.keys() & self.reached.attributes:
                 self.watch.read_of(self._holder(stand_in)[0], name)
-            now = getattr(stand_in, "__dict__", before)
+            now = getattr(stand_in, "__dict__", before) if is_plain(type(given)) else before
             for name, value in _differences(now, _core.items_of(before)):
                 places[self._holder(stand_in)[0], "__dict__", name] = value
         places |= {(number, None, name): value for (number, name), value in self._written.items()}
@@ -211,6 +217,7 @@ class Watcher:
                 cache.cache_clear()
         self._written.clear()
         self._inputs.clear()
+        self.examples = None
 
     def take_state(
         self, changes: tuple[Refill | Assignment, ...], arrays: tuple[Array, ...]
@@ -241,12 +248,11 @@ def _is_plain_key(key: Any) -> bool:
 
 
 def _attributes_of(given: Any) -> dict[str, Any]:
-    if not kinds.kind_of(type(given)) & kinds.TENSOR:
+    if not (kinds.kind_of(type(given)) & kinds.TENSOR and is_plain(type(given))):
         return {}
     attributes: dict[str, Any] = vars(given)
     is_parameter = isinstance(given, sys.modules["torch"].nn.Parameter)
-    # It is by this that isinstance() knows a Parameter of another class.
-    return {"_is_param": True, **attributes} if is_parameter else attributes
+    return {_hooks.api.IS_PARAMETER: True, **attributes} if is_parameter else attributes
 
 
 def _differences(now: dict[Any, Any], items: list[Any]) -> Iterator[tuple[Any, Any]]:

@@ -5,17 +5,29 @@ from __future__ import annotations
 import os
 
 import torch
-from torch import Size, Tensor, device, get_default_dtype, is_grad_enabled, return_types, strided
-from torch.nn import Module
+from torch import (
+    Generator,
+    Size,
+    Tensor,
+    device,
+    get_default_dtype,
+    is_grad_enabled,
+    return_types,
+    strided,
+)
+from torch.nn import Module, Parameter
 
 from . import func, optimizers, private  # noqa: F401  The first two add their patches.
 from .dispatch import resolve
 from .numbers import TracedBool, TracedFloat, TracedInt
-from .private import mode_count, module_call_code, without_modes
+from .private import IS_PARAMETER, mode_count, module_call_code, without_modes
 from .tensor import TracedTensor, new_traced, proxy_slot
 
 __all__ = [
+    "IS_PARAMETER",
+    "Generator",
     "Module",
+    "Parameter",
     "Size",
     "Tensor",
     "TracedBool",

@@ -15,7 +15,7 @@ from .._errors import UnsupportedError
 from .._proxies import tensor_api
 from .._proxies.functions import FUNCTIONS
 from . import autograd, control_flow, kernels, library, private
-from .tensor import MODE, TracedTensor
+from .tensor import MODE, TracedTensor, format_tensor
 
 Handler = Callable[..., Any]
 
@@ -110,7 +110,11 @@ def _public_path(func: Any) -> str | None:
 
 @functools.cache
 def _tensor_members() -> dict[str, Any]:
-    return {**tensor_api.members(object), "__deepcopy__": tensor_api.deep_copy}
+    return {
+        **tensor_api.members(object),
+        "__deepcopy__": tensor_api.deep_copy,
+        "__format__": format_tensor,
+    }
 
 
 @functools.cache

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from .. import _core
+from .._calls.caveats import note_text
+
+# It takes its uncached path if a size cannot be hashed, as torch's own symbolic sizes cannot.
+_EINOPS_LOOK_UP = ("einops.einops", "_apply_recipe")
 
 
 class Node:
@@ -133,12 +138,38 @@ def _install_arithmetic() -> None:
 _install_arithmetic()
 
 
-# Our class comes first, so arithmetic is native.
+def _hash(self: Any) -> int:
+    """A library may be about to use it as the key of a cache."""
+    watcher, caller = _core.current_watcher(), sys._getframe(1)
+    if watcher is not None and _core.is_tracing():
+        if (caller.f_globals.get("__name__"), caller.f_code.co_name) == _EINOPS_LOOK_UP:
+            raise TypeError("a symbolic size is not hashable")
+        watcher.reached.add_caches(caller.f_code, caller.f_globals)
+    return _core.NumberProxy.__hash__(self)
+
+
+def _text(self: Any) -> str:
+    text = _core.NumberProxy.__repr__(self)
+    note_text(text)
+    return text
+
+
+def _format(self: Any, spec: str) -> str:
+    if spec and not isinstance(self, _core.SymInt):
+        return format(_core.guard(self), spec)
+    text = _core.NumberProxy.__repr__(self)
+    note_text(text)
+    return text
+
+
+# Our class comes first, so arithmetic is native. isinstance() also asks `__class__`.
 class TracedInt(_core.SymInt, torch.SymInt):  # type: ignore[misc]
+    __class__ = property(lambda _: int)
     node = property(Node)
 
 
 class TracedFloat(_core.SymFloat, torch.SymFloat):
+    __class__ = property(lambda _: float)
     node = property(Node)
 
     def is_integer(self) -> Any:
@@ -146,7 +177,32 @@ class TracedFloat(_core.SymFloat, torch.SymFloat):
 
 
 class TracedBool(_core.SymBool, torch.SymBool):
+    __class__ = property(lambda _: bool)
     node = property(Node)
 
     def __sym_ite__(self, if_true: Any, if_false: Any) -> Any:
         return _select(self, if_true, if_false)
+
+
+def _install_pythons_interface() -> None:
+    """NumPy's functions call the method of their own name."""
+
+    def guarded(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        return lambda self: function(_core.guard(self))
+
+    functions = ("log", "log2", "log10", "log1p", "exp", "sin", "cos", "tan", "tanh")
+    shared = {
+        **{"__hash__": _hash, "__repr__": _text, "__str__": _text, "__format__": _format},
+        **{name: guarded(getattr(math, name)) for name in functions},
+        "sqrt": vars(_core.NumberProxy)["__sym_sqrt__"],
+        "rint": guarded(lambda value: float(round(value))),
+        "real": property(lambda self: self),
+        "conjugate": lambda self: self,
+    }
+    for kind in (TracedInt, TracedFloat, TracedBool):
+        for name, member in shared.items():
+            setattr(kind, name, member)
+    TracedInt.bit_length = guarded(int.bit_length)  # type: ignore[method-assign, assignment]
+
+
+_install_pythons_interface()

@@ -46,11 +46,23 @@ def find_newer(path: str) -> Any:
         return None
 
 
-make_wrapper_subclass = find("torch:Tensor._make_wrapper_subclass")
+MAKE_SUBCLASS, MAKE_WRAPPER = "_make_subclass", "_make_wrapper_subclass"
+make_subclass = find(f"torch:Tensor.{MAKE_SUBCLASS}")
+make_wrapper_subclass = find(f"torch:Tensor.{MAKE_WRAPPER}")
+# By this attribute, isinstance() knows a Parameter of another class.
+IS_PARAMETER = "_is_param"
+LazyTensor = find("torch.nn.parameter:UninitializedTensorMixin")
 TensorBase = find("torch:_C.TensorBase")
 from_numpy = find("torch:_C._VariableFunctions.from_numpy")
 _skip_one_check = find_newer("torch:_C._skip_one_hop_torch_function")
 without_modes = find("torch:_C.DisableTorchFunction")
+with_modes = find("torch:_C._EnableTorchFunction")
+without_subclasses = find("torch:_C.DisableTorchFunctionSubclass")
+subclasses_are_enabled = find("torch:_C._is_torch_function_enabled")
+TorchDispatchMode = find("torch.utils._python_dispatch:TorchDispatchMode")
+push_dispatch_mode = find("torch:_C._push_on_torch_dispatch_stack")
+pop_dispatch_mode = find("torch:_C._pop_torch_dispatch_stack")
+dispatch_mode_count = find("torch:_C._len_torch_dispatch_stack")
 push_mode = find("torch:_C._push_on_torch_function_stack")
 pop_mode = find("torch:_C._pop_torch_function_stack")
 mode_count = find("torch:_C._len_torch_function_stack")
@@ -107,6 +119,9 @@ find("torch:_C._group_tensors_by_device_and_dtype")
 GROUP_TENSORS = (find("torch:_C"), "_group_tensors_by_device_and_dtype")
 for _table in autograd.HOOK_TABLES:
     find(f"torch:_C.TensorBase.{_table}")
+
+# What torch.manual_seed calls, under whichever name it was imported.
+SEED_ALL = find_newer("torch.random:_manual_seed_impl") and (torch.random, "_manual_seed_impl")
 
 # The module of the built-in functions that read and set torch's state, such as grad mode.
 STATE_MODULE = "torch._C"

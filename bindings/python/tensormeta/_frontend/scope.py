@@ -13,7 +13,7 @@ import torch
 
 from .. import _core
 from .._calls.modes import Modes
-from . import patches, private, vmap  # noqa: F401  The last adds its patches.
+from . import generators, patches, private, subclasses, vmap  # noqa: F401  Some only add patches.
 from .tensor import MODE
 
 # How far to look for modules: enough for `lambda x: pipeline.stages["encoder"](x)`.
@@ -39,6 +39,8 @@ class Scope:
     def call(self, fn: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         def body() -> Any:
             patches.apply(self)
+            if (watcher := _core.current_watcher()) and watcher.reached.has_subclass:
+                subclasses.follow_subclasses()
             private.push_mode(MODE)
             result = _core.run_traced(patches.in_place_of(fn), args, kwargs)
             self._note_modes_left()
@@ -86,7 +88,7 @@ def _enable_grad(self: Any) -> None:
     _enter_enable_grad(self)
 
 
-@patches.patch(torch.nn.parameter.UninitializedTensorMixin, "materialize")
+@patches.patch(private.LazyTensor, "materialize")
 def _materialize(tensor: Any, shape: Any, device: Any = None, dtype: Any = None) -> None:
     """A lazy module's weight gets its shape for the length of the trace."""
     watcher = _core.current_watcher()

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, NoReturn
 
 import torch
 from torch.overrides import TorchFunctionMode
 
 from .. import _core
-from .._errors import UnsupportedError
+from .._calls.caveats import note_text
+from .._errors import UndecidableError, UnsupportedError
 from .._proxies import tensor_api
+from .._proxies.values import call
 from . import private
 
 
@@ -34,13 +37,14 @@ class TracedTensor(torch.Tensor):
         )
 
     def __repr__(self) -> str:  # type: ignore[override]
+        note_text(tensor_api.describe(self))
         return repr(_core.as_proxy(self))
 
     def __dir__(self) -> list[str]:
         return dir(type(self))
 
     def __copy__(self) -> Any:
-        return tensor_api.call("aten.alias", self)
+        return call("aten.alias", self)
 
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
         raise UnsupportedError("a traced tensor has no data to pickle: return it from the trace")
@@ -48,9 +52,23 @@ class TracedTensor(torch.Tensor):
     __deepcopy__ = tensor_api.deep_copy
 
 
+def format_tensor(self: Any, spec: str) -> str:
+    """An integer from data follows the example, since it may well be a key such as "expert_3"."""
+    if self.ndim == 0 and spec:
+        return format(_core.guard(_core.read_scalar(self)), spec)
+    if self.ndim == 0 and not (self.is_floating_point() or self.is_complex()):
+        with contextlib.suppress(UnsupportedError, UndecidableError):
+            value = _core.read_scalar(self)
+            if not any(type(symbol) is _core.Dim for symbol in _core.free_symbols(value)):
+                return format(_core.guard(value))
+    note_text(tensor_api.describe(self))
+    return repr(_core.as_proxy(self))
+
+
 def _install() -> None:
     for name, member in tensor_api.members(TracedTensor, traced=True).items():
         setattr(TracedTensor, name, member)
+    TracedTensor.__format__ = format_tensor  # type: ignore[method-assign]
 
 
 _install()

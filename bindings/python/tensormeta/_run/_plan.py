@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -105,11 +106,14 @@ class Planner:
         self.lost: str | None = None
         self._recording = recording
         self._dataflow = dataflow
-        conditions = [condition for condition, _ in recording.value_guards()]
-        self._symbols_shown = _symbols_in([*recording.outputs(), *conditions])
         self.lowered = recording.lower_for(lambda node: node.is_leaf or self._runs_whole(node))
         # Autograd does not know what such a write stands for, so what it saves must be kept safe.
         self.prims_write = any(node.is_leaf and node.written for node in walk(self.lowered.nodes()))
+
+    @cached_property
+    def _symbols_shown(self) -> set[str]:
+        conditions = [condition for condition, _ in self._recording.value_guards()]
+        return _symbols_in([*self._recording.outputs(), *conditions])
 
     def _runs_whole(self, node: Node) -> bool:
         if not runs_by_name(node):

@@ -14,10 +14,11 @@ from .._calls.guard import guards_of
 from .._calls.origin import Origin
 from .._core import Dataflow, Names, Node, Recording, TensorProxy, guaranteed, to_torch
 from .._errors import GuardError, UnsupportedError
-from .._proxies.values import is_symbolic, type_text
+from .._proxies.values import is_symbolic, type_text, walk
+from . import generators
 from ._autograd import check_no_tangents, forbid_backward
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
-from ._plan import Body, Planner, Step
+from ._plan import Body, Planner, Step, below, is_assertion
 from ._state import State
 from .prims.copies import copy as copy_with_strides
 
@@ -102,7 +103,11 @@ class Program:
                 self._steps, state, guards, grad_enabled if with_grad is None else with_grad
             )
 
-        guaranteed(run_steps, lambda: set_modes(grad_enabled, True))
+        def clean_up() -> None:
+            set_modes(grad_enabled, True)
+            generators.end_loan()
+
+        guaranteed(run_steps, clean_up)
         guards.finish()
         return list(state.realize(self._outputs))
 
@@ -214,6 +219,40 @@ class Program:
         if is_saved or any(same_storage(tensor, real) for _, tensor in operands):
             real = _copy_to_layout(real, strides, offset)
         return with_strides(real, strides, offset)
+
+    def run_or_undo(
+        self, origin: Origin, values: Sequence[Any], with_grad: bool | None
+    ) -> list[Any]:
+        """Like `run_as`. After a GuardError all is as it was, unless the error says `is_final`."""
+        acts = self._acts_before_guards
+        if not acts:
+            return self.run_as(origin, values, with_grad)
+        self.enter(State(), values)
+        written = [
+            (real, real.detach().clone())
+            for (_, proxy), real in zip(self._declared, values, strict=True)
+            if isinstance(proxy, TensorProxy) and self._dataflow.is_written(proxy)
+        ]
+        devices = {value.device for value in values if isinstance(value, torch.Tensor)}
+        saved = generators.SavedGenerators(devices, generators.generators_of(acts))
+        try:
+            return self.run_as(origin, values, with_grad)
+        except GuardError as error:
+            has_effect = any("effect" in node.op.traits and not node.written for node in acts)
+            error.is_final = has_effect or any(real.grad_fn for real, _ in written)
+            saved.restore()
+            for real, before in written:
+                real.detach().copy_(before)
+            raise
+
+    @functools.cached_property
+    def _acts_before_guards(self) -> list[Node]:
+        """The leaves that write, draw or have an effect before the last value is read from data."""
+        nodes = [step.node for step in self._steps if step.call is not None]
+        while nodes and not nodes[-1]._made_symbols():
+            nodes.pop()
+        found = (leaf for node in walk(nodes) for leaf in below(node) if not is_assertion(leaf))
+        return [leaf for leaf in found if leaf.written or {"random", "effect"} & leaf.op.traits]
 
     def protect(self, values: Sequence[Any]) -> list[Any]:
         """`values` with copies, which alias as the originals do, of those that a run writes to."""

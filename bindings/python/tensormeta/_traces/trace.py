@@ -110,8 +110,12 @@ class Trace:
         break a declaration, a guard or an assertion, or if a value that the function read from a
         Python object has changed.
         """
+        return self._run(args, kwargs, undoable=False)
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], *, undoable: bool) -> Any:
         call = self._boundary.begin_call(args, kwargs)
-        outputs = self._program.run_as(self._origin, call.values, call.with_grad)
+        run = self._program.run_or_undo if undoable else self._program.run_as
+        outputs = run(self._origin, call.values, call.with_grad)
         return self._boundary.finish_call(call, outputs)
 
     def lower(self, to: str | Callable[[Node], bool | str]) -> Trace:

@@ -9,7 +9,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import _core, _errors
+from .. import _core, _errors, _hooks
 from .._calls import caveats
 from .._calls.boundary import (
     Argument,
@@ -21,7 +21,9 @@ from .._calls.boundary import (
     mutable_objects,
 )
 from .._calls.objects import Keys, refill, take_apart
+from .._calls.state import path_of
 from .._calls.structure import Flattener, brief, build, leaf_names
+from .._calls.subclasses import is_plain
 from .._calls.watching import Watcher
 from .._errors import MetaError, MetaTypeError
 from .._traces.trace import Trace, finish
@@ -103,6 +105,8 @@ class _TracedCall:
         first: dict[int, Any] = {}
         for position, (leaf, name) in enumerate(zip(self._given.leaves, names, strict=True)):
             value, stand_in = _core.declare_input(leaf)
+            if not is_plain(type(leaf)):
+                stand_in = _hooks.subclasses.with_class(stand_in, type(leaf))
             if _core.is_tensor(leaf):
                 if self._watcher.reached.compares_identity:
                     stand_in = first.setdefault(id(leaf), stand_in)
@@ -176,6 +180,8 @@ class _TracedCall:
         watcher, scope = self._watcher, self._scope
         number_of = watcher.watch.number_of
         weights = [Weight(*fields, number_of(fields[2])) for fields in _core.captured_weights()]
+        if watcher.reached.has_subclass:
+            weights = list(map(self._named_by_its_holder, weights))
         places = (weight.place for weight in weights if weight.place is not None)
         return boundary._replace(
             weights=weights,
@@ -187,6 +193,17 @@ class _TracedCall:
             refusal=next(iter(watcher.refusals), None),
             caveats=caveats.report(watcher.caveats),
         )
+
+    def _named_by_its_holder(self, weight: Weight) -> Weight:
+        """A tensor inside a subclass's instance, such as "linear.weight.codes"."""
+        origin = self._watcher.watch.origin
+        holder = weight.place
+        while holder is not None and (holder := origin(holder)[1]) >= 0:
+            if _core.is_tensor(origin(holder)[0]):
+                assert weight.place is not None
+                path = path_of(origin, weight.place)
+                return weight._replace(name=path.removeprefix(f"{type(self._fn).__name__}."))
+        return weight
 
 
 def _tensors_among(declared: list[tuple[Any, Any]]) -> Iterator[tuple[int, tuple[Any, Any]]]:
