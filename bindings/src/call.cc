@@ -16,6 +16,7 @@
 #include "session.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/meta/tensor_like.h"
+#include "torch_ops/internal/diagnosis.h"
 
 namespace tensormeta::python {
 namespace {
@@ -140,18 +141,6 @@ py::object ResultToPython(const OpBase& op, const Value& result, const PythonCal
   return TensorToPython(result.tensor(), dialect);
 }
 
-std::string DescribeCall(std::string_view path, const Converted& given) {
-  constexpr size_t kLongest = 300;
-  std::string operands;
-  const auto append = [&](std::string text) {
-    if (text.size() > kLongest) text.replace(kLongest, std::string::npos, " ...");
-    operands += operands.empty() ? text : ", " + text;
-  };
-  for (const Value& value : given.positional) append(Text(value));
-  for (const auto& [name, value] : given.keywords) append(Text(name, "=", value));
-  return Text(path, "(", operands, ")");
-}
-
 // Forgets what converting and binding recorded, unless the call goes through.
 class Attempt {
  public:
@@ -240,10 +229,11 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
       if (!TryBind(op->schema(), given.positional, given.keywords, args)) continue;
       result = op->Call(absl::MakeSpan(args));
     } catch (Error& error) {
-      error.Blame(*op, DescribeCall(set.path, given));
       attempt.Abandon();
       NoteLayoutsBehind(error, *op, given);
-      throw;
+      const torch::WrittenCall written{set.path, *op, given.positional, given.keywords};
+      error.Blame(*op, Describe(written));
+      throw DiagnosedError(error, Diagnose(written, error));
     }
     attempt.Keep();
     return ResultToPython(*op, result, call, given, dialect);

@@ -7,6 +7,13 @@
 
 namespace tensormeta::python {
 
+// An Error with lines that follow the user's place in its message.
+struct DiagnosedError : Error {
+  DiagnosedError(const Error& error, std::string lines) : Error(error), notes(std::move(lines)) {}
+
+  std::string notes;
+};
+
 // Arguments as vectorcall passes them.
 struct PythonCall {
   PyObject* const* args = nullptr;

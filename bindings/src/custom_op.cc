@@ -23,10 +23,16 @@ Tensor Fresh(const Tensor& fake) {
 
 Value RunFake(py::handle fake, Values args) {
   const py::gil_scoped_acquire gil;
+  // A rule may call the op after its trace has ended, and torch's tensors need a session.
+  SymbolScope* const symbols = context.symbols;
+  std::optional<Session> session;
+  if (CurrentDialect() != Dialect::kTorch) session.emplace(Dialect::kTorch);
   const Scoped<Recorder*> unrecorded(context.recorder, nullptr);
+  const Scoped same_symbols(context.symbols, symbols);
   py::list arguments;
   for (const Value& arg : args) arguments.append(ToPython(arg, Dialect::kTorch));
-  return MapTensors(ToValue(fake(*arguments)), Fresh);
+  const py::object result = session ? session->Run(fake, arguments, {}) : fake(*arguments);
+  return MapTensors(ToValue(result), Fresh);
 }
 
 // `fake` takes one argument for each of `params`, by position.

@@ -4,6 +4,7 @@
 #include <new>
 #include <string>
 
+#include "call.h"
 #include "capi.h"
 #include "convert.h"
 #include "hooks.h"
@@ -35,6 +36,8 @@ std::array<py::handle, kClassNames.size()> classes;
 void Raise(const Error& error) {
   std::string message = error.what();
   if (Session* session = Session::Running()) message += session->Whereabouts();
+  if (const auto* diagnosed = dynamic_cast<const DiagnosedError*>(&error))
+    message += diagnosed->notes;
   const auto text = py::reinterpret_steal<py::object>(
       PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace"));
   if (text) PyErr_SetObject(ErrorClass(error.kind()).ptr(), text.ptr());

@@ -45,6 +45,27 @@ PyObject* CallFunction(PyObject* self, PyObject* const* args, size_t flags, PyOb
   });
 }
 
+// An Op also takes what a node holds: one value for each parameter, all by position.
+PyObject* CallOverload(PyObject* self, PyObject* const* args, size_t flags, PyObject* names) {
+  const Schema& schema = AsFunction(self).callee.overloads->overloads[0]->schema();
+  const size_t count = schema.positional_count;
+  const bool is_whole = names == nullptr && count < schema.params.size() &&
+                        static_cast<size_t>(PyVectorcall_NARGS(flags)) == schema.params.size() &&
+                        (!schema.variadic || PyTuple_Check(args[count - 1]));
+  if (!is_whole) return CallFunction(self, args, flags, names);
+  return Guarded([&] {
+    const py::dict keywords;
+    for (size_t i = count; i < schema.params.size(); ++i) {
+      if (schema.params[i].type.base == ParamType::kOptions) {
+        keywords.attr("update")(py::handle(args[i]));
+      } else {
+        keywords[py::str(schema.params[i].name)] = py::handle(args[i]);
+      }
+    }
+    return Checked(PyObject_VectorcallDict(self, args, count, keywords.ptr()));
+  });
+}
+
 PyObject* CallOperator(PyObject* self, PyObject* const* args, size_t flags, PyObject* names) {
   const FunctionObject& function = AsFunction(self);
   const PythonCall call = {args, static_cast<size_t>(PyVectorcall_NARGS(flags)), names};
@@ -274,7 +295,7 @@ py::object ToPython(const OverloadSet& overloads) {
 py::object ToPython(const OpBase& op) {
   static auto& ops = *new absl::flat_hash_map<const OpBase*, py::handle>;
   py::handle& object = ops[&op];
-  if (!object) object = NewFunction(op_type, *new OverloadSet{op.path(), {&op}}, CallFunction);
+  if (!object) object = NewFunction(op_type, *new OverloadSet{op.path(), {&op}}, CallOverload);
   return Borrowed(object);
 }
 

@@ -121,6 +121,7 @@ void AddRecording(py::module_& module) {
   py::class_<Trace>(module, "Recording")
       .def(py::init(&FromRecorder))
       .def("__str__", [](Self self) { return Text(self); })
+      .def_property_readonly("name", [](Self self) { return self.boundary().name; })
       .def("inputs", [](Self self) { return InputsToPython(self.inputs()); })
       .def("captured", [](Self self) { return InputsToPython(self.captured()); })
       .def("outputs", [](Self self) { return ValuesToPython(self.outputs()); })

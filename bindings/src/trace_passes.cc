@@ -17,8 +17,9 @@
 namespace tensormeta::python {
 namespace {
 
-Trace RewriteWith(const Trace& trace, const py::function& rule) {
-  return Rewrite(trace, [&](const Node& node, Translate translate) -> std::optional<Value> {
+// `added` gives (name, tensor) for each weight that the rule has brought in.
+Trace RewriteWith(const Trace& trace, const py::function& rule, const py::function& added) {
+  const auto apply = [&](const Node& node, Translate translate) -> std::optional<Value> {
     // Python may keep `lookup` for longer than `translate` lives.
     const auto live = std::make_shared<std::optional<Translate>>(translate);
     const absl::Cleanup expire = [&] { live->reset(); };
@@ -29,6 +30,13 @@ Trace RewriteWith(const Trace& trace, const py::function& rule) {
     const py::object result = rule(NodeToPython(trace, &node), lookup);
     if (result.is_none()) return std::nullopt;
     return ToValue(result);
+  };
+  return Rewrite(trace, apply, [&] {
+    std::vector<Input> weights;
+    for (auto& [name, tensor] : added().cast<std::vector<std::pair<std::string, Tensor>>>()) {
+      weights.push_back({std::move(name), tensor});
+    }
+    return weights;
   });
 }
 

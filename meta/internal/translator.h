@@ -34,7 +34,7 @@ class Translator {
  protected:
   virtual Tensor Lookup(const Tensor& old);
   virtual void Bind(const Tensor& old, const Tensor& replacement);
-  // The new value of a symbol from data, if it has one yet.
+  // The new value of a symbol, if it has one yet. One that is not from data may stay as it is.
   virtual std::optional<Scalar> LookupSymbol(const Symbol& old) const;
   // Records the nodes of a graph, whose inputs have been bound.
   virtual void ReplayBody(const Graph& graph);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "tensormeta/meta/known_values.h"
 #include "tensormeta/meta/runtime.h"
 
 namespace tensormeta {
@@ -97,6 +98,9 @@ void Translator::ReplayBody(const Graph& graph) {
 
 Value Translator::CallAgain(const Node& leaf, std::vector<Value> args) {
   const AtNode at_node(*this, leaf);
+  if (leaf.op->layer() == Layer::kCustom && leaf.op->Has(kEffect)) {
+    ForEachTensor(Value::List(args), ForgetKnownValues);  // It may write to any of them.
+  }
   // A meta function from outside the library may read settings, or need its front end.
   const bool is_foreign = leaf.op->layer() == Layer::kCustom && IsPlainLeaf(leaf);
   if (is_foreign && context.recorder != nullptr) return Repeat(leaf, absl::MakeSpan(args));
@@ -155,10 +159,9 @@ bool Translator::IsTranslatable(const Scalar& old) const {
 Scalar Translator::TranslateNumber(const Scalar& old) const {
   if (old.is_constant()) return old;
   return Substitute(old, [&](const Symbol& symbol) -> std::optional<Scalar> {
-    if (!symbol.from_data) return std::nullopt;
     std::optional<Scalar> found = LookupSymbol(symbol);
-    TM_CHECK_VALUE(found.has_value(), "the rewritten trace has no value for ", symbol.name,
-                   ", which a replaced node computed: lower the trace first");
+    TM_CHECK_VALUE(found.has_value() || !symbol.from_data, "the rewritten trace has no value for ",
+                   symbol.name, ", which a replaced node computed: lower the trace first");
     return found;
   });
 }

@@ -116,8 +116,9 @@ void Replayer::AssumeGuards() {
   });
 }
 
-Trace Replayer::Finish() {
+Trace Replayer::Finish(const std::vector<Input>& added_weights) {
   Boundary boundary = source_.boundary();
+  boundary.captured.insert(boundary.captured.end(), added_weights.begin(), added_weights.end());
   boundary.outputs = TranslateAll(source_.outputs());
   for (const ValueGuard& guard : waiting_guards_) TranslateNumber(guard.condition);  // Raises.
 

@@ -18,7 +18,7 @@ class Replayer : public Translator, private Frontend {
 
   // Lets `make` stand for `node`. Returns false, recording nothing, if it gives nothing.
   bool Replace(const Node& node, absl::FunctionRef<std::optional<Value>()> make);
-  Trace Finish();
+  Trace Finish(const std::vector<Input>& added_weights = {});
 
   bool IsWritten(const Tensor& old) const { return written_.contains(&old.storage()); }
   // Whether the caller can see its storage: an input's, a weight's or an output's.

@@ -34,9 +34,13 @@ class Rewriter final : public Replayer {
 }  // namespace
 
 Trace Rewrite(const Trace& trace, RewriteRule rule) {
+  return Rewrite(trace, rule, [] { return std::vector<Input>(); });
+}
+
+Trace Rewrite(const Trace& trace, RewriteRule rule, absl::FunctionRef<std::vector<Input>()> added) {
   Rewriter rewriter(trace, rule);
   rewriter.Offer(trace.nodes());
-  return rewriter.Finish();
+  return rewriter.Finish(added());
 }
 
 }  // namespace tensormeta

@@ -1,5 +1,5 @@
 # With TENSORMETA_FUZZERS these are driven by libFuzzer. Otherwise they are tests on seeded bytes.
-foreach(name IN ITEMS onnx_fuzzer registry_fuzzer schema_fuzzer symbolic_fuzzer)
+foreach(name IN ITEMS onnx_fuzzer registry_fuzzer schema_fuzzer symbolic_fuzzer trace_file_fuzzer)
   add_executable(${name} ${name}.cc)
   tensormeta_compile_options(${name})
   target_link_libraries(${name} PRIVATE tensormeta::formats)

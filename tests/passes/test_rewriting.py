@@ -175,7 +175,7 @@ def test_a_long_chain_of_views_is_functionalized():
     assert tm.trace(fn, T((2, 3))).functionalize().outputs.shape == (2, 3)
 
 
-def test_aliased_inputs_cannot_be_functionalized():
+def test_aliased_inputs_of_two_dtypes_cannot_be_functionalized():
     x = torch.zeros(4)
     with pytest.raises(tm.UnsupportedError, match="share"):
-        tm.trace(lambda a, b: a.add_(1) + b, x[:2], x[1:3]).functionalize()
+        tm.trace(lambda a, b: a.add_(1) + b, x[:2], x[1:3].view(torch.int32)).functionalize()

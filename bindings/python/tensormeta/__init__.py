@@ -54,12 +54,14 @@ _LAZY = {
     "Refusal": "_traces.trace",
     "Trace": "_traces.trace",
     "autocast": "_proxies.switches",
+    "backend": "_tracing.backend",
     "cached": "_tracing.cached",
     "clang": "",
     "data_dependent_shapes": "_proxies.switches",
     "define_op": "_proxies.define",
     "infer": "_tracing.tracing",
     "is_constant": "_traces.trace",
+    "load": "_traces.files",
     "no_grad": "_proxies.switches",
     "onnx": "",
     "opinfo": "",
@@ -97,6 +99,7 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "autocast",
+    "backend",
     "cached",
     "channels_last",
     "channels_last_3d",
@@ -110,6 +113,7 @@ __all__ = [
     "is_constant",
     "jagged",
     "layout",
+    "load",
     "memory_format",
     "no_grad",
     "preserve_format",
@@ -136,9 +140,11 @@ if TYPE_CHECKING:
     from ._proxies.switches import data_dependent_shapes as data_dependent_shapes
     from ._proxies.switches import no_grad as no_grad
     from ._proxies.switches import target as target
+    from ._traces.files import load as load
     from ._traces.trace import Refusal as Refusal
     from ._traces.trace import Trace as Trace
     from ._traces.trace import is_constant as is_constant
+    from ._tracing.backend import backend as backend
     from ._tracing.cached import Cached as Cached
     from ._tracing.cached import cached as cached
     from ._tracing.propagate import propagate as propagate

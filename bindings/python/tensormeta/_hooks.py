@@ -25,6 +25,8 @@ _MODULES = {
     "compute_example": "_traces.trace",
     "end_draws": "_frontend.generators",
     "find": "_proxies.namespace",
+    "find_custom_op": "_traces.files",
+    "find_library_op": "_frontend.library",
     "from_numpy": "_frontend.private",
     "grad_mode": "_frontend.autograd",
     "index_tensor": "_proxies.data",
@@ -46,9 +48,11 @@ if TYPE_CHECKING:
     from ._frontend.autograd import grad_mode as grad_mode
     from ._frontend.comparisons import compare as compare
     from ._frontend.hardware import stand_ins as stand_ins
+    from ._frontend.library import find_library_op as find_library_op
     from ._frontend.numbers import Node as Node
     from ._frontend.private import from_numpy as from_numpy
     from ._frontend.private import max_seqlen_of as max_seqlen_of
+    from ._traces.files import find_custom_op as find_custom_op
 
 else:
 

@@ -128,6 +128,12 @@ class Boundary(NamedTuple):
         """One for each of `inputs`, such as "input_ids" or "past[0]"."""
         return [n for a in self.arguments for n in leaf_names(a.structure, a.name)]
 
+    def derive(self, **fields: Any) -> Boundary:
+        """`_replace`, which keeps what a subclass has added."""
+        changed = self._replace(**fields)
+        getattr(changed, "__dict__", {}).update(getattr(self, "__dict__", {}))
+        return changed
+
     def flatten(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
         """One value for each of `inputs`. Raises GuardError if anything else has changed."""
         leaves: list[Any] = []
@@ -138,6 +144,21 @@ class Boundary(NamedTuple):
     def rebuild(self, values: Iterable[Any]) -> Any:
         """What the function returned, with `values` in place of `outputs`."""
         return build(self.results, iter(values))
+
+    def current_weights(self) -> list[Weight]:
+        """Those that a run would find now. Raises GuardError if Python's values have changed."""
+        if self.state is None:
+            return list(self.weights)
+        inputs = list(self.inputs)
+        for number, position in self.state.inputs:
+            inputs[position] = self.state.assumptions.origin(number)[0]
+        found = self.state.match(inputs)
+        return [
+            weight
+            if weight.place is None
+            else weight._replace(tensor=found[weight.place], place=None)
+            for weight in self.weights
+        ]
 
     def check_runnable(self) -> None:
         if self.refusal is not None:
@@ -160,14 +181,14 @@ class Boundary(NamedTuple):
                     f"{self.names[i]} is {'no' if was else 'a'} Parameter, unlike when traced, and "
                     f"{self.name} asks"
                 )
-        if self.identities is None or self.state is None:
+        if self.identities is None:
             return
-        own = {number for number, _ in self.state.inputs}
+        own = {number for number, _ in self.state.inputs} if self.state else ()
         held = {id(value): number for number, value in enumerate(found) if number not in own}
         for i, (now, then) in enumerate(zip(first_positions(inputs), self.identities, strict=True)):
             if now != then:
                 relation = f"is {self.names[now]}" if then == i else f"is not {self.names[then]}"
-            elif id(inputs[i]) in held:
+            elif self.state and id(inputs[i]) in held:
                 relation = f"is {self.state.path_of(held[id(inputs[i])])}"
             else:
                 continue

@@ -49,6 +49,12 @@ class Origin(NamedTuple):
             return self._replace(lost=reason)
         return self
 
+    def as_flat(self, recording: Recording, holder: str) -> Origin:
+        """For a `holder` that keeps a lowered trace's nodes, and not what they stood for."""
+        for call, *_ in _core.opened_rules(recording)[:1]:
+            return self._replace(lost=self.lost or lost_by_lowering(call, holder))
+        return self
+
     def without_writes(self, source: Recording) -> Origin:
         call, requires_grad = _core.silent_write(source)
         if call is None:

@@ -204,8 +204,14 @@ def _same_function(a: types.FunctionType, b: types.FunctionType) -> bool:
     )
 
 
+def _stands_for(stand_in: Any, value: Any) -> bool:
+    """A trace from a file has stand-ins for the classes and functions that it names."""
+    matches = vars(stand_in).get("_tensormeta_matches") if type(stand_in) is type else None
+    return matches is not None and bool(matches(value))
+
+
 def same_constant(value: Any, traced: Any) -> bool:
-    if value is traced:
+    if value is traced or _stands_for(traced, value):
         return True
     if type(value) is not type(traced):
         return False
@@ -264,6 +270,7 @@ def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> Non
         same_kind = type(value) is structure.kind or (
             structure.kind is tuple and type(value).__name__ == "Size"
         )
+        same_kind = same_kind or _stands_for(structure.kind, type(value))
         opened = objects.take_apart(value) if same_kind else None
         if opened is None:
             raise GuardError(f"{path} is {brief(value)}, and was a {structure.kind.__name__}")

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import fx
 
 from .. import _core
-from .._calls.origin import Origin, lost_by_lowering
+from .._calls.origin import Origin
 from .._proxies.values import leaves
 from .._run._autograd import forbid_backward
 from .._run._table import call_for
+from .fx_module import keep
 
 if TYPE_CHECKING:
     from .._calls.boundary import Boundary
@@ -29,7 +32,7 @@ def add_custom_gradient(
         return function(*others[:position], args[position], *others[position:])
 
     call = graph.call_function(custom_gradient, argument(args[:position] + args[position + 1 :]))
-    call.is_impure = lambda *_args, **_kwargs: True  # type: ignore[method-assign]
+    graph.call_function(keep, (call,))
     return call
 
 
@@ -37,17 +40,24 @@ def guard_gradients(
     module: fx.GraphModule, recording: _core.Recording, boundary: Boundary, origin: Origin
 ) -> fx.GraphModule:
     """The refusal is in a hook, which leaves the graph to the ops alone."""
-    for call, *_ in _core.opened_rules(recording)[:1]:
-        origin = origin._replace(lost=origin.lost or lost_by_lowering(call, "this FX graph"))
+    origin = origin.as_flat(recording, "this FX graph")
     if not (origin.lost or origin.skipped):
         return module
-    declared = [value for _, value in (*recording.inputs(), *recording.captured())]
+    values = (value for _, value in (*recording.inputs(), *recording.captured()))
+    declared = [SimpleNamespace(requires_grad=getattr(v, "requires_grad", False)) for v in values]
     weights = [weight.tensor for weight in boundary.weights]
-
-    def check(_: torch.nn.Module, inputs: tuple[Any, ...], result: Any) -> None:
-        given = [*inputs, *weights]
-        if torch.is_grad_enabled() and (reason := origin.why_no_backward(declared, given)):
-            forbid_backward(reason, leaves(result), given)
-
-    module.register_forward_hook(check)
+    module.register_forward_hook(functools.partial(_check, origin, declared, weights))
     return module
+
+
+def _check(
+    origin: Origin,
+    declared: list[Any],
+    weights: list[Any],
+    _: Any,
+    inputs: tuple[Any, ...],
+    result: Any,
+) -> None:
+    given = [*inputs, *weights]
+    if torch.is_grad_enabled() and (reason := origin.why_no_backward(declared, given)):
+        forbid_backward(reason, leaves(result), given)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from .._calls.guard import guards_of
-from .._core import Graph, Names, Node, Source, TensorProxy, storage_key
+from .._core import Graph, Names, Node, Source, TensorProxy, free_symbols
 from .._proxies.values import is_symbolic, is_torch_constant
 
 if TYPE_CHECKING:
@@ -17,12 +18,17 @@ if TYPE_CHECKING:
 VERSION = 1
 
 
-def _size(size: Any) -> int | str:
-    return size if type(size) is int else str(size)
-
-
 def _source(source: Source | None) -> dict[str, Any] | None:
     return None if source is None else {"file": source.file, "line": source.line}
+
+
+def _assertions(node: Node) -> Iterator[Any]:
+    """Those in its decomposition. One in a graph is listed there."""
+    for child in node.children if node.is_leaf or not node.graphs else ():
+        if child.op.path == "prims.check":
+            yield child.args[0]
+        else:
+            yield from _assertions(child)
 
 
 class _Encoder:
@@ -31,6 +37,7 @@ class _Encoder:
         # By storage, the first tensor on it.
         self._owners: dict[int, str] = {}
         self.tensors: dict[str, dict[str, Any]] = {}
+        self.symbols: dict[str, dict[str, Any]] = {}
 
     def value(self, value: Any) -> Any:
         if isinstance(value, TensorProxy):
@@ -44,7 +51,7 @@ class _Encoder:
         if isinstance(value, slice):
             return {"slice": self.value((value.start, value.stop, value.step))}
         if is_symbolic(value):
-            return {"expression": str(value)}
+            return {"expression": self.number(value)}
         if is_torch_constant(value):
             return {type(value).__name__: str(value).removeprefix("tensormeta.")}
         if isinstance(value, float) and not math.isfinite(value):
@@ -55,16 +62,29 @@ class _Encoder:
             return value
         return {"object": repr(value)}
 
+    def number(self, number: Any) -> int | str:
+        if type(number) is int:
+            return number
+        for symbol in free_symbols(number):
+            least, greatest = getattr(symbol, "bounds", (None, None))
+            self.symbols[str(symbol)] = {
+                "dtype": symbol.dtype.name,
+                "min": least,
+                "max": greatest,
+                "example": getattr(symbol, "example", None),
+            }
+        return str(number)
+
     def _tensor(self, tensor: TensorProxy) -> str:
         name = self._names.of(tensor)
         if name not in self.tensors:
             self.tensors[name] = {
                 "dtype": tensor.dtype.name,
                 "device": str(tensor.device),
-                "shape": list(map(_size, tensor.shape)),
-                "strides": list(map(_size, tensor.stride())),
-                "offset": _size(tensor.storage_offset()),
-                "storage": self._owners.setdefault(storage_key(tensor), name),
+                "shape": list(map(self.number, tensor.shape)),
+                "strides": list(map(self.number, tensor.stride())),
+                "offset": self.number(tensor.storage_offset()),
+                "storage": self._owners.setdefault(tensor.storage_id, name),
                 "requires_grad": tensor.requires_grad,
             }
         return name
@@ -84,6 +104,7 @@ class _Encoder:
             "result": self.value(node.result),
             "module": node.module_path,
             "source": _source(node.source),
+            "assertions": [self.number(condition) for condition in _assertions(node)],
         }
 
 
@@ -101,5 +122,6 @@ def to_json(recording: Recording, boundary: Boundary) -> str:
         "nodes": [encoder.node(node) for node in recording.nodes()],
         "outputs": encoder.value(recording.outputs()),
         "tensors": encoder.tensors,
+        "symbols": encoder.symbols,
     }
     return json.dumps(document, allow_nan=False)

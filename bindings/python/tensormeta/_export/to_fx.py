@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import copy
 import operator
-from collections.abc import Callable, Iterable
+import types
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -13,48 +14,45 @@ from torch import fx
 
 from .. import _core
 from .._calls.guard import guards_of
+from .._calls.structure import Flattener
 from .._core import Graph, Node, TensorProxy
-from .._errors import GuardError, UnsupportedError
+from .._errors import UnsupportedError
 from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, type_text, walk
+from .._run import formulas
 from .._run._guards import at
 from .._run._plan import is_assertion
-from .._run._program import Program, with_strides
-from .._run._state import State
+from .._run._program import with_strides
 from .._run._table import call_for, runs_by_name, torch_arguments, torch_function
 from .fx_gradients import add_custom_gradient, guard_gradients
+from .fx_module import (
+    PATH_KEY,
+    InputCheck,
+    Results,
+    TracedModule,
+    check_inputs,
+    keep,
+    rebuild_outputs,
+    require,
+    set_autocast,
+)
 
 if TYPE_CHECKING:
     from .._calls.boundary import Boundary
     from .._calls.origin import Origin
     from .._core import Recording
 
-_OPERATORS: dict[Any, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.Not: torch.sym_not,
-    ast.And: operator.and_,
-    ast.Or: operator.or_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    "min": torch.sym_min,
-    "max": torch.sym_max,
-}
 
-
-@fx.node.has_side_effect
-def require(condition: bool, message: str) -> None:
-    if not condition:
-        raise GuardError(message)
+def _call(
+    graph: fx.Graph,
+    function: Any,
+    args: tuple[Any, ...],
+    kwargs: Any = None,
+    name: str | None = None,
+) -> fx.Node:
+    node = graph.create_node("call_function", function, args, kwargs, name)
+    if str(getattr(function, "__module__", "")).startswith("tensormeta."):
+        node.meta["is_wrapped"] = True  # Symbolic tracing records the call, and does not enter it.
+    return node
 
 
 class _Expressions:
@@ -72,48 +70,9 @@ class _Expressions:
         if text not in self.known:
             if not self.knows(expression):
                 raise UnsupportedError(f"the trace's inputs do not determine {text}")
-            try:
-                self.known[text] = self._build(ast.parse(text, mode="eval").body)
-            except (KeyError, SyntaxError, RecursionError):
-                self.known[text] = self._opaque(expression)
+            operands = [self.node(x) if is_symbolic(x) else x for x in expression.operands]
+            self.known[text] = formulas.apply(expression, operands, partial(_call, self._graph))
         return self.known[text]
-
-    def _build(self, tree: ast.expr) -> Any:
-        match tree:
-            case ast.Constant(value):
-                return value
-            case ast.Name(name):
-                return self.known[name]
-            case ast.UnaryOp(op, operand):
-                return self._apply(type(op), operand)
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return self._apply(type(op), left, right)
-            case ast.BoolOp(op, operands):
-                return self._apply(type(op), *operands)
-            case ast.Call(ast.Name(name), [_, _, *_] as operands):
-                return self._apply(name, *operands)
-        raise KeyError(tree)
-
-    def _apply(self, key: Any, *operands: ast.expr) -> Any:
-        function = _OPERATORS[key]
-        result, *rest = map(self._build, operands)
-        if not rest:
-            return self._graph.call_function(function, (result,))
-        for operand in rest:
-            result = self._graph.call_function(function, (result, operand))
-        return result
-
-    def _opaque(self, expression: Any) -> fx.Node:
-        """One node for a formula that Python's operators do not spell."""
-        symbols = _core.free_symbols(expression)
-
-        def evaluate(*values: Any) -> Any:
-            table = _core.SymbolTable()
-            for symbol, value in zip(symbols, values, strict=True):
-                table.solve(symbol, value)
-            return table.evaluate(expression)
-
-        return self._graph.call_function(evaluate, tuple(self.known[str(s)] for s in symbols))
 
 
 def _runs_by_name(node: Node) -> bool:
@@ -131,27 +90,38 @@ class _Builder:
         self._numbers = _Expressions(self._graph)
         self._tensors: dict[int, fx.Node] = {}
         self._guards = [guard for guard in guards_of(recording) if guard.condition is not None]
+        self._has_grad = boundary.modes is None or boundary.modes.grad_enabled
         nodes = walk(self._recording.nodes())
         # Strides matter to torch's own views, and wherever the trace writes or reads a layout.
         self._keeps_strides = any(
             node.op.layer != "prims" or node.written or "strided" in node.op.name for node in nodes
         )
 
-    def build(self, check_inputs: bool) -> fx.GraphModule:
+    def build(self, checks: bool) -> fx.GraphModule:
+        self._boundary.check_runnable()
         for proxy in self._names.unlisted():
             raise UnsupportedError(f"the trace reads a {type_text(proxy)} that is not an input")
         declared = [value for _, value in self._recording.inputs()]
         placeholders = [self._add_input(value) for value in declared]
-        weights = [self._add_weight(weight) for weight in self._boundary.weights]
+        weights = [self._add_weight(weight) for weight in self._boundary.current_weights()]
         for value, placeholder in zip(declared, placeholders, strict=True):
             self._bind(value, placeholder)
-        if check_inputs:
+        if checks:
             self._add_input_check([*placeholders, *weights])
         self._add_guards()
+        modes = self._boundary.modes
+        # The nodes hold their casts already.
+        paused = (
+            modes
+            and modes.autocast
+            and _call(self._graph, set_autocast, (list(modes.autocast), False))
+        )
         for node in self._recording.nodes():
             self._add_call(node)
+        if paused:
+            _call(self._graph, set_autocast, (paused, True))
         self._graph.output(self._outputs())
-        return fx.GraphModule(self._root, self._graph, "Traced")
+        return TracedModule(self._root, self._graph, "Traced")
 
     def _add_graph(self, name: str, graph: Graph, symbols: list[Any]) -> fx.Node:
         """A sub-module, which takes the graph's inputs and then the values of `symbols`."""
@@ -167,10 +137,13 @@ class _Builder:
         for node in graph.nodes:
             inner._add_call(node)
         inner._graph.output(inner._argument(graph.outputs))
-        name = f"{name}_{len(self._graph.nodes)}"
+        module = TracedModule(inner._root, inner._graph, "Graph")
+        return self._add_module(f"{name}_{len(self._graph.nodes)}", module)
+
+    def _add_module(self, name: str, module: torch.nn.Module) -> fx.Node:
         while hasattr(self._root, name):
             name += "_"
-        self._root.add_module(name, fx.GraphModule(inner._root, inner._graph, "Graph"))
+        self._root.add_module(name, module)
         return self._graph.get_attr(name)
 
     def _with_graphs(self, node: Node, args: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -186,7 +159,7 @@ class _Builder:
     def _conform(self, tensors: Iterable[TensorProxy]) -> None:
         for tensor in tensors:
             args = (self._tensors[tensor.value_id], self._argument(tensor.stride()))
-            self._tensors[tensor.value_id] = self._graph.call_function(with_strides, args)
+            self._tensors[tensor.value_id] = _call(self._graph, with_strides, args)
 
     def _add_input(self, value: Any) -> fx.Node:
         is_tensor = isinstance(value, TensorProxy)
@@ -208,16 +181,9 @@ class _Builder:
         return self._tensors.setdefault(weight.proxy.value_id, node)
 
     def _add_input_check(self, values: list[fx.Node]) -> None:
-        program = Program(self._original)
-        symbols = [symbol for symbol, _ in self._recording.input_symbols()]
-
-        def check_inputs(*real: Any) -> list[Any]:
-            state = State()
-            program.enter(state, real)
-            return [state.symbols.evaluate(symbol) for symbol in symbols]
-
-        check = self._graph.call_function(check_inputs, tuple(values))
-        check.is_impure = lambda *_args, **_kwargs: True  # type: ignore[method-assign]
+        symbols = [symbol for symbol, _ in self._original.input_symbols()]
+        module = InputCheck(self._original, self._boundary.modes, list(map(str, symbols)))
+        check = _call(self._graph, check_inputs, (self._add_module("input_check", module), *values))
         for position, symbol in enumerate(symbols):
             if not self._numbers.knows(symbol):
                 self._bind(symbol, self._graph.call_function(operator.getitem, (check, position)))
@@ -230,7 +196,7 @@ class _Builder:
             self._require(guard.condition, f"the trace assumes that {guard}{at(guard.source)}")
 
     def _require(self, condition: Any, message: str) -> None:
-        self._graph.call_function(require, (self._argument(condition), message))
+        _call(self._graph, require, (self._argument(condition), message))
 
     def _add_call(self, node: Node) -> None:
         if is_assertion(node):
@@ -240,8 +206,8 @@ class _Builder:
             return self._bind(node.result, add_custom_gradient(self._graph, node, self._argument))
         if not node.is_leaf and not node.children:
             return None
-        call = self._call(node)
-        call.meta["tensormeta"] = node
+        call = self._call_for(node)
+        call.meta.update({"tensormeta": node, PATH_KEY: node.op.path})
         fresh = [t for t in leaves(node.result) if isinstance(t, TensorProxy)]
         if node.is_leaf and self._keeps_strides:
             fresh = [t for t in fresh if not any(map(t.shares_storage, node.operands))]
@@ -251,7 +217,7 @@ class _Builder:
             self._bind(node.result, call)
         return self._add_guards() if node._made_symbols() else None
 
-    def _call(self, node: Node) -> fx.Node:
+    def _call_for(self, node: Node) -> fx.Node:
         if node.is_leaf:
             function, args, kwargs = call_for(node)
             args = self._with_graphs(node, args) if node.graphs else args
@@ -261,8 +227,9 @@ class _Builder:
             function, (args, kwargs) = named, torch_arguments(node)
 
         def argument(value: Any) -> Any:
-            untracked = isinstance(value, TensorProxy) and value.requires_grad
-            if untracked and not node.grad_enabled:
+            is_tensor = isinstance(value, TensorProxy)
+            # An input may require grad in a call, though it did not when traced.
+            if is_tensor and not node.grad_enabled and (value.requires_grad or self._has_grad):
                 return self._graph.call_method("detach", (self._argument(value),))
             return self._argument(value)
 
@@ -270,11 +237,13 @@ class _Builder:
         if node.op.path.startswith("Tensor.") and not node.is_leaf:
             method = node.op.path.removeprefix("Tensor.")
             call = self._graph.call_method(method, args, kwargs)
+        elif isinstance(function, types.MethodDescriptorType):
+            call = self._graph.call_method(function.__name__, args, kwargs)
         else:
-            call = self._graph.create_node("call_function", function, args, kwargs, node.op.name)
+            call = _call(self._graph, function, args, kwargs, node.op.name)
         effects = {"mutates", "random", "effect"}
         if node.written or any(effects & inner.op.traits for inner in walk([node])):
-            call.is_impure = lambda *_args, **_kwargs: True  # type: ignore[method-assign]
+            _call(self._graph, keep, (call,))
         return call
 
     def _bind(self, traced: Any, node: fx.Node) -> None:
@@ -300,15 +269,12 @@ class _Builder:
         return map_leaves(convert, value)
 
     def _outputs(self) -> Any:
-        boundary = self._boundary
-        values = self._argument(self._recording.outputs())
-        if _is_plain(boundary.rebuild(self._original.outputs())):
-            return boundary.rebuild(values)
-
-        def rebuild_outputs(*real: Any) -> Any:
-            return boundary.rebuild(real)
-
-        return self._graph.call_function(rebuild_outputs, values)
+        traced = self._boundary.rebuild(self._original.outputs())
+        if _is_plain(traced):
+            return self._boundary.rebuild(self._argument(self._recording.outputs()))
+        flattener = Flattener()
+        results = self._add_module("results", Results(flattener.flatten(traced)))
+        return _call(self._graph, rebuild_outputs, (results, *self._argument(flattener.leaves)))
 
 
 def _is_plain(value: Any) -> bool:
@@ -320,8 +286,6 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, (TensorProxy, bool, int, str)) or is_symbolic(value)
 
 
-def to_fx(
-    recording: Recording, boundary: Boundary, check_inputs: bool, origin: Origin
-) -> fx.GraphModule:
+def to_fx(recording: Recording, boundary: Boundary, checks: bool, origin: Origin) -> fx.GraphModule:
     builder = _Builder(recording, boundary)
-    return guard_gradients(builder.build(check_inputs), builder._recording, boundary, origin)
+    return guard_gradients(builder.build(checks), builder._recording, boundary, origin)

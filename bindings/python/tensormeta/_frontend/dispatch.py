@@ -14,7 +14,7 @@ from .. import _core
 from .._errors import UnsupportedError
 from .._proxies import tensor_api
 from .._proxies.functions import FUNCTIONS
-from . import autograd, control_flow, kernels, library, private
+from . import autograd, control_flow, kernels, library, overloads, private, refusals
 from .tensor import MODE, TracedTensor, format_tensor
 
 Handler = Callable[..., Any]
@@ -90,10 +90,7 @@ def _untraced(func: Handler, path: str, takes: tuple[type, ...] = ()) -> Handler
 
 def _missing(path: str) -> Handler:
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        advice = "tensormeta has no such op"
-        for word, kind in (("sparse", "sparse"), ("quantize", "quantized"), ("names", "named")):
-            if word in path:
-                advice = f"tensormeta has no {kind} tensors"
+        advice = refusals.reason_for(path.rpartition(".")[2]) or "tensormeta has no such op"
         raise UnsupportedError(f"{path} is not supported: {advice}{_core.whereabouts()}")
 
     return refuse
@@ -176,7 +173,7 @@ def _for_builtin(func: Any) -> Handler:
     sources = [path] if is_public and _core.has_function(path) else [f"aten.{name}", path]
     if name == "log_sigmoid":
         sources.append("torch.nn.functional.logsigmoid")
-    handler = _core.combine(path, sources, None) or _missing(path)
+    handler = _core.combine(path, sources, None) or _spelled(name) or _missing(path)
     schema = private.aten_schema(name) if namespace == "torch.nn.functional" else None
     # The argument parser of these functions reads ATen's default, the mean, as no reduction.
     if schema and any(p.name == "reduction" and p.has_default_value() for p in schema.arguments):
@@ -214,17 +211,37 @@ def _for_operator(op: Any) -> Handler:
     namespace, _, name = private.qualified_name(op).partition("::")
     if namespace == "profiler":
         return op  # type: ignore[no-any-return]
+    if namespace == "quantized_decomposed":
+        from . import quantized
+
+        return functools.partial(quantized.call, op)
     if namespace not in ("aten", "prims", "prim"):
         return functools.partial(library.call, op)
     path = f"torch.ops.{namespace}.{name}"
     if namespace != "aten":
-        return _missing(path)
+        from .torch_prims import PRIMS
+
+        return _in_mode(PRIMS[name]) if namespace == "prims" and name in PRIMS else _missing(path)
     if name.removeprefix("sym_") in _SIZE_QUERIES:
         return _tensor_members()[name.removeprefix("sym_")]  # type: ignore[no-any-return]
     if name in ("item", "_local_scalar_dense"):
         return _core.read_scalar
-    found = _core.combine(path, [f"aten.{name}"], None)
+    found = _core.combine(path, [f"aten.{name}"], overloads.Respelling(op, path, f"aten.{name}"))
     if found and isinstance(op, private.OpOverload):
         schema = private.schema_of(op)
         return _with_defaults(found, schema, _telling_defaults(schema, found.overloads))
-    return found or FUNCTIONS.get(f"torch.{name}") or _missing(path)
+    return found or FUNCTIONS.get(f"torch.{name}") or _spelled(name) or _missing(path)
+
+
+def _in_mode(function: Handler) -> Handler:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with MODE:
+            return function(*args, **kwargs)
+
+    return call
+
+
+def _spelled(name: str) -> Handler | None:
+    from .spellings import SPELLINGS
+
+    return overloads.with_outs(_in_mode(SPELLINGS[name]), name) if name in SPELLINGS else None

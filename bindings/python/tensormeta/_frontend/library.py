@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import torch
+
 from .. import _core
 from .._errors import MetaTypeError, UnsupportedError
 from .._proxies.values import call as call_op
@@ -65,7 +67,7 @@ def _define(overload: Any) -> _core.Op:
     )
 
 
-def _bind(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+def bind(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     params = private.schema_of(overload).arguments
     positional = [param.name for param in params if not param.kwarg_only]
     given = dict(zip(positional, args, strict=False))
@@ -89,7 +91,7 @@ def call(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     if any(result.alias_info for result in schema.returns):
         raise UnsupportedError(f"{overload} returns an alias of an operand, which is not supported")
 
-    bound = _bind(overload, args, kwargs)
+    bound = bind(overload, args, kwargs)
     result = _define(overload)(**bound)
     # Every write in a trace is a copy_, so that guards and passes know of it.
     for param in schema.arguments:
@@ -97,3 +99,11 @@ def call(op: Any, /, *args: Any, **kwargs: Any) -> Any:
             for target in filter(_core.is_tensor, leaves(bound[param.name])):
                 call_op("prims.copy_", target, target)
     return _as_declared(result) if len(schema.returns) == 1 else result
+
+
+def find_library_op(path: str, overload: str) -> _core.Op | None:
+    """For a trace file, which names it. None unless this process has defined it."""
+    scope, _, name = path.partition(".")
+    if scope in ("aten", "prims", "prim") or not private.is_defined(f"{scope}::{name}", overload):
+        return None
+    return _define(getattr(getattr(getattr(torch.ops, scope), name), overload or "default"))

@@ -80,6 +80,7 @@ OpOverload = find("torch._ops:OpOverload")
 OpOverloadPacket = find("torch._ops:OpOverloadPacket")
 _resolve_packet = find("torch:_C._jit_resolve_packet")
 _library_registry = find("torch._library.simple_registry:singleton")
+_operator_names = find("torch:_C._dispatch_get_all_op_names")
 _has_kernel = find("torch:_C._dispatch_has_kernel_for_dispatch_key")
 fake_context_getter = find("torch._library.fake_impl:set_ctx_getter")
 ScriptFunction = find("torch:_C.ScriptFunction")
@@ -279,6 +280,11 @@ def max_seqlen_of(jagged: Any) -> int | None:
     return length
 
 
+def schemas_of(op: Any) -> list[Any]:
+    """That of an OpOverload, or those of an OpOverloadPacket."""
+    return [op._schema] if isinstance(op, OpOverload) else list(op._schemas.values())
+
+
 def aten_schema(name: str) -> Any:
     """That of the default overload of ATen's op with this name, or None."""
     overload = getattr(getattr(torch.ops.aten, name, None), "default", None)
@@ -298,5 +304,30 @@ def fake_function(overload: Any) -> Any:
     return _library_registry.find(overload.name()).fake_impl.kernel
 
 
+def is_defined(qualified: str, overload: str) -> bool:
+    return f"{qualified}.{overload}".removesuffix(".") in _operator_names()
+
+
 def is_composite(overload: Any) -> bool:
     return bool(_has_kernel(overload.name(), "CompositeImplicitAutograd"))
+
+
+def quantized_kernel(name: str, overload: str) -> Any:
+    """The Python function behind an op of quantized_decomposed, or None."""
+    module = find("torch.ao.quantization.fx._decomposed:")
+    return getattr(module, f"{name}_{overload}", None) or getattr(module, name, None)
+
+
+# Where Dynamo keeps a node's fake value.
+DYNAMO_EXAMPLE = "example_value"
+DYNAMO_CHECKPOINT = "tag_activation_checkpoint"
+
+
+def symbolic_parts(number: Any) -> tuple[Any, Any, Any]:
+    """The SymPy form of one of torch's own numbers, and its symbols' ranges and examples."""
+    node = number.node
+    return node.expr, node.shape_env.var_to_range, node.shape_env.backed_var_to_val
+
+
+def has_example(number: Any) -> bool:
+    return bool(number.node.has_hint())

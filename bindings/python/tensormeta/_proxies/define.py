@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 # What Trace.run calls for each leaf that was given an implementation.
 implementations: dict[_core.Op, Callable[..., Any]] = {}
 
+# By path, for trace files.
+definitions: dict[str, _core.Function] = {}
+
 _BUILT_IN_SCOPES = ("torch", "Tensor", "aten", "clang", "prims")
 _TYPES = {"TensorProxy": "Tensor", "SymInt": "int", "SymFloat": "float"}
 
@@ -60,6 +63,7 @@ def define_op(
             return function(*args[:count], **dict(zip(keywords, args[count:], strict=True)))
 
         op, overloads = _core.define_op(scope, name, params, body, leaf, mutates, random)
+        definitions[path] = overloads
         if run is not None:
             implementations[op] = run
         return overloads

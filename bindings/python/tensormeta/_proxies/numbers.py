@@ -69,6 +69,10 @@ def _reduce(self: Any) -> Any:
     )
 
 
+def _free_symbols(self: Any) -> frozenset[str]:
+    return frozenset(map(repr, _core.free_symbols(self)))
+
+
 def install() -> None:
     methods: dict[str, Callable[..., Any]] = {
         "__round__": _round,
@@ -84,3 +88,15 @@ def install() -> None:
     }
     for name, method in methods.items():
         setattr(_core.NumberProxy, name, method)
+    for owner, name, read, doc in (
+        (_core.NumberProxy, "free_symbols", _free_symbols, "The names of the symbols in it."),
+        (_core.NumberProxy, "operator", _core.operator_of, "The root of its tree, such as 'add'."),
+        (_core.NumberProxy, "operands", _core.operands_of, "Those of `operator`."),
+        (
+            _core.SymInt,
+            "bounds",
+            _core.bounds_of,
+            "A least and a greatest value, or None for each.",
+        ),
+    ):
+        setattr(owner, name, property(read, doc=doc))

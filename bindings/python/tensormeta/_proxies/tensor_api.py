@@ -338,6 +338,8 @@ def install() -> None:
         "__reduce__": _reduce,
         "__copy__": lambda self: _core.as_proxy(self),
         "__deepcopy__": deep_copy,
+        "storage_id": property(_core.storage_key, doc="Equal for the views of one allocation."),
+        "storage_bytes": property(_core.storage_bytes, doc="The size of that allocation."),
         "__torch_function__": classmethod(_core.torch_function),
         "layout": _constant(_types.strided),
     }

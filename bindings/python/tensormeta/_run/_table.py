@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 
+from .. import _core
 from .._core import Node, Op, TensorProxy
 from .._errors import UnsupportedError
 from .._proxies.define import implementations
@@ -68,6 +69,13 @@ def torch_function(op: Op) -> Callable[..., Any] | None:
     if found is None and "mutates" in op.traits and len(names) == 1:
         found = getattr(torch.Tensor, names[-1], None)  # Most in-place ops are methods alone.
     return found if callable(found) else None
+
+
+def function_at(path: str) -> Callable[..., Any] | None:
+    """What runs the built-in op at `path`."""
+    if path in _BY_PATH or not _core.has_function(path):
+        return _BY_PATH.get(path)
+    return torch_function(_core.function(path).overloads[0])
 
 
 def torch_arguments(node: Node) -> tuple[tuple[Any, ...], dict[str, Any]]:

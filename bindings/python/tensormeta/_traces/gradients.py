@@ -64,6 +64,21 @@ class _Backward(Boundary):
         return [tuple(items) if isinstance(items, list) else items for items in given]
 
 
+def describe_part(boundary: Boundary) -> int | str | None:
+    """For a file: how many values a forward trace saves, or that it is a backward one."""
+    if isinstance(boundary, _Forward):
+        return boundary.saved_count
+    return "backward" if isinstance(boundary, _Backward) else None
+
+
+def as_part(boundary: Boundary, part: int | str | None) -> Boundary:
+    if not isinstance(part, int):
+        return boundary if part is None else _Backward(*boundary)
+    forward = _Forward(*boundary)
+    forward.saved_count = part
+    return forward
+
+
 def differentiate(
     recording: _core.Recording,
     boundary: Boundary,

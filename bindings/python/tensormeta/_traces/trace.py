@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import weakref
 from functools import cached_property
 
 from .. import _core
+from .._calls.boundary import Weight
 from .._calls.guard import Guard, guards_of
 from .._calls.origin import Origin
+from .._calls.structure import build
+from .._proxies.autograd import notes
 from .._proxies.values import is_symbolic, leaves, map_leaves
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import os
     from collections.abc import Callable, Sequence
     from typing import Any
 
@@ -70,6 +75,27 @@ class Trace:
     def __repr__(self) -> str:
         return f"<Trace of {self._boundary.name}: {len(self.nodes)} nodes>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .files import reduce
+
+        return reduce(self)
+
+    def __copy__(self) -> Trace:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Trace:
+        from .files import deep_copy
+
+        return deep_copy(self, memo)
+
+    @cached_property
+    def arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The positional and the keyword arguments, with proxies in place of tensors."""
+        values = (value for _, value in self._recording.inputs())
+        given = {key: build(structure, values) for key, _, structure in self._boundary.arguments}
+        keywords = {key: value for key, value in given.items() if isinstance(key, str)}
+        return tuple(value for key, value in given.items() if key not in keywords), keywords
+
     @property
     def inputs(self) -> tuple[TensorProxy, ...]:
         """One proxy for each tensor among the arguments, in order. Weights are not listed."""
@@ -80,6 +106,12 @@ class Trace:
     def weights(self) -> dict[str, TensorProxy]:
         """The tensors that the function reached by itself: parameters, buffers and constants."""
         return dict(self._recording.captured())
+
+    @property
+    def dims(self) -> dict[str, _core.Dim]:
+        """The symbolic integers that the inputs declare, by name."""
+        symbols = (symbol for symbol, _ in self._recording.input_symbols())
+        return {symbol.name: symbol for symbol in symbols if isinstance(symbol, _core.Dim)}
 
     @cached_property
     def outputs(self) -> Any:
@@ -108,12 +140,14 @@ class Trace:
 
         It changes arguments and state as the function would. Raises GuardError if the arguments
         break a declaration, a guard or an assertion, or if a value that the function read from a
-        Python object has changed.
+        Python object has changed. Inside another trace, it records its nodes there.
         """
         return self._run(args, kwargs, undoable=False)
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], *, undoable: bool) -> Any:
         call = self._boundary.begin_call(args, kwargs)
+        if _core.is_tracing():
+            return self._boundary.finish_call(call, self._record_again(call.values))
         run = self._program.run_or_undo if undoable else self._program.run_as
         outputs = run(self._origin, call.values, call.with_grad)
         return self._boundary.finish_call(call, outputs)
@@ -148,7 +182,8 @@ class Trace:
 
         `new` maps values of this trace, or tuples of them, to those of the new one. The rule calls
         tensormeta's ops and returns the node's new result, or None to keep the node. A result must
-        keep its shape, dtype and device, and every meta function runs again.
+        keep its shape, dtype and device, and every meta function runs again. A real tensor that the
+        rule passes to an op becomes a weight.
         """
 
         def apply(node: Node, lookup: Callable[[Any], Any]) -> Any:
@@ -158,7 +193,23 @@ class Trace:
 
             return rule(node, lambda value: map_leaves(translate, value))
 
-        return self._derive(_core.rewrite(self._recording, apply))
+        weights = list(self._boundary.weights)
+
+        def name_added() -> list[tuple[str, TensorProxy]]:
+            taken = {weight.name for weight in weights}
+            names = (name for i in itertools.count() if (name := f"constant{i}") not in taken)
+            added = [Weight(next(names), *found[1:3], False) for found in _core.captured_weights()]
+            weights.extend(added)
+            return [(weight.name, weight.proxy) for weight in added]
+
+        recording = _core.record(lambda: _core.rewrite(self._recording, apply, name_added), False)
+        derived = self._derive(recording)
+        derived._boundary = self._boundary.derive(weights=weights)
+        return derived
+
+    def simplify(self) -> Trace:
+        """Drops idle and unused nodes, merges chains of views and folds constants, all exactly."""
+        return self._derive(_core.simplify(self._recording))
 
     def eliminate_dead_code(self) -> Trace:
         """Drops unused nodes. Visible writes, assertions and random ops stay."""
@@ -210,6 +261,29 @@ class Trace:
         from .._export.json import to_json
 
         return to_json(self._recording, self._boundary)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the program, its guards and its weights to one file, for `tensormeta.load`.
+
+        Raises UnsupportedError for what a file cannot hold, such as an assignment to a module.
+        """
+        from .files import save
+
+        save(self, path)
+
+    def read_weight(self, name: str) -> bytearray:
+        """A copy of the storage that a weight's strides and offset address. It needs no torch."""
+        from .files import read_weight
+
+        return read_weight(self, name)
+
+    def _record_again(self, values: Sequence[Any]) -> list[Any]:
+        origin = self._origin.as_flat(self._recording, "the enclosing trace")
+        outputs = _core.call_trace(self._recording, list(values), origin.with_grad)
+        if any(getattr(output, "requires_grad", False) for output in outputs):
+            declared = [*self._boundary.inputs, *self.weights.values()]
+            notes().lost = notes().lost or origin.why_no_backward(declared, values)
+        return outputs
 
     def _derive(self, recording: _core.Recording, origin: Origin | None = None) -> Trace:
         origin = (origin or self._origin).after_pass(self._recording, recording)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +13,11 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 
 from .. import _core
-from .._errors import MetaError, MetaTypeError, UnsupportedError
+from .._errors import MetaError, MetaTypeError
 from .._frontend import patches
 from .._proxies.switches import autocast, data_dependent_shapes
 from .._proxies.values import map_leaves
+from .torch_symbols import TorchSymbols
 from .tracing import infer
 
 
@@ -93,38 +93,12 @@ def _interpreted(value: Any) -> Any:
     return _Inference(value).run if isinstance(value, fx.GraphModule) else value
 
 
-def _declared_size(size: Any, program: ExportedProgram) -> Any:
-    """One of export's sizes, as an expression in Dims that have its names, ranges and examples."""
-    if not isinstance(size, torch.SymInt):
-        return size
-    examples = size.node.shape_env.backed_var_to_val
-
-    def convert(expression: Any) -> Any:
-        if expression.is_Integer:
-            return int(expression)
-        if expression.is_Symbol:
-            bounds = program.range_constraints.get(expression)
-            low, high = (bounds.lower, bounds.upper) if bounds is not None else (1, None)
-            example = examples.get(expression)
-            return _core.Dim(
-                expression.name,
-                min=int(low),
-                max=int(high) if high is not None and getattr(high, "is_Integer", False) else None,
-                example=None if example is None else int(example),
-            )
-        if expression.is_Add or expression.is_Mul:
-            combine = operator.add if expression.is_Add else operator.mul
-            return functools.reduce(combine, map(convert, expression.args))
-        raise UnsupportedError(f"cannot declare the size {expression}: pass the inputs")
-
-    return convert(size.node.expr)
-
-
 def _declared_input(placeholder: fx.Node, program: ExportedProgram) -> Any:
     value = placeholder.meta["val"]
+    symbols = TorchSymbols(program.range_constraints)
     if not isinstance(value, torch.Tensor):
-        return _declared_size(value, program)
-    shape = [_declared_size(size, program) for size in value.shape]
+        return symbols.number(value)
+    shape = list(map(symbols.number, value.shape))
     static = all(type(size) is int for size in shape)
     strides = value.stride() if static else None
     return _core.TensorProxy(shape, value.dtype, value.device, strides=strides)

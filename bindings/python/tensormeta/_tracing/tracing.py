@@ -38,7 +38,12 @@ def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Trace:
     """
     if not callable(fn):
         raise MetaTypeError(f"trace() takes a function or a module, not a {type(fn).__name__}")
-    with_torch = sys.modules.get("torch") is not None
+    torch = sys.modules.get("torch")
+    with_torch = torch is not None
+    if torch is not None and isinstance(fn, torch.fx.GraphModule):
+        from .torch_symbols import declare_inputs
+
+        args = declare_inputs(fn, args)
     return _core.record(functools.partial(_record, fn, args, kwargs, with_torch), with_torch)
 
 

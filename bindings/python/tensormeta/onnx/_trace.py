@@ -30,6 +30,10 @@ class StoredWeight:
         """Wide integers are shapes and positions. Narrow ones are quantized weights."""
         return self.proxy.dtype.name not in ("bool", "int32", "int64")
 
+    def read_storage(self) -> bytearray:
+        self._read(data := bytearray(int(self.proxy.nbytes)))
+        return data
+
     @cached_property
     def tensor(self) -> Any:
         import torch

@@ -17,9 +17,12 @@ using RewriteRule = absl::FunctionRef<std::optional<Value>(const Node&, Translat
 // keeps. A new result must have the shape, dtype and
 // device of the old one. It is copied if it has other strides, or aliasing that could be seen.
 Trace Rewrite(const Trace& trace, RewriteRule rule);
+// The same for a rule that reads tensors of its own. `added` is called last, and names them: they
+// follow the trace's weights.
+Trace Rewrite(const Trace& trace, RewriteRule rule, absl::FunctionRef<std::vector<Input>()> added);
 
 // An equal trace without writes, but for one prims.copy_ at the end to each input or weight that
-// changes. Raises UnsupportedError if inputs that are written share storage.
+// changes. A custom op that writes is given copies to write to.
 Trace Functionalize(const Trace& trace);
 
 // Whether calling the node's op on its arguments, with default settings, gives what it recorded.

@@ -16,6 +16,10 @@ Trace EliminateDeadCode(const Trace& trace);
 // custom ops, and those with effects, are never merged, and distinct outputs stay distinct.
 Trace EliminateCommonSubexpressions(const Trace& trace);
 
+// Drops calls that give an operand's values unchanged, merges chains of views, folds constants, and
+// eliminates dead code. Every value stays the same to the bit.
+Trace Simplify(const Trace& trace);
+
 // The leaves that compute a symbol from data, or nothing if no node makes it.
 std::optional<Trace> SliceFor(const Trace& trace, const Symbol& symbol);
 
