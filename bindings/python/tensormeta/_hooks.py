@@ -31,7 +31,6 @@ _MODULES = {
     "grad_mode": "_frontend.autograd",
     "index_tensor": "_proxies.data",
     "library_op_gradient": "_frontend.custom_gradients",
-    "outside": "_frontend.outside",
     "max_seqlen_of": "_frontend.private",
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",
