@@ -115,6 +115,11 @@ def test_a_deep_copy_keeps_layouts_and_what_they_share():
     assert tm.infer(fn, x)[0].storage_offset() == 4
 
 
+def test_a_convolution_of_one_channel_by_a_weight_with_gaps():
+    operands = torch.ones(17, 1, 4), torch.ones(12).as_strided((3, 1, 1), (4, 2, 4))
+    assert tm.infer(F.conv1d, *operands).stride() == F.conv1d(*operands).stride()
+
+
 def jagged(values, offsets, **options):
     return torch.nested.nested_tensor_from_jagged(values, offsets, **options)
 

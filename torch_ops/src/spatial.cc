@@ -19,7 +19,7 @@ bool UsesOneDnn(const Tensor& input, const Tensor& weight, SymInts stride, SymIn
   constexpr double kLargeInput = 20480;
   return Typical(groups) > 1 || Typical(input.size(0)) > 1 ||
          (Typical(weight.size(-1)) > 3 && Typical(weight.size(-2)) > 3) ||
-         Typical(Product(input.shape().first(4))) > kLargeInput;
+         Typical(Product(input.shape().first(std::min<int64_t>(input.rank(), 4)))) > kLargeInput;
 }
 
 }  // namespace
@@ -56,6 +56,13 @@ bool ConvolvesChannelsLast(const Tensor& input, const Tensor& weight, SymInts st
   // Eager makes a sequence contiguous first, which leaves only the strides of sizes of 1.
   const bool from_input = LooksChannelsLast(input) && (input.rank() > 3 || IsContiguous(input));
   if (!from_input && !LooksChannelsLast(weight)) return false;
+  // oneDNN looks again once it has closed the weight's gaps. With one channel and a kernel of one
+  // element, nothing then shows the format.
+  if (!from_input && input.device().is_cpu() && input.size(1).Is(1) &&
+      Product(weight.shape().subspan(1)).Is(1) && (input.rank() == 3 || IsContiguous(input)) &&
+      UsesOneDnn(input, weight, stride, output_padding, groups)) {
+    return false;
+  }
   return input.rank() < 5 || !input.device().is_cpu() ||
          UsesOneDnn(input, weight, stride, output_padding, groups);
 }
