@@ -79,3 +79,43 @@ def test_one_trace_decodes_with_a_dynamic_cache(llama):
         want = llama(token, past_key_values=theirs).logits
         assert_close(step(token, past_key_values=ours).logits, want)
     assert not step.reasons and ours.get_seq_length() == 7
+
+
+def test_it_follows_the_callers_modes():
+    model, x = nn.Linear(3, 3), torch.ones(3)
+    fast = tm.cached(model)
+    with torch.no_grad(), torch.autocast("cpu"):
+        assert fast(x).dtype == torch.bfloat16
+    with torch.no_grad():
+        assert fast(x).dtype == torch.float32
+    assert fast(x).requires_grad
+
+
+class Warming(nn.Module):
+    table, calls = None, 0
+
+    def forward(self, x):
+        if self.table is None:
+            self.table = torch.arange(3.0) + x.sum()
+            return x
+        self.calls += self.calls < 2
+        return x * self.table + self.calls
+
+
+@pytest.mark.parametrize("size", [2, tm.Dim("n")])
+def test_a_run_follows_the_programs_own_changes(size):
+    model, twin, seen = Warming(), Warming(), []
+    trace = tm.trace(model, tm.TensorProxy((size, 3)))
+    trace = trace.rewrite(lambda node, new: seen.append(node.op.name)).lower("prims")
+    for step in range(5):
+        x = torch.full((2, 3), float(step))
+        assert_close(trace.run(x), twin(x))
+    assert seen.count("arange") == 1 and seen.count("mul") == 3
+
+
+def test_hooks_that_a_model_installs_for_itself_trip_no_guard(llama):
+    model, ids = copy.deepcopy(llama), torch.tensor([[1, 2]])
+    trace = tm.trace(model, ids, output_hidden_states=True)
+    for call in (trace.run, trace.run):
+        got, want = (f(ids, output_hidden_states=True).hidden_states for f in (call, llama))
+        assert_close(got, want)

@@ -134,3 +134,17 @@ def test_an_integer_from_data_is_formatted_under_a_guard():
     assert (trace.run(X), trace.caveats) == ("expert_2", ())
     with pytest.raises(tm.GuardError):
         trace.run(-X)
+
+
+@pytest.mark.parametrize("make", [random.Random, np.random.default_rng])
+def test_a_generator_made_inside_is_a_caveat_unless_it_is_seeded(make):
+    assert not tm.trace(lambda x: x * make(1).random(), X).caveats
+    with pytest.warns(tm.TraceWarning):
+        (caveat,) = tm.trace(lambda x: x * make().random(), X).caveats
+    assert caveat.source.file == __file__
+
+
+def test_generators_in_fx():
+    generator = torch.Generator()
+    graph = tm.trace(lambda x: reseeded(x, generator), X).to_fx()
+    assert_close(graph(X), reseeded(X, generator))

@@ -156,6 +156,11 @@ def test_one_trace_carries_state_from_run_to_run(make, lower):
     assert_follows_twin(make, lower=lower)
 
 
+def test_fx_refuses_a_weight_that_each_call_replaces():
+    with pytest.raises(tm.UnsupportedError, match=r"replaces Model\.total"):
+        tm.trace(in_buffer(), X).to_fx()
+
+
 def test_globals_are_state(monkeypatch):
     def step(x):
         global TOTAL

@@ -47,7 +47,7 @@ _install_tensor_api()
 
 # Public names that are imported on first use, and their modules. "" is for a submodule.
 _LAZY = {
-    "Cached": "_tracing.cached",
+    "Cached": "_traces.cached",
     "Caveat": "_calls.caveats",
     "Guard": "_calls.guard",
     "NestedProxy": "_proxies.nested",
@@ -140,12 +140,12 @@ if TYPE_CHECKING:
     from ._proxies.switches import data_dependent_shapes as data_dependent_shapes
     from ._proxies.switches import no_grad as no_grad
     from ._proxies.switches import target as target
+    from ._traces.cached import Cached as Cached
     from ._traces.files import load as load
     from ._traces.trace import Refusal as Refusal
     from ._traces.trace import Trace as Trace
     from ._traces.trace import is_constant as is_constant
     from ._tracing.backend import backend as backend
-    from ._tracing.cached import Cached as Cached
     from ._tracing.cached import cached as cached
     from ._tracing.propagate import propagate as propagate
     from ._tracing.tracing import infer as infer

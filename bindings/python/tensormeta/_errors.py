@@ -72,6 +72,8 @@ class GuardError(MetaError):
 
     # Whether the run has already done what cannot be undone.
     is_final = False
+    # Whether the value that has changed is one that the traced function itself assigns.
+    is_own_doing = False
 
 
 class MissingOpError(UnsupportedError, AttributeError):

@@ -196,6 +196,18 @@ class Boundary(NamedTuple):
                 f"{self.names[i]} {relation}, unlike in the trace, and {self.name} uses `is`"
             )
 
+    def check_same_modes(self) -> None:
+        """Raises GuardError if a run would hold on to a mode that is no longer in force."""
+        if self.modes is None:
+            return
+        now = Modes.current()
+        if now.grad_enabled and not self.modes.grad_enabled:
+            raise GuardError("grad is on, and was off when traced")
+        for name in ("autocast", "default_device"):
+            is_now, was = (getattr(modes, name) or "off" for modes in (now, self.modes))
+            if is_now != was:
+                raise GuardError(f"{name} is {is_now}, and was {was} when traced")
+
     def _check_modes(self) -> bool | None:
         if self.modes is None:
             return None

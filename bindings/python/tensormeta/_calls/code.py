@@ -85,7 +85,7 @@ def _instructions(code: types.CodeType) -> Iterator[Instruction]:
 def _only_adds(following: list[Instruction]) -> bool:
     first, second = following
     if first.opname in _ATTRIBUTE_LOADS:
-        return first.argval in ("append", "extend")
+        return first.argval in ("append", "extend", "__setitem__")
     return first.opname.startswith("LOAD_") and second.opname == "STORE_SUBSCR"
 
 

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-# Names by which a program makes a generator of its own, or draws without one.
-MAKERS = frozenset(("default_rng", "RandomState", "Random", "SystemRandom", "urandom"))
-# Those and the usual names of a draw, to find its line.
-NAMES = MAKERS | {
-    *("random", "randint", "randrange", "rand", "randn", "choice", "choices", "sample", "shuffle"),
-    *("uniform", "normal", "gauss", "integers", "permutation", "beta", "standard_normal"),
-}
+# The usual names of a draw, to find its line.
+NAMES = frozenset(
+    (
+        *("random", "randint", "randrange", "rand", "randn", "choice", "choices", "sample"),
+        *("shuffle", "uniform", "normal", "gauss", "integers", "permutation", "standard_normal"),
+    )
+)
 
 
 class Saved(NamedTuple):

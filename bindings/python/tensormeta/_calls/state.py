@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -54,6 +53,22 @@ class Refill(NamedTuple):
             _core.refill(objects[self.container], items)
 
 
+class Targets:
+    """The places that some changes are to."""
+
+    def __init__(self, changes: Sequence[Refill | Assignment]) -> None:
+        self._assigned = {(c.holder, c.key) for c in changes if isinstance(c, Assignment)}
+        self._refilled = {c.container for c in changes if isinstance(c, Refill)}
+
+    def include(self, origin: Origin, holder: int, key: Any) -> bool:
+        """Whether that place is one, or is found through one."""
+        while holder >= 0:
+            if holder in self._refilled or (type(key) is str and (holder, key) in self._assigned):
+                return True
+            _, holder, key, _ = origin(holder)
+        return False
+
+
 class Array(NamedTuple):
     """A NumPy array or a bytearray, whose values the trace may hold."""
 
@@ -84,7 +99,13 @@ class State(NamedTuple):
     def match(self, inputs: Sequence[Any]) -> list[Any]:
         """This run's objects, by number. Raises GuardError if what the trace read has changed."""
         roots = {number: inputs[position] for number, position in self.inputs}
-        fail = functools.partial(_fail, self.assumptions.origin)
+        origin = self.assumptions.origin
+
+        def fail(holder: int, key: Any, *difference: Any) -> NoReturn:
+            error = GuardError(_explain(origin, holder, key, *difference))
+            error.is_own_doing = Targets(self.changes).include(origin, holder, key)
+            raise error
+
         objects = self.assumptions.match(roots, same_constant, fail)
         for array, before, _ in self.arrays:
             if not same_constant(array, before):
@@ -144,21 +165,19 @@ def _contents(container: Any, items: list[Any]) -> str:
     return f"the key{'s' * (len(keys) != 1)} {listed}" if keys else "no keys"
 
 
-def _fail(
+def _explain(
     origin: Origin, holder: int, key: Any, is_item: bool, now: Any, then: Any, other: int
-) -> NoReturn:
+) -> str:
     path = path_of(origin, holder)
     if key is None and not is_item:
-        raise GuardError(f"{path} is {path_of(origin, other)}, and was another object when traced")
+        return f"{path} is {path_of(origin, other)}, and was another object when traced"
     owner = _owner_of(origin, holder)
     if key is None:
         has, had = _contents(now, _core.items_of(now)), _contents(now, then)
         had = "others" if has == had else had
-        raise GuardError(f"{path} ({owner}) has {has}, and had {had} when traced")
+        return f"{path} ({owner}) has {has}, and had {had} when traced"
     place = f"{_step(origin, holder, path, key, is_item)} ({owner})"
     if other >= 0:
-        raise GuardError(f"{place} was {path_of(origin, other)} when traced, and is not now")
+        return f"{place} was {path_of(origin, other)} when traced, and is not now"
     is_now, was = ("missing" if value is _core.ABSENT else brief(value) for value in (now, then))
-    raise GuardError(
-        f"{place} is {is_now}, and was {'another' if is_now == was else was} when traced"
-    )
+    return f"{place} is {is_now}, and was {'another' if is_now == was else was} when traced"

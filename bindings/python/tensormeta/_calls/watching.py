@@ -14,7 +14,7 @@ from . import kinds, randomness
 from .caveats import Caveat
 from .code import line_that_names, usage_of
 from .reaching import Reach, progress_of
-from .state import Array, Assignment, Refill, State, overwrite, path_of
+from .state import Array, Assignment, Refill, State, Targets, overwrite, path_of
 from .structure import Structure, brief, same_constant
 from .subclasses import is_plain
 
@@ -177,17 +177,19 @@ class Watcher:
         name = label if isinstance(holder, types.CellType) else name
         return self.reached.is_only_added_to(name) and self.watch.ignore_items(number)
 
+    def note_draw(self, source: _core.Source | None) -> None:
+        message = (
+            "the program drew from Python's or NumPy's generator, and each run has those same "
+            "numbers: draw with torch"
+        )
+        self.caveats.append(Caveat("random", source, message))
+
     def _note_draws_and_iterators(self) -> None:
         reached = self.reached
         usages = list(map(usage_of, reached.codes))
-        makes_one = any(randomness.MAKERS & (u.attributes | u.loaded) for u in usages)
-        if makes_one or any(saved.has_drawn() for saved in reached.generators):
+        if any(saved.has_drawn() for saved in reached.generators):
             lines = (line_that_names(code, randomness.NAMES) for code in reached.codes)
-            message = (
-                "the program drew from Python's or NumPy's generator, and each run has those same "
-                "numbers: draw with torch"
-            )
-            self.caveats.append(Caveat("random", next(filter(None, lines), None), message))
+            self.note_draw(next(filter(None, lines), None))
         for iterator, progress in reached.iterators:
             is_unknown = progress[1] < 0 and any("next" in usage.loaded for usage in usages)
             if is_unknown or progress_of(iterator) != progress:
@@ -227,15 +229,10 @@ class Watcher:
 
     def carried(self, changes: Sequence[Refill | Assignment], weights: Iterable[int]) -> str | None:
         """The name of a weight whose place a run assigns to, if there is one."""
-        origin = self.watch.origin
-        assigned = {(c.holder, c.key) for c in changes if isinstance(c, Assignment)}
-        refilled = {c.container for c in changes if isinstance(c, Refill)}
+        origin, targets = self.watch.origin, Targets(changes)
         for weight in weights if changes else ():
-            _, parent, key, _ = origin(weight)
-            while parent >= 0:
-                if parent in refilled or (isinstance(key, str) and (parent, key) in assigned):
-                    return path_of(origin, weight)
-                _, parent, key, _ = origin(parent)
+            if targets.include(origin, *origin(weight)[1:3]):
+                return path_of(origin, weight)
         return None
 
 

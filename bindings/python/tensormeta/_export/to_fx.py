@@ -99,6 +99,11 @@ class _Builder:
 
     def build(self, checks: bool) -> fx.GraphModule:
         self._boundary.check_runnable()
+        if self._boundary.carried is not None:
+            raise UnsupportedError(
+                f"each call replaces {self._boundary.carried}, and a GraphModule would keep the "
+                "first: update it in place, or use run()"
+            )
         for proxy in self._names.unlisted():
             raise UnsupportedError(f"the trace reads a {type_text(proxy)} that is not an input")
         declared = [value for _, value in self._recording.inputs()]
@@ -264,6 +269,12 @@ class _Builder:
                 return self._tensors[item.value_id]
             if is_symbolic(item):
                 return self._numbers.node(item)
+            if isinstance(item, torch.Generator):
+
+                def generator() -> torch.Generator:
+                    return item
+
+                return self._graph.call_function(generator)
             return _core.to_torch(item) if is_torch_constant(item) else item
 
         return map_leaves(convert, value)

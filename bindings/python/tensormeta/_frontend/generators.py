@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import os
+import random
+import sys
 from typing import Any, NoReturn
 
 import torch
 
 from .. import _core
+from .._calls.code import origin_of_file, users_line
 from .._errors import MetaRuntimeError, MetaTypeError, UnsupportedError
 from .._proxies.values import leaves
 from . import private
 from .patches import patch
 
+_real_seed = random.Random.seed
 _real_get_state = torch.Generator.get_state
 _real_initial_seed = torch.Generator.initial_seed
 
@@ -125,3 +130,27 @@ def _refuse(generator: torch.Generator) -> NoReturn:
         "a generator's seed() and clone_state() cannot be traced: use manual_seed(), get_state() "
         f"and set_state(){_core.whereabouts()}"
     )
+
+
+def _note_entropy() -> None:
+    """The program has made a generator that would start elsewhere in each call."""
+    frame: Any = sys._getframe(1)
+    while frame and origin_of_file(frame.f_code.co_filename) in ("ours", "python"):
+        frame = frame.f_back
+    is_import = frame is not None and frame.f_code.co_name == "<module>"
+    if not is_import and (watcher := _core.current_watcher()) is not None:
+        watcher.note_draw(users_line(frame))
+
+
+# NumPy's unseeded generators and SystemRandom start from it.
+@patch(random, "_urandom")
+def _urandom(size: int) -> bytes:
+    _note_entropy()
+    return os.urandom(size)
+
+
+@patch(random.Random, "seed")
+def _seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
+    if a is None:
+        _note_entropy()
+    _real_seed(generator, a, version)

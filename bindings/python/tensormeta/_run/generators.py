@@ -63,6 +63,18 @@ def _seed_all(device_type: str | None, seed: int) -> None:
         torch.get_device_module(device_type).manual_seed_all(seed)
 
 
+def _manual_seed(generator: torch.Generator, seed: int) -> None:
+    generator.manual_seed(seed)
+
+
+def _get_state(generator: torch.Generator, size: int) -> torch.Tensor:
+    return generator.get_state()
+
+
+def _set_state(generator: torch.Generator, state: torch.Tensor) -> None:
+    generator.set_state(state)
+
+
 def _check_seed(generator: torch.Generator, seed: int) -> None:
     if (now := generator.initial_seed()) != seed:
         raise GuardError(f"a generator's initial_seed() is {now}, and was {seed} when traced")
@@ -77,7 +89,7 @@ def seed_all(device_type: Any, seed: Any) -> None:
     """Seeds the default generators of one type of device, or with None, of all."""
 
 
-@_effect("manual_seed", lambda generator, seed: generator.manual_seed(seed))
+@_effect("manual_seed", _manual_seed)
 def manual_seed(generator: Any, seed: Any) -> None: ...
 
 
@@ -85,12 +97,12 @@ def manual_seed(generator: Any, seed: Any) -> None: ...
 def check_seed(generator: Any, seed: Any) -> None: ...
 
 
-@_effect("get_state", lambda generator, size: generator.get_state())
+@_effect("get_state", _get_state)
 def get_state(generator: Any, size: int) -> TensorProxy:
     return TensorProxy((size,), "uint8")
 
 
-@_effect("set_state", lambda generator, state: generator.set_state(state))
+@_effect("set_state", _set_state)
 def set_state(generator: Any, state: TensorProxy) -> None: ...
 
 

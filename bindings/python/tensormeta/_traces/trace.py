@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import weakref
-from functools import cached_property
+from functools import cached_property, wraps
 
-from .. import _core
+from .. import _core, _hooks
 from .._calls.boundary import Weight
 from .._calls.guard import Guard, guards_of
+from .._calls.modes import Modes
 from .._calls.origin import Origin
 from .._calls.structure import build
+from .._errors import GuardError, MetaError
 from .._proxies.autograd import notes
 from .._proxies.values import is_symbolic, leaves, map_leaves
 
@@ -18,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
     from collections.abc import Callable, Sequence
-    from typing import Any
+    from typing import Any, TypeVar
 
     from torch.fx import GraphModule
 
@@ -28,7 +31,10 @@ if TYPE_CHECKING:
     from .._export.picture import Picture
     from .._export.summary import Summary
     from .._run._program import Program
+    from .cached import Cached
     from .gradients import Differentiated
+
+    Method = TypeVar("Method", bound=Callable[..., "Trace"])
 
 # Oldest first. A proxy does not know its trace, so is_constant asks these.
 _LIVE_TRACES: weakref.WeakValueDictionary[int, Trace] = weakref.WeakValueDictionary()
@@ -56,6 +62,19 @@ class Refusal:
         return self._text
 
 
+def _a_pass(method: Method) -> Method:
+    """A trace that is made in place of the pass's result goes through the pass too."""
+
+    @wraps(method)
+    def apply(self: Trace, /, *args: Any, **kwargs: Any) -> Trace:
+        derived: Trace = method(self, *args, **kwargs)
+        if (retrace := self._retrace) is not None:
+            derived._retrace = lambda *a, **k: method(retrace(*a, **k), *args, **kwargs)
+        return derived
+
+    return apply  # type: ignore[return-value]
+
+
 class Trace:
     """What `tensormeta.trace` recorded. It never changes: each pass returns a new trace."""
 
@@ -67,6 +86,8 @@ class Trace:
         self._recording = recording
         self._origin = origin or Origin()
         self._boundary = boundary
+        # Traces the function on other arguments. Only one that changes state has it.
+        self._retrace: Callable[..., Trace] | None = None
         _LIVE_TRACES[id(self)] = self
 
     def __str__(self) -> str:
@@ -140,9 +161,32 @@ class Trace:
 
         It changes arguments and state as the function would. Raises GuardError if the arguments
         break a declaration, a guard or an assertion, or if a value that the function read from a
-        Python object has changed. Inside another trace, it records its nodes there.
+        Python object has changed. If that is one that the function itself assigns, it traces again.
+        Inside another trace, it records its nodes there.
         """
-        return self._run(args, kwargs, undoable=False)
+        try:
+            return self._run(args, kwargs, undoable=False)
+        except GuardError as error:
+            modes = self._boundary.modes
+            if not error.is_own_doing or self._retrace is None or modes is None:
+                raise
+            if Modes.current().autocast != modes.autocast:
+                raise
+        with _hooks.grad_mode(modes.grad_enabled and Modes.current().grad_enabled):
+            return self._successors(*args, **kwargs)
+
+    @cached_property
+    def _successors(self) -> Cached:
+        """Traces for the states that the function's own calls lead to, as a lazy cache's do."""
+        from .cached import Cached
+
+        assert self._retrace is not None
+        successors = Cached(self._retrace)
+        if self.dims:
+            args, kwargs = self.arguments
+            with contextlib.suppress(MetaError):  # It may need the values of real tensors.
+                successors.add(*args, **kwargs)
+        return successors
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], *, undoable: bool) -> Any:
         call = self._boundary.begin_call(args, kwargs)
@@ -152,6 +196,7 @@ class Trace:
         outputs = run(self._origin, call.values, call.with_grad)
         return self._boundary.finish_call(call, outputs)
 
+    @_a_pass
     def lower(self, to: str | Callable[[Node], bool | str]) -> Trace:
         """Replaces nodes by their decompositions.
 
@@ -177,6 +222,7 @@ class Trace:
         """The nodes in `nodes` that take a tensor or a symbol as an argument."""
         return self._dataflow.users(value)
 
+    @_a_pass
     def rewrite(self, rule: Callable[[Node, Callable[[Any], Any]], Any]) -> Trace:
         """Records the trace again, with `rule(node, new)` in place of each node.
 
@@ -207,18 +253,22 @@ class Trace:
         derived._boundary = self._boundary.derive(weights=weights)
         return derived
 
+    @_a_pass
     def simplify(self) -> Trace:
         """Drops idle and unused nodes, merges chains of views and folds constants, all exactly."""
         return self._derive(_core.simplify(self._recording))
 
+    @_a_pass
     def eliminate_dead_code(self) -> Trace:
         """Drops unused nodes. Visible writes, assertions and random ops stay."""
         return self._derive(self._recording.eliminate_dead_code())
 
+    @_a_pass
     def eliminate_common_subexpressions(self) -> Trace:
         """Merges equal nodes, unless a write or randomness tells them apart."""
         return self._derive(_core.eliminate_common_subexpressions(self._recording))
 
+    @_a_pass
     def functionalize(self) -> Trace:
         """Removes writes, but for one final `prims.copy_` to each input or weight that changes."""
         origin = self._origin.without_writes(self._recording)

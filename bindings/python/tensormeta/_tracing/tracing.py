@@ -26,6 +26,7 @@ from .._calls.structure import Flattener, brief, build, leaf_names
 from .._calls.subclasses import is_plain
 from .._calls.watching import Watcher
 from .._errors import MetaError, MetaTypeError
+from .._proxies.switches import data_dependent_shapes
 from .._traces.trace import Trace, finish
 
 
@@ -56,7 +57,17 @@ def _record(
     fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], with_torch: bool
 ) -> Trace:
     call = _TracedCall(fn, args, kwargs, with_torch)
-    return finish(call.complete(_core.guaranteed(call.run, call.restore)))
+    made = finish(boundary := call.complete(_core.guaranteed(call.run, call.restore)))
+    if boundary.state is not None and boundary.state.changes:
+        from_data = _core.exchange_data_dependent_shapes(False)
+        _core.exchange_data_dependent_shapes(from_data)
+        made._retrace = functools.partial(_trace_again, fn, from_data)
+    return made
+
+
+def _trace_again(fn: Callable[..., Any], from_data: bool, /, *args: Any, **kwargs: Any) -> Trace:
+    with data_dependent_shapes(from_data):
+        return trace(fn, *args, **kwargs)
 
 
 class _TracedCall:
