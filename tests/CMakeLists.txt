@@ -1,10 +1,14 @@
 find_package(GTest REQUIRED)
 
 # One program for each layer that has tests, linked to that layer alone.
+set(verification "")
 foreach(layer IN LISTS TENSORMETA_LAYERS)
+  if(layer STREQUAL passes)
+    set(verification support/verify_every_trace.cc)
+  endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(sources)
-    add_executable(${layer}_test ${sources})
+    add_executable(${layer}_test ${sources} ${verification})
     tensormeta_compile_options(${layer}_test <gmock/gmock.h>)
     target_compile_options(${layer}_test PRIVATE -O0)
     target_include_directories(${layer}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

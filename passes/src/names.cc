@@ -70,18 +70,24 @@ void Names::NameNodes(Nodes nodes) {
       const auto* graph = node->args[i].object<Graph>();
       if (graph == nullptr) continue;
       names_.emplace(graph, Claim(node->op->schema().params[i].name));
+      const size_t start = open_.size();
       for (const Tensor& param : graph->params()) NameResult(param);
       NameNodes(graph->nodes());
+      ended_.insert(open_.begin() + start, open_.end());
+      open_.resize(start);
     }
     ForEachTensor(node->result, [&](const Tensor& result) { NameResult(result); });
   }
 }
 
 void Names::NameResult(const Tensor& tensor) {
-  if (!names_.contains(tensor.id())) names_.emplace(tensor.id(), Claim(Text("t", results_++)));
+  if (names_.contains(tensor.id())) return;
+  names_.emplace(tensor.id(), Claim(Text("t", results_++)));
+  open_.push_back(tensor.id());
 }
 
 void Names::NameOperand(const Tensor& tensor) {
+  if (ended_.erase(tensor.id()) > 0) unlisted_.push_back(tensor);
   if (names_.contains(tensor.id())) return;
   names_.emplace(tensor.id(), Claim(Text("outer", unlisted_.size())));
   unlisted_.push_back(tensor);

@@ -14,7 +14,7 @@ from torch.testing import assert_close
 
 import tensormeta as tm
 from tensormeta import TensorProxy as T
-from tensormeta import prims
+from tensormeta import _core, prims
 
 N = tm.Dim("n", example=3)
 ROWS = [
@@ -339,6 +339,20 @@ def test_errors_name_both_sides_and_the_lines(message):
     with pytest.raises(tm.MetaError, match=message) as error:
         traced(BAD[message])
     assert "test_control_flow.py" in str(error.value).splitlines()[-1]
+
+
+def test_a_tensor_that_leaves_a_branch_sideways_is_refused():
+    def fn(x):
+        kept = []
+        torch.cond(x.sum() > 0, lambda: kept.append(x.sin()) or x + 1, lambda: x * 2)
+        return kept[0].cos()
+
+    _core.verify_every_trace(False)  # As for users.
+    try:
+        with pytest.raises(tm.UnsupportedError, match="return it from there"):
+            tm.trace(fn, T((2,))).run(torch.ones(2))
+    finally:
+        _core.verify_every_trace(True)
 
 
 def test_nesting_has_a_limit():

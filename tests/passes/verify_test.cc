@@ -12,9 +12,6 @@
 namespace tensormeta {
 namespace {
 
-// For every test of this program.
-[[maybe_unused]] const bool kVerifies = (VerifyEveryTrace(true), true);
-
 Trace TwoSteps() {
   return Record([](const Tensor& x) { return prims::cos(prims::sin(x)); }, Tensor({3}));
 }

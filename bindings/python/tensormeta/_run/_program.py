@@ -85,7 +85,8 @@ class Program:
         if self._unlisted:
             raise UnsupportedError(
                 f"the trace reads a {type_text(self._unlisted[0])} that has no data and is not one "
-                "of its inputs: pass it as an argument when tracing"
+                "of its inputs: pass it as an argument when tracing or, if a branch or a loop "
+                "makes it, return it from there"
             )
         state = state or State()
         guards = self.enter(state, values)

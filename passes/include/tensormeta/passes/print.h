@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "tensormeta/meta/graph.h"
 #include "tensormeta/passes/trace.h"
@@ -22,7 +23,7 @@ class Names {
   const std::string& Of(const Graph& graph) const;
   // An identifier close to `wanted` that nothing else has.
   std::string Claim(std::string_view wanted);
-  // The tensors that the trace reads and neither makes nor lists in its boundary.
+  // The tensors that the trace reads and neither lists in its boundary nor makes where it reads them.
   const TensorList& unlisted() const { return unlisted_; }
 
  private:
@@ -36,6 +37,9 @@ class Names {
   // The last suffix that each stem was given.
   std::unordered_map<std::string, int64_t> suffixes_;
   int64_t results_ = 0;
+  // The tensors made so far in the open graphs, and those of graphs that have ended.
+  std::vector<const void*> open_;
+  std::unordered_set<const void*> ended_;
   TensorList unlisted_;
 };
 
