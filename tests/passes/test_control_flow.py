@@ -338,7 +338,7 @@ BAD = {
 def test_errors_name_both_sides_and_the_lines(message):
     with pytest.raises(tm.MetaError, match=message) as error:
         traced(BAD[message])
-    assert "test_control_flow.py" in str(error.value).splitlines()[-1]
+    assert f"\n  at {__file__}:" in str(error.value)
 
 
 def test_a_tensor_that_leaves_a_branch_sideways_is_refused():

@@ -76,7 +76,8 @@ Tensor Modified(const Tensor& scores, const Graph& score_mod, const Graph& mask_
 // The order of the dimensions of `query`, with the features innermost.
 Tensor LaidOutLike(const Tensor& a, const Tensor& query) {
   Dims order = DimOrder(query);
-  std::ranges::stable_partition(order, [](int64_t dim) { return dim != kRank - 1; });
+  order.erase(std::ranges::find(order, kRank - 1));
+  order.push_back(kRank - 1);
   const Shape strides = DenseStrides(a.shape(), order);
   return Identical(a.strides(), strides) ? a : prims::copy(a, strides);
 }

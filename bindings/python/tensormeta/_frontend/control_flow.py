@@ -255,14 +255,12 @@ def _traced(handler: Function, /, *args: Any, **kwargs: Any) -> Any:
 
 
 # By the name of the HigherOrderOperator.
-HANDLERS: dict[str, Function] = {
-    name: functools.partial(_traced, handler)
-    for name, handler in {
-        "cond": cond,
-        "while_loop": _while_loop,
-        "scan": _scan,
-        "map_impl": _map,
-        "associative_scan": _running_totals,
-        "flex_attention": flex_attention.handle,
-    }.items()
+_FORMS: dict[str, Function] = {
+    "cond": cond,
+    "while_loop": _while_loop,
+    "scan": _scan,
+    "map_impl": _map,
+    "associative_scan": _running_totals,
+    "flex_attention": flex_attention.handle,
 }
+HANDLERS = {name: functools.partial(_traced, handler) for name, handler in _FORMS.items()}

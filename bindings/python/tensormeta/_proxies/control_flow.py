@@ -24,7 +24,7 @@ class _Body:
     def __call__(self, *params: Any) -> Sequence[Any]:
         outputs = self._function(*params, *self._captured)
         self.gives_one = not isinstance(outputs, (tuple, list))
-        return [outputs] if self.gives_one else outputs  # type: ignore[no-any-return]
+        return [outputs] if self.gives_one else outputs
 
     def like_outputs(self, results: tuple[Any, ...]) -> Any:
         return results[0] if self.gives_one and len(results) == 1 else results

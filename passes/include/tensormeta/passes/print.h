@@ -23,7 +23,8 @@ class Names {
   const std::string& Of(const Graph& graph) const;
   // An identifier close to `wanted` that nothing else has.
   std::string Claim(std::string_view wanted);
-  // The tensors that the trace reads and neither lists in its boundary nor makes where it reads them.
+  // The tensors that the trace reads and neither lists in its boundary nor makes where it reads
+  // them.
   const TensorList& unlisted() const { return unlisted_; }
 
  private:
