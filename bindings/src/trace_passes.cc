@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "convert.h"
 #include "passes/internal/verification.h"
+#include "passes/internal/step_memory.h"
 #include "tensormeta/passes/cost.h"
 #include "tensormeta/passes/rewrite.h"
 #include "tensormeta/passes/simplify.h"
@@ -40,6 +41,16 @@ Trace RewriteWith(const Trace& trace, const py::function& rule, const py::functi
   });
 }
 
+py::tuple MeasureStepOf(const Trace& trace) {
+  const StepMemory step = MeasureStep(trace);
+  py::list held;
+  for (const auto& [role, tensor, node] : step.held) {
+    held.append(py::make_tuple(static_cast<int>(role), tensor, tensor.storage_bytes(),
+                               NodeToPython(trace, node)));
+  }
+  return py::make_tuple(std::vector<int>(step.parts.begin(), step.parts.end()), step.totals, held);
+}
+
 // For each name: the path, its signatures, and why it is refused if it has none.
 py::list ListOps() {
   py::list entries;
@@ -65,6 +76,7 @@ TM_BINDINGS(module) {
 
   module.def("flops", [](const NodeHandle& self) { return Flops(*self.node); });
   module.def("live_bytes", LiveBytes);
+  module.def("measure_step", MeasureStepOf);
   module.def("weight_bytes", WeightBytes);
   module.def("peak", [](const std::vector<SymInt>& values) { return Peak(values); });
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -25,8 +26,6 @@ SymInt CountOnce(const std::vector<Input>& inputs, Storages& seen) {
   }
   return Sum(sizes);
 }
-
-bool Reaches(SymInt a, SymInt b) { return Typical(a) >= Typical(b) && Provable(a >= b); }
 
 // `live` is what is there at the start, and `seen` holds its storages.
 std::vector<SymInt> LiveBytesOf(Nodes nodes, Values outputs, SymInt live, Storages seen);
@@ -74,6 +73,96 @@ std::vector<SymInt> LiveBytesOf(Nodes nodes, Values outputs, SymInt live, Storag
   return totals;
 }
 
+// The sizes at which to compare values: each symbol at its example, and from 1 to 131,072.
+class SampleSizes {
+ public:
+  explicit SampleSizes(SymInts values) {
+    for (const SymInt value : values) {
+      for (const Symbol* symbol : FreeSymbols(value)) positions_.emplace(symbol, positions_.size());
+    }
+    // Up to two symbols, that is every combination.
+    for (size_t i = 0; i < positions_.size() && count_ < kMostSamples; ++i) count_ *= kSteps;
+  }
+
+  size_t count() const { return count_; }
+
+  // Nothing if it overflows.
+  std::optional<double> Evaluate(SymInt value, size_t sample) const {
+    try {
+      return Typical(ToSymInt(Substitute(value, [&](const Symbol& symbol) {
+        return std::optional<Scalar>(SizeOf(symbol, sample));
+      })));
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+ private:
+  static constexpr size_t kSteps = 19;
+  static constexpr size_t kMostSamples = kSteps * kSteps;
+
+  int64_t SizeOf(const Symbol& symbol, size_t sample) const {
+    // Any two symbols run through all pairs of steps, since kSteps is prime.
+    const size_t step = (sample % kSteps + positions_.at(&symbol) * (sample / kSteps)) % kSteps;
+    const int64_t size = step + 1 < kSteps ? int64_t{1} << step : symbol.range.example.value_or(3);
+    return std::min(std::max(size, symbol.range.min.value_or(size)), symbol.range.max.value_or(INT64_MAX));
+  }
+
+  absl::flat_hash_map<const Symbol*, size_t> positions_;
+  size_t count_ = 1;
+};
+
+// Those of a series that are its greatest at some sizes. Its steps are mostly the same few, such as
+// the sizes of a model's tensors, so each is evaluated once for each sample.
+std::vector<SymInt> Leaders(SymInts values) {
+  Shape distinct;
+  std::vector<size_t> steps;
+  absl::flat_hash_map<int64_t, size_t> known;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const SymInt step = i == 0 ? values[0] : values[i] - values[i - 1];
+    const auto [found, is_new] = known.try_emplace(step.word(), distinct.size());
+    if (is_new) distinct.push_back(step);
+    steps.push_back(found->second);
+  }
+  const SampleSizes sizes(distinct);
+  std::vector<bool> leads(values.size());
+  for (size_t sample = 0; sample < sizes.count(); ++sample) {
+    std::vector<double> amounts;
+    for (const SymInt step : distinct) {
+      if (const std::optional<double> amount = sizes.Evaluate(step, sample)) amounts.push_back(*amount);
+    }
+    if (amounts.size() < distinct.size()) continue;
+    std::vector<double> series(steps.size());
+    double total = 0;
+    for (size_t i = 0; i < steps.size(); ++i) series[i] = total += amounts[steps[i]];
+    leads[std::ranges::max_element(series) - series.begin()] = true;
+  }
+  std::vector<SymInt> leaders;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (leads[i]) leaders.push_back(values[i]);
+  }
+  return leaders;
+}
+
+// Those that no other provably reaches, greatest first. It stops at one more than `most`.
+std::vector<SymInt> Rivals(SymInts values, size_t most) {
+  // From the largest down, so that a value is compared only with those that might reach it.
+  std::vector<std::pair<double, SymInt>> sorted;
+  absl::flat_hash_set<int64_t> seen;
+  for (const SymInt value : values) {
+    if (seen.insert(value.word()).second) sorted.emplace_back(Typical(value), value);
+  }
+  std::ranges::stable_sort(sorted, std::greater<>(), [](const auto& pair) { return pair.first; });
+  std::vector<SymInt> rivals;
+  for (size_t i = 0; i < sorted.size() && rivals.size() <= most; ++i) {
+    const SymInt value = sorted[i].second;
+    if (std::ranges::none_of(rivals, [&](SymInt rival) { return Provable(rival >= value); })) {
+      rivals.push_back(value);
+    }
+  }
+  return rivals;
+}
+
 }  // namespace
 
 SymInt WeightBytes(const Trace& trace) {
@@ -89,15 +178,11 @@ std::vector<SymInt> LiveBytes(const Trace& trace) {
 }
 
 SymInt Peak(SymInts values) {
-  // From the largest down, so that a value is compared only with those that might reach it.
-  std::vector<SymInt> sorted(values.begin(), values.end());
-  std::ranges::stable_sort(sorted, std::greater<>(), [](SymInt value) { return Typical(value); });
-  std::vector<SymInt> rivals;
-  for (const SymInt value : sorted) {
-    if (rivals.size() == kMostRivals) break;
-    if (std::ranges::none_of(rivals, [&](SymInt rival) { return Reaches(rival, value); })) {
-      rivals.push_back(value);
-    }
+  std::vector<SymInt> rivals = Rivals(values, kMostRivals);
+  if (rivals.size() > kMostRivals) {
+    std::vector<SymInt> leaders = Leaders(values);
+    leaders.push_back(rivals.front());
+    rivals = Rivals(leaders, leaders.size());
   }
   if (rivals.empty()) return 0;
   SymInt peak = rivals.front();

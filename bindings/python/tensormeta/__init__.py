@@ -49,6 +49,7 @@ _install_tensor_api()
 _LAZY = {
     "Cached": "_traces.cached",
     "Caveat": "_calls.caveats",
+    "Differentiated": "_traces.gradients",
     "Guard": "_calls.guard",
     "NestedProxy": "_proxies.nested",
     "Refusal": "_traces.trace",
@@ -77,6 +78,7 @@ __all__ = [
     "Cached",
     "Caveat",
     "DataDependentError",
+    "Differentiated",
     "Dim",
     "Function",
     "Graph",
@@ -142,6 +144,7 @@ if TYPE_CHECKING:
     from ._proxies.switches import target as target
     from ._traces.cached import Cached as Cached
     from ._traces.files import load as load
+    from ._traces.gradients import Differentiated as Differentiated
     from ._traces.trace import Refusal as Refusal
     from ._traces.trace import Trace as Trace
     from ._traces.trace import is_constant as is_constant

@@ -18,6 +18,7 @@ from ._errors import CommandError, UsageError, one_line
 from ._inputs import parse_inputs
 from ._onnx import is_onnx, load_trace
 from ._targets import load_model
+from ._train import OPTIMIZERS, training_step
 
 SUMMARY = "Trace a model without its weights, and print a summary or the trace."
 EXAMPLES = """\
@@ -32,6 +33,7 @@ examples:
   tensormeta trace config.json --input 'input_ids=int64[batch,seq=512]'
   tensormeta trace config.json --device cuda --capability 8.6
   tensormeta trace model.onnx --input batch=8
+  tensormeta trace config.json --train adamw --checkpoint
   tensormeta trace model.py:build --input 'float32[batch,3,32,32]' --layer prims
   tensormeta trace mylib.nets:Net -i 'x=float32[4,8]' --format dot | dot -Tsvg > net.svg
 """
@@ -70,6 +72,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--capability", metavar="MAJOR.MINOR", help="CUDA's compute capability (default: 9.0)"
+    )
+    parser.add_argument(
+        "--train",
+        type=word,
+        choices=OPTIMIZERS,
+        help="trace a whole training step with this optimizer, by default for cuda",
+    )
+    parser.add_argument(
+        "--checkpoint", action="store_true", help="with --train: compute each layer again"
     )
     parser.add_argument(
         "--data-dependent", action="store_true", help="allow sizes that depend on values"
@@ -132,6 +143,10 @@ def _check_target(options: argparse.Namespace) -> None:
 
 def _record(options: argparse.Namespace) -> tm.Trace:
     parse_inputs(options.input, "cpu")  # A bad spec should not wait for the model.
+    if options.checkpoint and not options.train:
+        raise UsageError("--checkpoint needs --train")
+    if options.train and options.device is None:
+        options.device = "cuda"  # What the meta device saves is what no real one does.
     _check_target(options)
     model = load_model(options.model)
     specs = options.input
@@ -140,12 +155,16 @@ def _record(options: argparse.Namespace) -> tm.Trace:
     device = options.device or _device_of(model)
     args, kwargs = parse_inputs(specs, device)
     _check_call(model, args, kwargs)
+    if options.train:
+        model = training_step(model, options.train, options.checkpoint, "attention_mask" in kwargs)
     try:
         # Tensors that the model makes must land beside its weights.
         torch = sys.modules.get("torch")
         place = torch.device(device) if torch and device != "cpu" else contextlib.nullcontext()
         with _target(options), place, tm.data_dependent_shapes(options.data_dependent):
             return tm.trace(model, *args, **kwargs)
+    except UsageError:
+        raise
     except Exception as error:
         if options.traceback:
             traceback.print_exc()

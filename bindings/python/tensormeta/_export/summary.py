@@ -15,12 +15,17 @@ from .._calls.guard import guards_of
 from .._core import Node, TensorProxy
 from .._errors import MetaValueError
 from .._proxies.values import is_symbolic, type_text, walk
+from .training import PHASES, StepRow, step_rows
 
 if TYPE_CHECKING:
     from .._calls.boundary import Boundary
     from .._core import Recording
 
 _COLUMNS = ("Module", "Outputs", "Parameters", "FLOPs", "Peak memory")
+_STEP_COLUMNS = (
+    *("Module", "Weights", "Gradients", "Optimizer", "Saved"),
+    *("Forward FLOPs", "Backward FLOPs", "Peak memory"),
+)
 
 
 class Row(NamedTuple):
@@ -56,6 +61,10 @@ def _bytes(number: int) -> str:
     return _scaled(number, 1024, (" B", " KiB", " MiB", " GiB", " TiB", " PiB"))
 
 
+def _is_some(number: Any) -> bool:
+    return is_symbolic(number) or number != 0
+
+
 def _outputs_text(outputs: Sequence[TensorProxy]) -> str:
     types = [type_text(output, with_device=False) for output in outputs]
     runs = [(text, len(list(same))) for text, same in itertools.groupby(types)]
@@ -72,14 +81,30 @@ class Summary:
         total: The row for the whole trace.
         rows: A row for each module, in the order of first use, by dotted name.
         weight_bytes: The size of the parameters, buffers and constants that the trace reads.
+        step: For a trace with a backward pass, its rows by module, with "" for the whole step.
+            Otherwise None.
     """
 
-    def __init__(self, recording: Recording, boundary: Boundary, rows: dict[str, Row]) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        boundary: Boundary,
+        rows: dict[str, Row],
+        step: dict[str, StepRow] | None,
+    ) -> None:
+        self.step = step
+        self._columns = _STEP_COLUMNS if step else _COLUMNS
+        self._aligns = "<>>>>>>>" if step else "<<>>>"
         self.total = rows.pop("")
         self.rows = rows
         self.weight_bytes: int = _core.weight_bytes(recording)
         self._name = boundary.name
-        self._guards = [str(guard) for guard in guards_of(recording)]
+        guards = guards_of(recording)
+        # A step has one of these for each parameter.
+        written = sum(guard.kind == "disjoint" for guard in guards) if step else 0
+        self._guards = [str(guard) for guard in guards if not written or guard.kind != "disjoint"]
+        if written:
+            self._guards.append(f"each of the {written} tensors that it updates overlaps no other")
         self._examples = _core.SymbolTable()
         examples = [pair for pair in recording.input_symbols() if pair[1] is not None]
         for symbol, example in examples:
@@ -87,10 +112,10 @@ class Summary:
         self._sizes = ", ".join(f"{symbol}={example}" for symbol, example in examples)
 
     def __repr__(self) -> str:
-        lines = [_COLUMNS, *self._lines()]
+        lines = [self._columns, *self._lines()]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         aligned = [
-            "  ".join(map(str.__format__, line, map("{}{}".format, "<<>>>", widths))).rstrip()
+            "  ".join(map(str.__format__, line, map("{}{}".format, self._aligns, widths))).rstrip()
             for line in lines
         ]
         aligned.insert(1, "  ".join("-" * width for width in widths))
@@ -98,13 +123,14 @@ class Summary:
 
     def _repr_html_(self) -> str:
         def row(tag: str, cells: Sequence[str]) -> str:
-            styles = ("white-space:pre;text-align:left",) * 2 + ("text-align:right",) * 3
+            left, right = "white-space:pre;text-align:left", "text-align:right"
+            styles = [left if align == "<" else right for align in self._aligns]
             pairs = zip(styles, map(html.escape, cells), strict=True)
             return "<tr>" + "".join(f'<{tag} style="{s}">{c}</{tag}>' for s, c in pairs) + "</tr>"
 
         body = "".join(row("td", line) for line in self._lines())
         notes = "<br>".join(map(html.escape, self._notes()))
-        return f"<table>{row('th', _COLUMNS)}{body}</table><p>{notes}</p>"
+        return f"<table>{row('th', self._columns)}{body}</table><p>{notes}</p>"
 
     def _number(self, number: Any, spell: Any) -> str:
         """At the example sizes if it has them, and otherwise as a formula."""
@@ -113,13 +139,24 @@ class Summary:
 
     def _cells(self, label: str, rows: Sequence[Row]) -> tuple[str, ...]:
         first = rows[0]
+        label = "".join(c if c.isprintable() else repr(c)[1:-1] for c in label)
+        if self.step:
+            return label, *self._step_cells([self.step[row.module] for row in rows])
         return (
-            "".join(c if c.isprintable() else repr(c)[1:-1] for c in label),
+            label,
             _outputs_text(first.outputs),
             f"{first.parameters:,}",
             self._number(first.flops, _count),
             self._number(_core.peak([row.peak_bytes for row in rows]), _bytes),
         )
+
+    def _step_cells(self, rows: Sequence[StepRow]) -> Iterator[str]:
+        first = rows[0]
+        for size in (first.weights, first.gradients, first.optimizer_state, first.saved):
+            yield self._number(size, _bytes)
+        for phase in ("forward", "backward"):
+            yield self._number(first.flops[phase], _count)
+        yield self._number(_core.peak([row.peak_bytes for row in rows]), _bytes)
 
     def _lines(self) -> list[tuple[str, ...]]:
         children = defaultdict(list)
@@ -128,6 +165,8 @@ class Summary:
 
         def likeness(path: str) -> Any:
             row = self.rows[path]
+            if self.step:
+                return row.parameters, str(row.flops), str(self.step[path].saved)
             return row.parameters, str(row.flops), [type_text(t) for t in row.outputs]
 
         def walk(parents: list[str], indent: str) -> Iterator[tuple[str, ...]]:
@@ -148,6 +187,15 @@ class Summary:
     def _notes(self) -> list[str]:
         notes = [f"Weights: {_bytes(self.weight_bytes)}, not counted in peak memory"]
         totals = {"FLOPs": self.total.flops, "Peak bytes": self.total.peak_bytes}
+        if self.step:
+            whole = self.step[""]
+            peaks = (f"{self._number(whole.peaks[p], _bytes)} in the {p}" for p in PHASES if _is_some(whole.peaks[p]))
+            notes = [f"Peak memory, weights and optimizer state included: {', '.join(peaks)}"]
+            totals = {
+                **{f"{phase.capitalize()} FLOPs": whole.flops[phase] for phase in PHASES},
+                "Saved bytes": whole.saved,
+                "Peak bytes": whole.peak_bytes,
+            }
         formulas = [f"{name}: {value}" for name, value in totals.items() if is_symbolic(value)]
         if formulas and self._sizes:
             notes += [f"The table is for {self._sizes}", *formulas]
@@ -229,4 +277,6 @@ def summarize(recording: Recording, boundary: Boundary, depth: int) -> Summary:
     parameters = _parameter_counts(readers, boundary, depth)
     made = {module: tuple(outputs[module].values()) for module in flops} | {"": tuple(returned)}
     rows = {m: Row(m, made[m], parameters[m], flops[m], _core.peak(live[m])) for m in flops}
-    return Summary(recording, boundary, rows)
+    enclosing = functools.cache(functools.partial(_enclosing, depth=depth))
+    step = step_rows(recording, list(rows), enclosing, functools.partial(_costs, depth=depth))
+    return Summary(recording, boundary, rows, step)

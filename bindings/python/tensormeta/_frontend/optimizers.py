@@ -16,8 +16,10 @@ from .patches import patch
 def _is_compiling() -> bool:
     """An optimizer that is told so works out its step sizes in float32, and not as eager does."""
     # Past the wrapper that `patch` makes.
-    caller = sys._getframe(2).f_globals.get("__name__", "")
-    return not caller.startswith("torch.optim.")
+    caller = sys._getframe(2)
+    # That check would look for a stream on a device that may not be there.
+    skips_check = caller.f_code.co_name.endswith("graph_capture_health_check")
+    return skips_check or not caller.f_globals.get("__name__", "").startswith("torch.optim.")
 
 
 @patch(*private.GROUP_TENSORS)

@@ -23,7 +23,7 @@ std::vector<SymInt> LiveBytes(const Trace& trace);
 SymInt WeightBytes(const Trace& trace);
 
 // The greatest of the values, as a maximum over those that no other provably reaches. 0 if none.
-// Of more than 16 such values it keeps those that are greatest at typical sizes.
+// Of more than 16 such values it keeps those that are greatest at any of some hundreds of sizes.
 SymInt Peak(SymInts values);
 
 }  // namespace tensormeta
