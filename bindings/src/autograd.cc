@@ -212,6 +212,16 @@ TM_BINDINGS(module) {
     SyncContext();
     return ToPython(AsGradientOf(gradient, operand), CurrentDialect());
   });
+  module.def("attempt", [](const py::function& body) {
+    OpenSession();
+    const Recorder::Checkpoint start = context.recorder->Mark();
+    try {
+      return body();
+    } catch (const py::error_already_set&) {
+      context.recorder->Rollback(start);
+      throw;
+    }
+  });
   module.def("autograd_notes", NotesOfSession);
   module.def("autograd_origin", [] {
     const py::object& notes = OpenSession().autograd_notes();

@@ -7,8 +7,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "convert.h"
-#include "passes/internal/verification.h"
 #include "passes/internal/step_memory.h"
+#include "passes/internal/verification.h"
 #include "tensormeta/passes/cost.h"
 #include "tensormeta/passes/rewrite.h"
 #include "tensormeta/passes/simplify.h"

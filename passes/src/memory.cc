@@ -105,7 +105,8 @@ class SampleSizes {
     // Any two symbols run through all pairs of steps, since kSteps is prime.
     const size_t step = (sample % kSteps + positions_.at(&symbol) * (sample / kSteps)) % kSteps;
     const int64_t size = step + 1 < kSteps ? int64_t{1} << step : symbol.range.example.value_or(3);
-    return std::min(std::max(size, symbol.range.min.value_or(size)), symbol.range.max.value_or(INT64_MAX));
+    return std::min(std::max(size, symbol.range.min.value_or(size)),
+                    symbol.range.max.value_or(INT64_MAX));
   }
 
   absl::flat_hash_map<const Symbol*, size_t> positions_;
@@ -129,7 +130,8 @@ std::vector<SymInt> Leaders(SymInts values) {
   for (size_t sample = 0; sample < sizes.count(); ++sample) {
     std::vector<double> amounts;
     for (const SymInt step : distinct) {
-      if (const std::optional<double> amount = sizes.Evaluate(step, sample)) amounts.push_back(*amount);
+      if (const std::optional<double> amount = sizes.Evaluate(step, sample))
+        amounts.push_back(*amount);
     }
     if (amounts.size() < distinct.size()) continue;
     std::vector<double> series(steps.size());

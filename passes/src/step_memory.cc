@@ -64,7 +64,8 @@ class UseFinder {
   absl::flat_hash_map<const Storage*, size_t> positions_;
 };
 
-std::optional<StepMemory::Role> RoleOf(const Uses& uses, const std::vector<StepMemory::Part>& parts) {
+std::optional<StepMemory::Role> RoleOf(const Uses& uses,
+                                       const std::vector<StepMemory::Part>& parts) {
   using enum StepMemory::Part;
   using enum StepMemory::Role;
   if (uses.is_input) return std::nullopt;

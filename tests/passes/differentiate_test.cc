@@ -22,11 +22,10 @@ using ::testing::Throws;
 Tensor Leaf(SymInts shape) { return Tensor(shape).SetFlag(Tensor::kRequiresGrad, true); }
 
 TEST(Differentiate, SavesWhatTheRulesRead) {
-  const Trace trace = Record(
-      [](const Tensor& x, const Tensor& w, const Tensor& /*unused*/) {
-        return clang::exp(clang::matmul(x, w)) + 1;
-      },
-      Tensor({Dim("n"), 4}), Leaf({4, 2}), Leaf({3}));
+  const Trace trace =
+      Record([](const Tensor& x, const Tensor& w,
+                const Tensor& /*unused*/) { return clang::exp(clang::matmul(x, w)) + 1; },
+             Tensor({Dim("n"), 4}), Leaf({4, 2}), Leaf({3}));
   const Differentiated pair = Differentiate(trace);
   EXPECT_EQ(Text(pair.saved), "[float32[n, 2], float32[n, 4]]");
   EXPECT_EQ(Text(pair.saved_bytes), "8*n");

@@ -136,6 +136,35 @@ scale.register_autograd(
 )
 
 
+@torch.library.custom_op("training::head", mutates_args=())
+def head(x: torch.Tensor, count: torch.Tensor) -> torch.Tensor:
+    return x * (torch.arange(len(x)) < count)
+
+
+def head_backward(ctx, grad):
+    result = torch.zeros_like(grad)
+    if count := ctx.count.item():
+        result[:count] = grad[:count]
+    return result, None
+
+
+head.register_fake(lambda x, count: torch.empty_like(x))
+head.register_autograd(
+    head_backward, setup_context=lambda ctx, inputs, output: setattr(ctx, "count", inputs[1])
+)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_backward_that_branches_on_values_is_one_node():
+    def fn(x, count):
+        return torch.autograd.grad(head(x, count).sin().sum(), x)
+
+    trace = tm.trace(fn, x := leaf(3), torch.tensor(2))
+    assert "training.head_backward" in [node.op.path for node in trace.nodes]
+    for count in torch.arange(3):
+        assert_close(trace.run(x, count), fn(x, count))
+
+
 def block(x, y):
     return (x * y).sin().mul_(y).exp() @ y
 
@@ -271,6 +300,13 @@ def test_func():
 def test_forward_mode_is_refused(fn):
     with pytest.raises(tm.UnsupportedError, match="forward-mode"):
         tm.trace(fn, torch.ones(2))
+
+
+def test_a_write_to_one_of_two_aliased_inputs_is_refused():
+    whole = torch.ones(3, dtype=torch.float64)
+    trace = tm.trace(lambda a, b, w: a.mul_(w).sum() + b.sum(), whole, whole[1:], leaf(3))
+    with pytest.raises(tm.UnsupportedError, match="shares its storage"):
+        trace.differentiate()
 
 
 def test_a_graph_outside_the_trace_is_refused():

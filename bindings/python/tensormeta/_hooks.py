@@ -30,7 +30,7 @@ _MODULES = {
     "from_numpy": "_frontend.private",
     "grad_mode": "_frontend.autograd",
     "index_tensor": "_proxies.data",
-    "library_op_gradient": "_frontend.custom_gradients",
+    "library_op_gradient": "_frontend.library_gradients",
     "max_seqlen_of": "_frontend.private",
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",

@@ -204,6 +204,13 @@ Tape::Variable Tape::FollowBase(const Tensor& a, Variable since) {
     behind.push_back(view->second);
     source = &view->second->args[0].tensor();
   }
+  const Tensor& written = value(since);
+  const bool is_other_base = !views_.contains(source->id()) && !source->Is(written);
+  TM_CHECK_AS(kUnsupported,
+              !is_other_base || source->Has(Tensor::kDetached) || written.Has(Tensor::kDetached),
+              "a write to a ", written, " cannot be differentiated, since a ", *source,
+              " that is also an input or a weight shares its storage: pass the tensor that both "
+              "are views of");
   Variable variable = Known(*source);
   for (size_t i = behind.size(); i-- > 0 && variable != kNone;) {
     const Node& view = *behind[i];

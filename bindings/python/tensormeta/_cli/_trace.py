@@ -143,8 +143,6 @@ def _check_target(options: argparse.Namespace) -> None:
 
 def _record(options: argparse.Namespace) -> tm.Trace:
     parse_inputs(options.input, "cpu")  # A bad spec should not wait for the model.
-    if options.checkpoint and not options.train:
-        raise UsageError("--checkpoint needs --train")
     if options.train and options.device is None:
         options.device = "cuda"  # What the meta device saves is what no real one does.
     _check_target(options)
@@ -175,6 +173,10 @@ def _record(options: argparse.Namespace) -> tm.Trace:
 def run(options: argparse.Namespace) -> None:
     if options.depth is not None and options.depth < 1:
         raise UsageError(f"--depth must be at least 1, not {options.depth}")
+    if options.checkpoint and not options.train:
+        raise UsageError("--checkpoint needs --train")
+    if options.train and is_onnx(options.model):
+        raise UsageError("--train needs a torch module, and not an ONNX model")
     # What the model prints must not end up in the JSON or DOT.
     with contextlib.redirect_stdout(sys.stderr):
         trace = load_trace(options) if is_onnx(options.model) else _record(options)

@@ -22,12 +22,14 @@ OPTIMIZERS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def _checkpoint_layers(model: Any) -> None:
-    """A model of transformers knows its layers. Of any other, they are the first list of modules."""
+    """One of transformers' knows its layers. Of any other, they are the first list of modules."""
     if getattr(model, "supports_gradient_checkpointing", False):
         model.gradient_checkpointing_enable({"use_reentrant": False})
         return
     torch, checkpoint = require_module("torch"), require_module("torch.utils.checkpoint").checkpoint
-    lists = (m for m in model.modules() if isinstance(m, (torch.nn.Sequential, torch.nn.ModuleList)))
+    lists = (
+        m for m in model.modules() if isinstance(m, (torch.nn.Sequential, torch.nn.ModuleList))
+    )
     layers = next(lists, None)
     if layers is None:
         raise UsageError("--checkpoint: the model has no Sequential or ModuleList of layers")
@@ -73,7 +75,9 @@ def _for_training(model: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
     return added | kwargs
 
 
-def training_step(model: Any, optimizer_name: str, checkpoints: bool, is_masked: bool) -> Callable[..., Any]:
+def training_step(
+    model: Any, optimizer_name: str, checkpoints: bool, is_masked: bool
+) -> Callable[..., Any]:
     """A function that takes the model's arguments, and trains it once."""
     torch = require_module("torch")
     modules = model.parameters() if isinstance(model, torch.nn.Module) else ()

@@ -189,7 +189,11 @@ class Summary:
         totals = {"FLOPs": self.total.flops, "Peak bytes": self.total.peak_bytes}
         if self.step:
             whole = self.step[""]
-            peaks = (f"{self._number(whole.peaks[p], _bytes)} in the {p}" for p in PHASES if _is_some(whole.peaks[p]))
+            peaks = (
+                f"{self._number(whole.peaks[p], _bytes)} in the {p}"
+                for p in PHASES
+                if _is_some(whole.peaks[p])
+            )
             notes = [f"Peak memory, weights and optimizer state included: {', '.join(peaks)}"]
             totals = {
                 **{f"{phase.capitalize()} FLOPs": whole.flops[phase] for phase in PHASES},

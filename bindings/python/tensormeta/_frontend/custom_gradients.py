@@ -1,9 +1,8 @@
-"""autograd.Function, and the gradients that torch.library's ops register."""
+"""autograd.Function in traced code."""
 
 from __future__ import annotations
 
 import copy
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -63,12 +62,7 @@ def _is_inexact(value: Any) -> bool:
     return _core.is_tensor(value) and (value.is_floating_point() or value.is_complex())
 
 
-def _zeros(like: Any) -> Any:
-    dtype, device = _core.to_torch(like.dtype), _core.to_torch(like.device)
-    return torch.zeros(like.shape, dtype=dtype, device=device)
-
-
-def _fitted(name: str, position: int, gradient: Any, operand: Any) -> Any:
+def fitted(name: str, position: int, gradient: Any, operand: Any) -> Any:
     """As autograd takes a gradient: it undoes broadcasting, and converts."""
     fits = _core.is_tensor(gradient) and gradient.ndim >= operand.ndim
     pairs = zip(reversed(operand.shape), reversed(gradient.shape), strict=False) if fits else ()
@@ -95,7 +89,9 @@ class Rule:
         self, function: Any, ctx: Context, args: Sequence[Any], outputs: Sequence[Any]
     ) -> None:
         self.name: str = function.__name__
-        self._backward = function.vjp if "vjp" in vars(function) else function.backward
+        self._backward = (
+            function.backward if function.vjp is torch.autograd.Function.vjp else function.vjp
+        )
         self._ctx = ctx
         self._arg_count = len(args)
         self._operands = {i: _core.as_proxy(a) for i, a in enumerate(args) if _core.is_tensor(a)}
@@ -117,7 +113,7 @@ class Rule:
         with MODE:
             gradients = self.apply(cotangents, saved, self.numbers)
         return [
-            _fitted(self.name, position, gradient, operand)
+            fitted(self.name, position, gradient, operand)
             if wanted and gradient is not None
             else None
             for (position, operand), gradient, wanted in zip(
@@ -233,76 +229,3 @@ def _check_dirty(name: str, tensor: Any) -> None:
             f"{name} changes a view in place, whose base cannot follow its gradient: give it a "
             f"clone(){_core.whereabouts()}"
         )
-
-
-def _registered(overload: Any) -> Any:
-    """What register_autograd was given. Torch keeps it in the closure of a generated Function."""
-    name = private.generated_function_name(overload)
-    generated = [f for f in torch.autograd.Function.__subclasses__() if f.__name__ == name]
-    for function in reversed(generated):
-        found = inspect.getclosurevars(function.backward).nonlocals
-        if "orig_backward" in found:
-            found = inspect.getclosurevars(found["orig_backward"]).nonlocals
-        setup_context, backward = private.autograd_functions(found["info"])
-        if backward is not None:
-            return setup_context, backward
-    raise MetaRuntimeError(
-        f"the backward pass reaches {overload}, but no autograd formula was registered for it: "
-        "give it one with torch.library.register_autograd"
-    )
-
-
-def _as_declared(value: Any) -> Any:
-    return list(value) if type(value) is tuple else value
-
-
-def library_op_gradient(
-    op: _core.Op, args: list[Any], result: Any, cotangents: list[Any], needed: list[bool]
-) -> list[Any]:
-    """The gradient of each tensor among the arguments of an op of torch.library."""
-    setup_context, backward = _registered(op.target)
-    schema = private.schema_of(op.target)
-    pairs = list(zip(schema.arguments, map(_as_declared, args), strict=True))
-    inputs = tuple(value for param, value in pairs if not param.kwarg_only)
-    keywords = {param.name: value for param, value in pairs if param.kwarg_only}
-    outputs = tuple(map(_as_declared, result if len(schema.returns) > 1 else (result,)))
-    wanted, arrived = iter(needed), iter(cotangents)
-
-    def needs(value: Any) -> Any:
-        if isinstance(value, list) and any(map(_core.is_tensor, value)):
-            return [needs(item) for item in value]
-        return _core.is_tensor(value) and next(wanted)
-
-    def cotangent(output: Any) -> Any:
-        found = next(arrived) if _core.is_tensor(output) else None
-        is_missing = found is None and _core.is_tensor(output) and ctx.materialize_grads
-        return _zeros(_core.as_proxy(output)) if is_missing else found
-
-    ctx = Context(str(op.target), tuple(map(needs, inputs)))
-    with MODE:
-        if setup_context is not None:
-            extra = {"keyword_only_inputs": keywords} if keywords else {}
-            output = outputs if len(outputs) > 1 else outputs[0]
-            with torch.no_grad():
-                setup_context(ctx=ctx, inputs=inputs, output=output, **extra)
-        given = backward(ctx, *map_leaves(cotangent, outputs))
-    given = given if isinstance(given, tuple) else (given,)
-    if len(given) != len(inputs):
-        raise MetaRuntimeError(
-            f"the backward of {op.target} returned {len(given)} gradients for {len(inputs)} inputs"
-        )
-    found = []
-    for position, (value, gradient) in enumerate(zip(inputs, given, strict=True)):
-        items = value if isinstance(value, list) else [value]
-        gradients = gradient if isinstance(gradient, (list, tuple)) else [gradient] * len(items)
-        found += [
-            (position, g, item)
-            for item, g in zip(items, gradients, strict=False)
-            if _core.is_tensor(item)
-        ]
-    return [
-        _fitted(str(op.target), position, gradient, operand)
-        if want and gradient is not None
-        else None
-        for (position, gradient, operand), want in zip(found, needed, strict=True)
-    ]

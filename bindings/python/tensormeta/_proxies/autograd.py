@@ -32,6 +32,8 @@ class Notes:
         self.skipped: str | None = None
         # The name of an autograd.Function that was called.
         self.function: str | None = None
+        # Whether the values of real examples may not decide a branch.
+        self.hides_values = False
         # The levels of torch.func.
         self.transforms: Any = None
 

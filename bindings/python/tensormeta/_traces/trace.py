@@ -359,7 +359,8 @@ def finish(boundary: Boundary) -> Trace:
 
 def compute_example(symbol: Any, known: Sequence[tuple[Any, Any]]) -> Any:
     """The value of a symbol from data, given (proxy, real value) pairs, or None."""
-    if not known:
+    _, notes = _core.autograd_origin()
+    if not known or (notes and notes.hides_values):
         return None
     from .._run import _example
 
