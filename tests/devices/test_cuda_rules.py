@@ -194,6 +194,7 @@ def test_no_backend_fits():
 FAKED_OTHERWISE = {
     "affine_grid_generator",
     "nn.functional.affine_grid",
+    "aten.mish_backward",
     "aten._batch_norm_with_update_functional",
     "aten._native_batch_norm_legit_functional",
 }
