@@ -28,6 +28,20 @@ class Doubled(torch.autograd.Function):
         return 2 * grad
 
 
+class Scaled(torch.autograd.Function):
+    @staticmethod
+    def forward(x, factor=3):
+        return x.sin()
+
+    @staticmethod
+    def setup_context(ctx, inputs, output):
+        ctx.factor = inputs[1]
+
+    @staticmethod
+    def backward(ctx, grad):
+        return ctx.factor * grad, None
+
+
 def gradient_of(function):
     def gradient(x):
         x = x.detach().requires_grad_()
@@ -63,7 +77,9 @@ PROGRAMS = {
     "aten": lambda x: torch.ops.aten.add.Tensor(x, x, alpha=2),
     "vmap": torch.vmap(lambda row: row @ row),
     "func": torch.func.grad(lambda x: x.sin().sum()),
-    "function": gradient_of(Doubled.apply),
+    "function": gradient_of(lambda x: Doubled.apply(x) * Scaled.apply(x)),
+    "function that was bound earlier": gradient_of(Doubled.apply),
+    "the same with setup_context": gradient_of(Scaled.apply),
     "checkpoint": gradient_of(lambda x: checkpoint(torch.sin, x, use_reentrant=False)),
 }
 

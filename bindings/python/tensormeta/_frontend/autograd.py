@@ -66,7 +66,8 @@ def call_backward(function: Any, arguments: tuple[Any, ...], create_graph: bool)
         return scope.Scope().call(function, arguments, {})
 
 
-patch(*private.CHECKPOINT_GENERATOR)(checkpoints.without_reentry)
+for _generator in private.CHECKPOINT_GENERATORS:
+    patch(*_generator)(checkpoints.without_reentry)
 
 
 @patch(graph.saved_tensors_hooks, "__enter__")

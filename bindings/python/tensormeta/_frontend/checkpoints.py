@@ -11,6 +11,7 @@ from torch.utils.checkpoint import noop_context_fn
 
 from .. import _core
 from .._proxies import autograd
+from . import private
 
 # A region's number need only differ from those beside it.
 _MOST_REGIONS = (1 << 16) - 1
@@ -29,11 +30,9 @@ def _region() -> Iterator[None]:
         _core.exchange_checkpoint(outer)
 
 
-def without_reentry(
-    function: Any, preserve_rng_state: bool, context_fn: Any, /, *args: Any, **kwargs: Any
-) -> Iterator[None]:
+def without_reentry(*args: Any, **kwargs: Any) -> Iterator[None]:
     """The generator around the function's call."""
-    if context_fn is not noop_context_fn:
+    if private.checkpoint_context(args, kwargs) is not noop_context_fn:
         autograd.notes().lost = (
             "a backward pass through checkpoint(context_fn=...) is not supported: checkpoint "
             "whole functions"

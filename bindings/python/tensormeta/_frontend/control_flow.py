@@ -140,7 +140,11 @@ def _while_loop(
 
 
 def _scan(
-    combine_fn: Function, init: Sequence[Any], xs: Sequence[Any], additional: Sequence[Any]
+    combine_fn: Function,
+    init: Sequence[Any],
+    xs: Sequence[Any],
+    additional: Sequence[Any],
+    mutated_arg_indices: str = "",
 ) -> Any:
     seen: list[_Outputs] = []
 
@@ -166,7 +170,9 @@ def _check_carry(structure: Any, returned: Any) -> None:
     )
 
 
-def _map(function: Function, xs: Sequence[Any], additional: Sequence[Any]) -> Any:
+def _map(
+    function: Function, xs: Sequence[Any], additional: Sequence[Any], mutated_arg_indices: str = ""
+) -> Any:
     seen: list[_Outputs] = []
 
     def body(*slices: Any) -> list[Any]:

@@ -183,6 +183,10 @@ def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     torchs_own = vars(private.FunctionBase)["apply"].__get__(None, function)
     if not _core.is_tracing():
         return torchs_own(*args, **kwargs)
+    if private.APPLY_IS_NATIVE and private.defines_setup_context(function.setup_context):
+        bound = inspect.signature(function.forward).bind(*args, **kwargs)
+        bound.apply_defaults()
+        args, kwargs = bound.args, bound.kwargs
     if function is CheckpointFunction:
         return checkpoints.with_reentry(*args)
     notes = autograd.notes()
@@ -216,6 +220,27 @@ def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         else:
             outputs[position] = value
     return tuple(outputs) if isinstance(result, tuple) else outputs[0]
+
+
+def divert_forward(context: Any) -> None:
+    """Reaches `apply` from a native one that was bound before tracing, as in `gelu = Gelu.apply`.
+
+    That is about to call `forward` without grad, so for that one call `forward` is `apply`.
+    """
+    if not _core.is_tracing() or not torch.is_grad_enabled():
+        return
+    function = private.function_of(context)
+    own = vars(function).get("forward", _core.ABSENT)
+
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        _core.write_place(function, "forward", own)
+        given = args if private.defines_setup_context(function.setup_context) else args[1:]
+        if not any(_core.is_tensor(arg) and arg.requires_grad for arg in given):
+            return function.forward(*args, **kwargs)
+        with torch.enable_grad():
+            return apply(function, *given, **kwargs)
+
+    function.forward = staticmethod(forward)
 
 
 def _check_dirty(name: str, tensor: Any) -> None:

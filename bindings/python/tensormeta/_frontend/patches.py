@@ -65,7 +65,9 @@ def apply(trace: object) -> None:
             return
         for owner, name, make in _PATCHES:
             replace(owner, name, make(vars(owner)[name]))
-        replace(private.FunctionParent, "apply", classmethod(custom_gradients.apply))
+        replace(private.APPLY_OWNER, "apply", classmethod(custom_gradients.apply))
+        if private.APPLY_IS_NATIVE:
+            replace(private.FunctionContext, "__init__", custom_gradients.divert_forward)
         if (stance := private.eager_stance()) is not None:
             replace(*stance)
 

@@ -88,6 +88,10 @@ ScriptMethod = find("torch:_C.ScriptMethod")
 # Function.apply calls the first's `apply`, which it inherits from the second.
 FunctionParent = find("torch.autograd.function:_SingleLevelFunction")
 FunctionBase = find("torch:_C._FunctionBase")
+# From 2.14 Function.apply is the second's own. It makes a context, and then looks up `forward`.
+APPLY_IS_NATIVE = vars(torch.autograd.Function).get("apply") is vars(FunctionBase)["apply"]
+APPLY_OWNER = torch.autograd.Function if APPLY_IS_NATIVE else FunctionParent
+FunctionContext = find("torch.autograd.function:BackwardCFunction")
 
 find("torch.compiler:_is_compiling_flag")
 # Where torch.compiler.is_compiling() reads its answer.
@@ -114,8 +118,15 @@ FLEX_COMPILATION_ENV = find_newer("torch.nn.attention.flex_attention:setup_compi
 EXPORTED_VMAP = sys.modules.get("torch._functorch.predispatch")
 
 defines_setup_context = find("torch.autograd.function:_is_setup_context_defined")
-find("torch.utils.checkpoint:_checkpoint_without_reentrant_generator")
-CHECKPOINT_GENERATOR = (find("torch.utils.checkpoint:"), "_checkpoint_without_reentrant_generator")
+# From 2.14 `checkpoint` calls the second, which takes its options by name.
+CHECKPOINT_GENERATORS = [
+    (find("torch.utils.checkpoint:"), generator.__name__)
+    for generator in (
+        find("torch.utils.checkpoint:_checkpoint_without_reentrant_generator"),
+        find_newer("torch.utils.checkpoint:_checkpoint_without_reentrant_generator_impl"),
+    )
+    if generator
+]
 find("torch:_C._group_tensors_by_device_and_dtype")
 GROUP_TENSORS = (find("torch:_C"), "_group_tensors_by_device_and_dtype")
 for _table in autograd.HOOK_TABLES:
@@ -184,6 +195,16 @@ def decompose(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
 
 def _needs_newer(what: str) -> UnsupportedError:
     return UnsupportedError(f"{what} needs torch 2.13 or later, and this is {torch.__version__}")
+
+
+def function_of(context: Any) -> Any:
+    """The autograd.Function that made a FunctionContext."""
+    return context._forward_cls
+
+
+def checkpoint_context(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The context_fn among the arguments of one of CHECKPOINT_GENERATORS."""
+    return kwargs["context_fn"] if len(args) == 3 and "context_fn" in kwargs else args[2]
 
 
 def func_step(name: str) -> tuple[Any, str]:
