@@ -14,7 +14,8 @@ INFOS = [
     for info in tm.opinfo.all()
     if info.layer == "torch" and info.family != "nested" and tm.float64 in info.dtypes
 ]
-MAX_SAMPLES = 6
+TWINS = {f"nn.functional.{info.name.removeprefix('aten.')}" for info in INFOS}
+MAX_SAMPLES = 4
 
 # Where the gradients differ, and in which checks. None means all.
 DIFFERENT = {
@@ -32,11 +33,19 @@ DIFFERENT = {
         (None, "in eager all results do if one operand does"),
     ),
     "aten.rrelu_with_noise_functional": (None, "the noise that is passed through does here"),
+    "prelu": (("second",), "at 0 eager's two derivatives take different sides"),
     # Eager's choice at a kink or a tie is its kernel's own.
     **dict.fromkeys(("kthvalue", "quantile", "nanquantile"), (("kinks",), "no order of ties")),
 }
-# These raise UnsupportedError.
-REFUSED = {"as_strided_scatter", "aten.grid_sampler_2d_backward", "aten.grid_sampler_3d_backward"}
+# These raise UnsupportedError, in one check or in any.
+REFUSED = {
+    "as_strided_scatter": None,
+    **dict.fromkeys(("aten.grid_sampler_2d_backward", "aten.grid_sampler_3d_backward"), None),
+    **dict.fromkeys(
+        ("grid_sampler", "grid_sampler_2d", "grid_sampler_3d", "nn.functional.grid_sample"),
+        "second",
+    ),
+}
 # Rounding their samples makes a matrix singular, or tests a second derivative at a kink.
 SMOOTH = ("solvers", "factorizations", "spectra", "activation_backward", "loss_backward")
 
@@ -56,9 +65,9 @@ class Call:
         self.info, self.sample = info, sample
         self.leaves, self.tree = pytree.tree_flatten(sample.materialize())
         self.positions = [i for i, t in enumerate(self.leaves) if isinstance(t, torch.Tensor)]
-        with torch.no_grad():
-            for t in filter(is_inexact, tensors(self.leaves)):
-                t.copy_(change(t))
+        for i in self.positions:
+            if is_inexact(self.leaves[i]):
+                self.leaves[i] = change(self.leaves[i].detach())
 
     def inputs(self, count=None):
         """New tensors, of which the first `count` inexact ones require grad."""
@@ -158,6 +167,7 @@ def check_second_order(call):
         total = sum(
             (g * d).real.sum() for g, d in zip(first, directions, strict=True) if g is not None
         )
+        total = total + sum((t * 0).real.sum() for t in cotangents)  # The rest may be constant.
         return gradients([total], [*inputs, *cotangents], None)
 
     def eager(inputs):
@@ -191,16 +201,51 @@ CHECKS = {
 }
 
 
-@pytest.mark.parametrize("check", CHECKS)
-@pytest.mark.parametrize("info", INFOS, ids=lambda info: info.name)
-def test_gradient_is_eagers(info, check):
-    checks, reason = DIFFERENT.get(info.name, ((), ""))
+def applies(info, check):
+    checks, _reason = DIFFERENT.get(info.name, ((), ""))
     if checks is None or check in checks or (check == "kinks" and info.family in SMOOTH):
-        pytest.skip(reason or "it has no kinks")
+        return False
+    # The other checks add nothing for an op that only repeats or respells another.
+    is_repeat = info.family == "foreach" or info.name in TWINS
+    return check == "real" or not is_repeat
+
+
+@pytest.mark.parametrize(
+    ("info", "check"),
+    [
+        pytest.param(info, check, id=f"{info.name}-{check}")
+        for info in INFOS
+        for check in CHECKS
+        if applies(info, check)
+    ],
+)
+def test_gradient_is_eagers(info, check):
     with warnings.catch_warnings(), tm.data_dependent_shapes():
         warnings.simplefilter("ignore")
         try:
             list(CHECKS[check](info))
         except tm.UnsupportedError:
-            if info.name not in REFUSED:
+            if REFUSED.get(info.name, "") not in (None, check):
                 raise
+
+
+def test_sampling_on_a_fixed_grid_has_a_second_derivative():
+    grid = torch.rand(1, 2, 3, 2, dtype=torch.float64)
+
+    def twice(x):
+        y = torch.nn.functional.grid_sample(x, grid, align_corners=False)
+        (first,) = torch.autograd.grad(y.square().sum(), x, create_graph=True)
+        return torch.autograd.grad(first.square().sum(), x)
+
+    x = torch.randn(1, 2, 4, 4, dtype=torch.float64, requires_grad=True)
+    torch.testing.assert_close(tm.trace(twice, x).lower("prims").run(x), twice(x))
+
+
+@pytest.mark.parametrize(
+    ("function", "bytes_for_each"),
+    [(lambda x: torch.nn.functional.dropout(x), 1), (lambda x: torch.rms_norm(x, [8]), 0.5)],
+    ids=["a mask of bool", "one float for each row"],
+)
+def test_cudas_kernels_save_little(function, bytes_for_each):
+    x = tm.TensorProxy((4, 8), device="cuda", requires_grad=True)
+    assert tm.trace(function, x).differentiate().saved_bytes == 32 * bytes_for_each

@@ -80,6 +80,8 @@ void Cudnn() {
       .Samples(
           {Text(image, ", ", image,
                 ", [4]{cuda}, None, None, [4]{cuda}, [4]{cuda, positive}, 1e-5, uint8[0]{cuda}")});
+  OnCuda("aten._fused_rms_norm_backward", kFloats)
+      .Samples({"[3,4]{cuda}, [3,4]{cuda}, (4), [3,1]{cuda, prob}, None|[4]{cuda}, (True,True)"});
   OnCuda("cudnn_grid_sampler", kFloats - kBFloat16)
       .Samples({Text(image, ", [2,3,5,2]{cuda, -1..1}")});
   OnCuda("cudnn_affine_grid_generator", kFloats - kBFloat16).Samples({"[4,2,3]{cuda}, 4, 1, 5, 6"});

@@ -69,8 +69,8 @@ Tensor UnfoldBackward(const Tensor& grad_in, SymInts input_sizes, int64_t dim, S
            " do not fit in a dimension of size ", shape[dim]);
   const Shape windows = Joined(WithSize(shape, dim, FloorDiv(shape[dim] - size, step) + 1), {size});
   CheckGradient(grad_in, grad_in, input_sizes.empty() ? Shape{size} : windows);
-  return Regrouped(clang::UnfoldAdjoint(Regrouped(grad_in, windows), shape, dim, step),
-                   input_sizes);
+  if (input_sizes.empty()) return clang::sum(grad_in, {0});
+  return clang::UnfoldAdjoint(grad_in, shape, dim, step);
 }
 
 Tensor IndexSelectBackward(const Tensor& grad, SymInts self_sizes, int64_t dim,

@@ -35,13 +35,18 @@ Tensor Dropped(const Tensor& input, double p, Unit unit, Fill fill) {
     TM_CHECK(input.rank() >= 2, "input must be [batch, channels, ...]");
     shape = Joined(input.shape().first(2), Shape(input.rank() - 2, 1));
   }
-  const Tensor keep = clang::convert(KeepMask(shape, p, input.device()), input.dtype());
+  const Tensor is_kept = KeepMask(shape, p, input.device());
   const auto laid_out = [&](const Tensor& result) {
     if (unit == Unit::kChannel || input.Has(Tensor::kRowMajor)) return result;
     // Eager's mask is laid out as the input is, and orders the dimensions that are expanded.
     const Tensor mask = Tensor::Strided(shape, PreservedStrides(input), kBool, input.device());
     return WithStrides(result, ElementwiseStrides(shape, {&input, &mask}));
   };
+  // CUDA's kernel saves its mask as bool.
+  if (unit == Unit::kElement && fill == Fill::kZero && IsOnCuda(input) && IsDifferentiated(input)) {
+    return laid_out(input * is_kept * (1 / (1 - p)));
+  }
+  const Tensor keep = clang::convert(is_kept, input.dtype());
   if (fill == Fill::kZero) return laid_out(input * (keep / (1 - p)));
   // An affine map then restores the mean and the variance.
   constexpr double kSaturation = 1.7580993408473766;

@@ -1,9 +1,11 @@
 // The backward ops of the normalisations.
 #include "backward_ops.h"
+#include "cuda_rules.h"
 #include "family.h"
 #include "moments.h"
 #include "regroup.h"
 #include "spatial.h"
+#include "tensormeta/torch_ops/normalization.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -38,15 +40,21 @@ Tensor Finished(const Tensor& a, SymInts shape, DType dtype,
   return WithFormat(Regrouped(clang::convert(a, dtype), shape), format);
 }
 
+// How many dimensions come before the normalised ones.
+int64_t LeadingRank(const Tensor& input, SymInts normalized_shape) {
+  const int64_t outer = input.rank() - std::ssize(normalized_shape);
+  TM_CHECK(!normalized_shape.empty() && outer >= 0 &&
+               Require(Equal(input.shape().subspan(outer), normalized_shape)),
+           "the input's shape must end with normalized_shape");
+  return outer;
+}
+
 TensorTriple LayerNormBackward(const Tensor& grad_out, const Tensor& input,
                                SymInts normalized_shape, const Tensor& mean, const Tensor& rstd,
                                const MaybeTensor& weight, const MaybeTensor& bias,
                                Scalars output_mask) {
   const Dims wanted = ReadMask(output_mask, 3);
-  const int64_t outer = input.rank() - std::ssize(normalized_shape);
-  TM_CHECK(!normalized_shape.empty() && outer >= 0 &&
-               Require(Equal(input.shape().subspan(outer), normalized_shape)),
-           "the input's shape must end with normalized_shape");
+  const int64_t outer = LeadingRank(input, normalized_shape);
   TM_CHECK((weight || wanted[1] == 0) && (bias || wanted[2] == 0),
            "output_mask asks for the gradient of a weight or bias that is None");
   CheckGradient(grad_out, input, input.shape());
@@ -158,6 +166,36 @@ TensorTriple BatchNormBackwardWithReserve(const Tensor& grad_out, const Tensor& 
                                     save_var, update, eps, output_mask);
 }
 
+TensorPair RmsNormBackward(const Tensor& grad_out, const Tensor& input, SymInts normalized_shape,
+                           const Tensor& rstd, const MaybeTensor& weight, Scalars output_mask) {
+  const Dims wanted = ReadMask(output_mask, 2);
+  const int64_t outer = LeadingRank(input, normalized_shape);
+  CheckGradient(grad_out, input, input.shape());
+  const Dims dims = DimRange(outer, input.rank());
+  const Tensor x = clang::Widen(input);
+  Tensor scale =
+      Statistic(rstd, input, Joined(input.shape().first(outer), Shape(dims.size(), 1)), "rstd");
+  if (IsDifferentiated(x)) {
+    const Tensor squares = clang::mean(x * x, dims, true);
+    scale = clang::rsqrt(Tracking(clang::pow(scale, -2), squares));
+  }
+  const Tensor normalised = x * scale;
+  const Tensor gradient = clang::Widen(grad_out);
+
+  TensorPair results;
+  auto& [of_input, of_weight] = results;
+  if (wanted[0] != 0) {
+    const Tensor scaled = weight ? gradient * *weight : gradient;
+    const Tensor along = normalised * clang::mean(scaled * normalised, dims, true);
+    of_input = Finished((scaled - along) * scale, input.shape(), input.dtype());
+  }
+  if (wanted[1] != 0 && weight) {
+    of_weight = Finished(clang::sum(gradient * normalised, DimRange(0, outer)), normalized_shape,
+                         weight->dtype());
+  }
+  return results;
+}
+
 TensorPair WeightNormBackward(const Tensor& grad_w, const Tensor& saved_v, const Tensor& saved_g,
                               const Tensor& saved_norms, int64_t dim) {
   TM_CHECK(saved_v.rank() > 0 && (dim == 0 || dim == saved_v.rank() - 1),
@@ -166,8 +204,8 @@ TensorPair WeightNormBackward(const Tensor& grad_w, const Tensor& saved_v, const
   const Dims dims = OtherDims(saved_v.rank(), {dim});
   const Shape kept = WithSize(Shape(saved_v.rank(), 1), dim, saved_v.size(dim));
   const Tensor v = clang::Widen(saved_v);
-  Tensor norms = Statistic(saved_norms, saved_v, kept, "saved_norms");
-  if (IsDifferentiated(v)) norms = Tracking(norms, clang::sqrt(clang::sum(v * v, dims, true)));
+  // As in eager, a second derivative takes the norms for constants.
+  const Tensor norms = Statistic(saved_norms, saved_v, kept, "saved_norms");
   const Tensor direction = v / norms;
   const Tensor of_g = clang::sum(grad_w * direction, dims, true);
   const Tensor gain = Statistic(saved_g, saved_v, kept, "saved_g") / norms;
@@ -198,5 +236,24 @@ TM_OP(batch_norm_backward, BatchNormBackwardWithReserve,
 TM_OP(weight_norm_interface_backward, WeightNormBackward,
       "aten::_weight_norm_interface_backward(grad_w, saved_v, saved_g, saved_norms, dim)", kPlain,
       kFloats);
+
+TM_CUDA_OP(fused_rms_norm_backward, RmsNormBackward,
+           "aten::_fused_rms_norm_backward(grad_out, input, normalized_shape, rstd, weight, "
+           "output_mask)",
+           kOwnLayout);
+TM_RULE(CudaRules, {.adds = kFloats}, fused_rms_norm_backward);
+
+// On the CPU, eager too differentiates the steps.
+TM_GRADIENT_IF(
+    fused_rms_norm,
+    [](const Tensor& input, SymInts, const MaybeTensor&, std::optional<double>) {
+      return IsOnCuda(input) && IsFloating(input.dtype());
+    },
+    [](const Backward& out, const Tensor& input, SymInts normalized_shape,
+       const MaybeTensor& weight, std::optional<double> /*eps*/) {
+      if (out.grads[1].defined()) out.NotImplemented("its second result");
+      return out.Each(fused_rms_norm_backward(out.grad, input, normalized_shape, out.values[1],
+                                              weight, out.Mask(2)));
+    });
 
 }  // namespace tensormeta::torch

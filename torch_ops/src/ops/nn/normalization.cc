@@ -76,6 +76,9 @@ TensorPair FusedRmsNorm(const Tensor& input, SymInts normalized_shape, const May
 
 Tensor RmsNorm(const Tensor& input, SymInts normalized_shape, const MaybeTensor& weight,
                std::optional<double> eps) {
+  if (IsOnCuda(input) && IsDifferentiated(input, weight)) {
+    return std::get<0>(fused_rms_norm(input, normalized_shape, weight, eps));
+  }
   return std::get<0>(FusedRmsNorm(input, normalized_shape, weight, eps));
 }
 

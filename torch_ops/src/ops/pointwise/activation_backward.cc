@@ -81,7 +81,8 @@ Tensor EluBackward(const Tensor& grad_output, const Scalar& alpha, const Scalar&
     const Tensor is_curved = clang::le(x, 0);
     const Scalar depth = alpha * scale;
     const Tensor height =
-        is_result ? x + depth : clang::exp(clang::where(is_curved, x, 0) * input_scale) * depth;
+        is_result ? x + depth
+                  : clang::exp(clang::where(clang::lt(x, 0), x, 0) * input_scale) * depth;
     return g * clang::where(is_curved, height * input_scale, scale);
   });
 }
@@ -140,9 +141,9 @@ Tensor HardSigmoidBackward(const Tensor& grad_output, const Tensor& self) {
 
 Tensor HardSwishBackward(const Tensor& grad_output, const Tensor& self) {
   return Chained(grad_output, self, [](const Tensor& g, const Tensor& x) {
-    const Tensor curved = g * (x / 3 + 0.5);
-    const Tensor rising = clang::where(clang::lt(x, 3), curved, g);
-    return clang::where(clang::le(x, -3), 0, rising);
+    const Tensor curved = x / 3 + 0.5;
+    const Tensor rising = clang::where(clang::lt(x, 3), curved, 1);
+    return g * clang::where(clang::le(x, -3), 0, rising);
   });
 }
 

@@ -122,6 +122,17 @@ Gradients GridSamplerGradient(const Backward& out, const Tensor& input, const Te
                             out.Mask(2)));
 }
 
+// On a fixed grid sampling is linear, so it is the gradient of its own backward op.
+template <const auto& kForward>
+Gradients SecondGradient(const Backward& out, const Tensor& /*grad_output*/, const Tensor& input,
+                         const Tensor& grid, int64_t interpolation_mode, int64_t padding_mode,
+                         bool align_corners, Scalars /*output_mask*/) {
+  if (out.grads[1].defined() || out.Needs(2)) out.NotImplemented("a grid that requires grad");
+  return out.Each(
+      [&] { return kForward(out.grad, grid, interpolation_mode, padding_mode, align_corners); },
+      [&] { return ZerosLike(input); });
+}
+
 }  // namespace
 
 TM_TORCH_FAMILY(grid_sampling);
@@ -153,7 +164,7 @@ TM_RULE(BatchingRules, batching::Loop, this_family);
 
 TM_GRADIENT(grid_sampler_2d, GridSamplerGradient<grid_sampler_2d_backward>);
 TM_GRADIENT(grid_sampler_3d, GridSamplerGradient<grid_sampler_3d_backward>);
-TM_NO_RULE(GradientRules, "sampling can be differentiated only once", grid_sampler_2d_backward,
-           grid_sampler_3d_backward);
+TM_GRADIENT(grid_sampler_2d_backward, SecondGradient<grid_sampler_2d>);
+TM_GRADIENT(grid_sampler_3d_backward, SecondGradient<grid_sampler_3d>);
 
 }  // namespace tensormeta::torch
