@@ -17,6 +17,8 @@ PASSES = [
     lambda trace: trace.lower("prims"),
     lambda trace: trace.lower("prims"),
     tm.Trace.functionalize,
+    tm.Trace.simplify,
+    tm.Trace.simplify,
     tm.Trace.eliminate_dead_code,
     tm.Trace.eliminate_common_subexpressions,
 ]

@@ -323,10 +323,29 @@ def _reduce(self: Any) -> tuple[Any, ...]:
     return _unpickle, (self.shape, self.dtype.name, str(self.device), keywords)
 
 
-def deep_copy(self: Any, memo: dict[int, Any]) -> Any:
+def _on_copied_storage(tensor: Any, memo: dict[Any, Any]) -> Any:
+    """As in eager, a storage is copied whole, and once for all the tensors that share it."""
+    strides, offset, _ = _core.layout_of(tensor)
+    length = _core.storage_bytes(tensor) // tensor.dtype.itemsize
+    key = _on_copied_storage, _core.storage_key(_core.as_proxy(tensor)), tensor.is_conj()
+    if key not in memo:
+        # Reading it through the tensor puts no guard on an input's layout.
+        expanded = any(_core.provable(stride == 0) for stride in strides)
+        if not expanded and _core.provable((offset == 0) & (length == tensor.numel())):
+            memo[key] = call("torch.clone", tensor), tensor
+            return memo[key][0]
+        storage = call("torch.as_strided", tensor, (length,), (1,), 0)
+        memo[key] = call("torch.clone", storage), tensor  # Held, so that no other gets its key.
+    storage = memo[key][0]
+    if storage.dtype != tensor.dtype:
+        raise UnsupportedError("a deep copy of one storage under two dtypes is not supported")
+    return call("torch.detach", call("torch.as_strided", storage, tensor.shape, strides, offset))
+
+
+def deep_copy(self: Any, memo: dict[Any, Any]) -> Any:
     """New storage, with the same layout. In a trace that is a recorded clone."""
     if _core.is_tracing():
-        copy = call("torch.clone", call("torch.detach", self))
+        copy = _on_copied_storage(call("torch.detach", self), memo)
         return call("Tensor.requires_grad_", copy, True) if self.requires_grad else copy
     return _unpickle(*_reduce(_core.as_proxy(self))[1])
 

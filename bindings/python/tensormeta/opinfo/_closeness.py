@@ -49,11 +49,15 @@ def _promoted(value: Any) -> Any:
 
 def _nudged(value: Any, draw: int, step: float) -> Any:
     """Each element goes up or down according to its value, so that equal ones stay equal."""
+    import torch
+
     value = _promoted(value)
     if not is_tensor(value) or dtype_name(value.dtype) not in _PRECISIONS:
         return value
-    mantissa, exponent = value.real.nan_to_num().frexp()
-    return value * (1 + step * (mantissa * (7919 + 3571 * draw) + exponent + draw).sin().sign())
+    bits = value.real.contiguous().view(torch.int64) + draw
+    for _ in range(2):
+        bits = (bits ^ (bits >> 29)) * 0x2545F4914F6CDD1D
+    return value * (1 + step * bits.sign().double())
 
 
 def _largest(tensor: torch.Tensor) -> float:

@@ -48,6 +48,8 @@ TM_OPINFOS(attention) {
             "eager rounds the weights to integers, which are 0")
       .Waive("error-type", "0-d", "[], [3,5,8], [3,5,8]",
              "eager reads sizes before it checks ranks");
+  Info("_scaled_dot_product_flash_attention_for_cpu")
+      .Skip("values huge", "the scores overflow, and eager then gives 0");
 }
 
 }  // namespace tensormeta::opinfo
