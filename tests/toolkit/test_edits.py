@@ -101,6 +101,19 @@ def test_a_rule_adds_weights_and_calls_ops_again():
     assert_close(pickle.loads(pickle.dumps(trace)).run(x), fn(x))
 
 
+def test_a_backward_trace_can_be_recorded_again():
+    def fn(x, weight, n):
+        part = x[:, :n]
+        tm.check(n >= x.shape[1])
+        return torch.nn.functional.linear(part, weight)
+
+    x, weight = torch.randn(2, 3, 4), torch.randn(5, 4, requires_grad=True)
+    parts = tm.trace(fn, T((tm.Dim("b"), tm.Dim("s"), 4)), weight, tm.Dim("n")).differentiate()
+    output, saved = parts.forward.run(x, weight, 3)
+    gradient = parts.backward.lower("prims").simplify().run(saved, [output])[0][1]
+    assert_close(gradient, output.flatten(0, 1).t() @ x.flatten(0, 1))
+
+
 def test_tracing_a_trace_keeps_its_conditions():
     def fn(x):
         return x.view(-1)[1:] * 2 if x.shape[0] > 3 else x

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "autograd/engine.h"
+#include "passes/internal/verification.h"
 #include "tensormeta/passes/nodes.h"
 
 namespace tensormeta {
@@ -21,6 +22,26 @@ void AssumeForward(Recorder& recorder, const Trace& trace) {
       for (const Symbol* symbol : SymbolsMade(leaf)) declare(*symbol);
     });
   }
+}
+
+// What the forward pass checked about the symbols in `inputs`. A pass that records the backward
+// trace again needs it, since a view there may be valid only on that account.
+std::vector<ValueGuard> FactsAbout(const std::vector<Input>& inputs, const Trace& forward) {
+  std::vector<ValueGuard> facts = forward.value_guards();
+  for (const Node* node : forward.recorded_nodes()) {
+    ForEachLeaf(*node, [&](const Node& leaf) {
+      if (IsAssertion(leaf)) facts.push_back({ToSymBool(leaf.args.front().number()), leaf.site});
+    });
+  }
+  absl::flat_hash_set<const Symbol*> known;
+  for (const Input& input : inputs) {
+    ForEachSymbol(input.value, [&](const Symbol& symbol) { known.insert(&symbol); });
+  }
+  std::erase_if(facts, [&](const ValueGuard& fact) {
+    return std::ranges::any_of(FreeSymbols(fact.condition),
+                               [&](const Symbol* symbol) { return !known.contains(symbol); });
+  });
+  return facts;
 }
 
 // Finds what the nodes of a backward pass take from the forward pass.
@@ -149,9 +170,14 @@ Differentiated DifferentiateHere(const Trace& trace, size_t output_count, bool c
   for (size_t i = 0; i < cotangents.size(); ++i) {
     boundary.inputs.push_back({Text("cotangents[", i, "]"), cotangents[i]});
   }
+  std::vector<ValueGuard> facts = FactsAbout(boundary.inputs, trace);
+  const Trace unguarded = [&] {
+    const Scoped fragment(makes_fragment, true);
+    return Trace(recorder, std::move(boundary));
+  }();
   const auto weights = gradients.begin() + std::ssize(trace.inputs());
   return {.forward = trace.Amended(recorder, saved),
-          .backward = Trace(recorder, std::move(boundary)).Inheriting(trace, {}, {}),
+          .backward = unguarded.Inheriting(trace, std::move(facts), {}),
           .saved = saved,
           .saved_bytes = SavedBytes(trace, saved),
           .input_grads = {gradients.begin(), weights},
