@@ -24,6 +24,10 @@ def test_a_threshold_is_not_rounded(dtype):
     assert_agrees(lambda x: F.threshold(x, 0.3, -1), torch.tensor([0.2, 0.3, 0.4], dtype=dtype))
 
 
+def test_a_logical_op_narrows_a_wide_scalar_first():
+    assert_agrees(torch.logical_and, torch.ones(2, dtype=torch.uint8), torch.tensor(256))
+
+
 @pytest.mark.parametrize("scale", [1e25, 1e-25])
 def test_a_deviation_whose_square_is_out_of_range(scale):
     assert_agrees(lambda x: x.std() / scale, torch.tensor([1.0, -2, 3]) * scale)

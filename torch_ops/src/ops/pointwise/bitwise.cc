@@ -16,8 +16,13 @@ Tensor Logical(const Tensor& self, const Tensor& other) {
   const Operand a = self;
   const Operand b = other;
   const Tensor like = ElementwiseResult({&a, &b}, Checked(ResultType(a, b), kCommonDTypes));
-  const Tensor left = clang::convert(self, kBool);
-  return WithStrides(op(left, clang::convert(other, kBool)), like.strides());
+  // A 0-d operand may be wider than the common dtype, in which it may be 0.
+  const auto truth = [&](const Tensor& x) {
+    const bool narrows = PromoteTypes(x.dtype(), like.dtype()) != like.dtype();
+    return clang::convert(narrows ? clang::convert(x, like.dtype()) : x, kBool);
+  };
+  const Tensor left = truth(self);
+  return WithStrides(op(left, truth(other)), like.strides());
 }
 
 Tensor Invert(const Tensor& self) {
