@@ -75,6 +75,10 @@ TM_OPINFOS(recurrent) {
   for (const char* name : {"rnn_tanh", "rnn_relu", "gru", "lstm"}) {
     Info(name).Skip("near-miss | size-1 | random | mixed | 0-d | empty",
                     "eager leaves its checks to torch.nn, and may crash without them");
+    Info(name).Skip("long", "the executor would take thousands of trips, each in Python");
+  }
+  for (const char* name : {"gru", "lstm"}) {
+    Info(name).Skip("symbolic [1,4]", "eager crashes on weights with fewer rows than gates");
   }
 }
 
