@@ -145,8 +145,13 @@ Tensor AsScalar(const Tensor& a, std::string_view name) {
 }
 
 SymInt SizeIn(const Tensor& count) {
-  const SymInt size =
-      ToSymInt(ReadScalar(IsInteger(count.dtype()) ? count : clang::convert(count, kInt64)));
+  Tensor number = count;
+  if (!KnownValues(count)) {
+    // An int32 gives a symbol with bounds, without which floats of it are not followed.
+    const Tensor wide = convert(count, kInt64);
+    number = convert(clang::where(clang::gt(wide, kMaxAttribute), -1, clang::maximum(wide, -1)), kInt32);
+  }
+  const SymInt size = ToSymInt(ReadScalar(number));
   TM_CHECK(size >= 0, "a size must not be negative, and one is ", size);
   return size;
 }

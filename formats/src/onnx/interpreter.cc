@@ -54,7 +54,8 @@ std::string ModuleOf(const NodeProto& node) {
   std::string_view scopes = node.Metadata("pkg.torch.onnx.name_scopes");
   if (const size_t end = scopes.rfind("', '"); end != std::string_view::npos) {
     scopes = scopes.substr(0, end);
-    return Printable(scopes.substr(scopes.rfind('\'') + 1));
+    scopes.remove_prefix(scopes.rfind('\'') + 1);
+    return scopes.starts_with("_empty_nn_module_stack") ? "" : Printable(scopes);
   }
   std::string path = Printable(node.name.substr(0, node.name.rfind('/') + 1));
   std::ranges::replace(path, '/', '.');

@@ -117,6 +117,7 @@ Tensor Resized(const Tensor& x, const std::vector<Scaling>& scalings, const Meth
         Provable(s.size == x.size(s.axis)))
       continue;
     TM_CHECK(s.size >= 0, "a size must not be negative, and one is ", s.size);
+    TM_CHECK(x.size(s.axis) > 0 | s.size == 0, "axis ", s.axis, " is empty, so it cannot grow");
     const Tensor points = SourcePoints(x, s, method.transform);
     result = computes ? Interpolated(result, s, points, method)
                       : Nearest(result, s.axis, points, method.rounding);

@@ -35,6 +35,7 @@ Tensor Sampled(const Tensor& x, const Tensor& image, Tensors points, const Sampl
   Tensor weights = Full({}, 1, points[0]);
   for (int64_t axis = 0; axis < axes; ++axis) {
     const SymInt size = x.size(axis + 2);
+    TM_CHECK(size > 0, "X must not be empty along a spatial axis");
     const Tensor point = clang::unsqueeze(
         how.mode == kCubic ? points[axis] : Inside(points[axis], size, how), tap_dims);
     const Tensor offsets =
@@ -162,6 +163,7 @@ Tensor RoiAlign(const Tensor& x, const Tensor& rois, const Tensor& batch_indices
   for (const int64_t axis : {0, 1}) {
     const int64_t bins = axis == 0 ? height : width;
     const SymInt size = x.size(axis + 2);
+    TM_CHECK(size > 0, "X must not be empty along a spatial axis");
     const Tensor start = Along(clang::select(boxes, 1, 1 - axis), 0, kRank);
     const Tensor extent = Along(clang::select(boxes, 1, 3 - axis), 0, kRank) - start;
     const Tensor bin = (half_pixel ? extent : clang::maximum(extent, 1)) / bins;
