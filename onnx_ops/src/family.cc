@@ -149,7 +149,8 @@ SymInt SizeIn(const Tensor& count) {
   if (!KnownValues(count)) {
     // An int32 gives a symbol with bounds, without which floats of it are not followed.
     const Tensor wide = convert(count, kInt64);
-    number = convert(clang::where(clang::gt(wide, kMaxAttribute), -1, clang::maximum(wide, -1)), kInt32);
+    number =
+        convert(clang::where(clang::gt(wide, kMaxAttribute), -1, clang::maximum(wide, -1)), kInt32);
   }
   const SymInt size = ToSymInt(ReadScalar(number));
   TM_CHECK(size >= 0, "a size must not be negative, and one is ", size);

@@ -174,3 +174,22 @@ def test_a_loaded_model_is_a_trace_like_any_other():
     torch.testing.assert_close(trace.to_fx()(x)[0], expected)
     with pytest.raises(tm.GuardError, match="takes x"):
         trace.run(y=x)
+
+
+def test_a_loaded_model_saves_and_differentiates(tmp_path):
+    trace = tm.onnx.load(model("float[n, 4] x", "y = MatMul(x, w)", w=ramp(4, 30)))
+    trace.save(tmp_path / "trace")
+    x = torch.ones(2, 4, requires_grad=True)
+    for again in (tm.load(tmp_path / "trace"), trace.simplify()):
+        torch.testing.assert_close(again.run(x), trace.run(x))
+    (gradient,) = torch.autograd.grad(trace.run(x)[0].sum(), x)
+    np.testing.assert_array_equal(gradient[0], ramp(4, 30).sum(1))
+
+
+def test_results_whose_sizes_differ_alike_share_a_symbol():
+    body = """y, z = If(c) <
+        then_branch = a () => (p, q) { p = Concat<axis = 0>(x, x) q = Neg(p) },
+        else_branch = b () => (r, s) { r = Abs(x) s = Neg(x) }>"""
+    chosen = model("bool c, float[n] x", body, "y, z")
+    assert sizes(chosen, "y") == sizes(chosen, "z") == ["u0"]
+    assert_agrees(chosen, True, ramp(3))

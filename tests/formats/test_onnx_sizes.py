@@ -156,3 +156,11 @@ def test_a_cache_grows_by_the_attention_mask():
     inputs = """float[1, seq, 32] q, float[1, seq, 16] k, float[1, 1, past, 16] past,
         int32[1] lengths, int64[1, total] mask"""
     assert sizes(model(inputs, body, one=1), "keys") == [1, 1, "max(past, total)", 16]
+
+
+def test_a_size_from_data_stays_a_formula_when_it_is_scaled():
+    body = 'steps = Range(zero, limit, one) y = Resize(steps, "", scales)'
+    numbers = {"zero": np.float32(0), "one": np.float32(1), "scales": np.float32([300])}
+    stretched = model("float limit", body, **numbers)
+    assert sizes(stretched) == ["300*u0"]
+    assert_agrees(stretched, np.float32(2.5))

@@ -44,7 +44,8 @@ Tensor ConvTranspose(const Tensor& x, const Tensor& w, const MaybeTensor& b, Sym
   TM_CHECK_VALUE(output_shape.empty() || std::ssize(output_shape) == window.rank() ||
                      std::ssize(output_shape) == x.rank(),
                  "output_shape ", output_shape, " must have an entry for each spatial axis");
-  for (const SymInt size : x.shape().subspan(2)) TM_CHECK(size > 0, "X must not be empty along a spatial axis");
+  for (const SymInt size : x.shape().subspan(2))
+    TM_CHECK(size > 0, "X must not be empty along a spatial axis");
   Tensor result = prims::convolution(x, w, std::nullopt, window.strides, none, window.dilations,
                                      true, none, group);
   for (int64_t axis = 0; axis < window.rank(); ++axis) {

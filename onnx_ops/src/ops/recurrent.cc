@@ -74,7 +74,9 @@ struct Cell {
   Tensor Activated(size_t function, const Tensor& x) const {
     return functions[function](clip ? clang::Clamp(x, -*clip, *clip) : x);
   }
-  Tensor Recurrence(const Tensor& h) const { return clang::matmul(quantizes ? Requantized(h) : h, weights) + bias; }
+  Tensor Recurrence(const Tensor& h) const {
+    return clang::matmul(quantizes ? Requantized(h) : h, weights) + bias;
+  }
 
   int64_t direction;
   SymInt hidden;
@@ -162,7 +164,9 @@ TensorList RunLayer(const Recurrent& layer, int64_t gates,
                  hidden,
                  clang::transpose(Widen(clang::select(layer.r, 0, d))),
                  clang::narrow(bias, 0, width, width),
-                 {}, layer.clip, layer.quantizes};
+                 {},
+                 layer.clip,
+                 layer.quantizes};
     for (size_t i = 0; i < usual.size(); ++i) {
       cell.functions.emplace_back(
           names.empty() ? usual.begin()[i] : names[d * usual.size() + i].string(), alphas, betas);
@@ -175,7 +179,8 @@ TensorList RunLayer(const Recurrent& layer, int64_t gates,
       states.push_back(clang::select(all, 0, d));
     }
     const Tensor input = layer.quantizes ? Requantized(x) : x;
-    const Tensor projected = clang::matmul(input, clang::transpose(Widen(clang::select(layer.w, 0, d))));
+    const Tensor projected =
+        clang::matmul(input, clang::transpose(Widen(clang::select(layer.w, 0, d))));
     const TensorList results =
         RunDirection(cell, step, projected + clang::narrow(bias, 0, 0, width), states,
                      layer.sequence_lens, d == 1 || direction == 1);
@@ -221,7 +226,8 @@ TensorList GRU(TM_RECURRENT_INPUTS, TM_RECURRENT_ATTRIBUTES, bool linear_before_
                   });
 }
 
-TensorList RunLSTM(const Recurrent& layer, const std::vector<MaybeTensor>& initial, const MaybeTensor& peepholes, bool input_forget) {
+TensorList RunLSTM(const Recurrent& layer, const std::vector<MaybeTensor>& initial,
+                   const MaybeTensor& peepholes, bool input_forget) {
   const auto step = [&](const Cell& cell, Tensors states, const Tensor& input) {
     const Tensor gates = input + cell.Recurrence(states[0]);
     const auto gate = [&](int64_t position, const Tensor& seen) {
@@ -240,13 +246,16 @@ TensorList RunLSTM(const Recurrent& layer, const std::vector<MaybeTensor>& initi
   return RunLayer(layer, 4, {"Sigmoid", "Tanh", "Tanh"}, initial, step);
 }
 
-TensorList LSTM(TM_RECURRENT_INPUTS, const MaybeTensor& initial_c, const MaybeTensor& peepholes, TM_RECURRENT_ATTRIBUTES, bool input_forget) {
+TensorList LSTM(TM_RECURRENT_INPUTS, const MaybeTensor& initial_c, const MaybeTensor& peepholes,
+                TM_RECURRENT_ATTRIBUTES, bool input_forget) {
   return RunLSTM(TM_RECURRENT, {initial_h, initial_c}, peepholes, input_forget);
 }
 
 // Its weights are stored transposed, with a scale for each direction or for each column.
-TensorList DynamicQuantizeLSTM(TM_RECURRENT_INPUTS, const MaybeTensor& initial_c, const MaybeTensor& peepholes, const Tensor& w_scale,
-    const Tensor& w_zero, const Tensor& r_scale, const Tensor& r_zero, TM_RECURRENT_ATTRIBUTES, bool input_forget) {
+TensorList DynamicQuantizeLSTM(TM_RECURRENT_INPUTS, const MaybeTensor& initial_c,
+                               const MaybeTensor& peepholes, const Tensor& w_scale,
+                               const Tensor& w_zero, const Tensor& r_scale, const Tensor& r_zero,
+                               TM_RECURRENT_ATTRIBUTES, bool input_forget) {
   const auto restored = [](const Tensor& stored, const Tensor& scale, const Tensor& zero) {
     CheckRank(stored, 3, "W and R");
     const auto spread = [&](const Tensor& a) { return clang::reshape(a, {stored.size(0), 1, -1}); };
@@ -256,7 +265,8 @@ TensorList DynamicQuantizeLSTM(TM_RECURRENT_INPUTS, const MaybeTensor& initial_c
   };
   const Tensor real_w = restored(w, w_scale, w_zero);
   const Tensor real_r = restored(r, r_scale, r_zero);
-  return RunLSTM({x, real_w, real_r, b, sequence_lens, hidden_size, direction, layout, clip, activations, alphas, betas, true},
+  return RunLSTM({x, real_w, real_r, b, sequence_lens, hidden_size, direction, layout, clip,
+                  activations, alphas, betas, true},
                  {initial_h, initial_c}, peepholes, input_forget);
 }
 
@@ -376,8 +386,14 @@ TM_ONNX_OP(RNN, TM_RECURRENT_SCHEMA("RNN", "", ""), kFloats);
 TM_ONNX_OP(GRU, TM_RECURRENT_SCHEMA("GRU", "", ", linear_before_reset=False"), kFloats);
 TM_ONNX_OP(LSTM, TM_RECURRENT_SCHEMA("LSTM", "initial_c=None, P=None, ", ", input_forget=False"),
            kFloats);
-TM_ONNX_OP(DynamicQuantizeLSTM, TM_RECURRENT_SCHEMA("ms_DynamicQuantizeLSTM", "initial_c=None, P=None, W_scale, W_zero_point, R_scale, R_zero_point, ", ", input_forget=False"), kFloat32);
-TM_ONNX_OP(LinearAttention,
+TM_ONNX_OP(
+    DynamicQuantizeLSTM,
+    TM_RECURRENT_SCHEMA("ms_DynamicQuantizeLSTM",
+                        "initial_c=None, P=None, W_scale, W_zero_point, R_scale, R_zero_point, ",
+                        ", input_forget=False"),
+    kFloat32);
+TM_ONNX_OP(
+    LinearAttention,
     "LinearAttention(query, key, value, past_state=None, decay=None, beta=None, *, q_num_heads, "
     "kv_num_heads, v_num_heads=0, update_rule='gated_delta', scale=0.0, chunk_size=64, outputs=2)",
     kFloats);

@@ -1,6 +1,7 @@
 #include "tensormeta/prims/control_flow.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -51,7 +52,11 @@ bool IsTruthValue(const Tensor& a) { return a.dtype() == kBool && Require(a.nume
 SymInt EitherSize(const Graph& first, SymInt a, const Graph& second, SymInt b) {
   const bool is_local = first.IsLocal(a) || second.IsLocal(b);
   if (!is_local && Provable(a == b)) return a;
-  if (is_local || context.symbols == nullptr) return GraphRecorder::NewSize();
+  // Bounds that are long formulas would slow every later proof, and settle none.
+  constexpr size_t kLongestBounds = 60;
+  if (is_local || context.symbols == nullptr || Text(a, b).size() > kLongestBounds) {
+    return GraphRecorder::NewSize();
+  }
   return context.symbols->NewInt(Max(Min(a, b), 0), Max(a, b));
 }
 
@@ -64,6 +69,8 @@ TensorList Conditional(const Operand& pred, const Value& true_graph, const Value
   TM_CHECK(yes.outputs().size() == no.outputs().size(), "the true branch gives ",
            yes.outputs().size(), " tensors, but the false branch gives ", no.outputs().size());
   TensorList results;
+  // Results that have the same pair of sizes, as the layers of a cache do, share a symbol.
+  std::map<std::pair<int64_t, int64_t>, SymInt> merged;
   for (size_t i = 0; i < yes.outputs().size(); ++i) {
     const Tensor& a = yes.outputs()[i];
     const Tensor& b = no.outputs()[i];
@@ -72,10 +79,12 @@ TensorList Conditional(const Operand& pred, const Value& true_graph, const Value
              " in the false branch");
     Shape shape;
     for (int64_t dim = 0; dim < a.rank(); ++dim) {
-      shape.push_back(EitherSize(yes, a.size(dim), no, b.size(dim)));
+      const auto [entry, is_new] = merged.try_emplace({a.size(dim).word(), b.size(dim).word()});
+      if (is_new) entry->second = EitherSize(yes, a.size(dim), no, b.size(dim));
+      shape.push_back(entry->second);
     }
     const Dims order = DimOrder(a);
-    const bool keeps_order = IsDense(a) && IsDense(b) && order == DimOrder(b) && !IsContiguous(a);
+    const bool keeps_order = !IsContiguous(a) && order == DimOrder(b) && IsDense(a) && IsDense(b);
     results.push_back(
         Tensor::Strided(shape, keeps_order ? DenseStrides(shape, order) : ContiguousStrides(shape),
                         a.dtype(), a.device()));

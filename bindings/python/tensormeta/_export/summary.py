@@ -26,6 +26,8 @@ _STEP_COLUMNS = (
     *("Module", "Weights", "Gradients", "Optimizer", "Saved"),
     *("Forward FLOPs", "Backward FLOPs", "Peak memory"),
 )
+# In a cell. The rows have them whole.
+_LONGEST_FORMULA = 80
 
 
 class Row(NamedTuple):
@@ -135,7 +137,10 @@ class Summary:
     def _number(self, number: Any, spell: Any) -> str:
         """At the example sizes if it has them, and otherwise as a formula."""
         value = self._examples.evaluate(number) if is_symbolic(number) else number
-        return str(number) if is_symbolic(value) else str(spell(value))
+        if not is_symbolic(value):
+            return str(spell(value))
+        text = str(number)
+        return text if len(text) <= _LONGEST_FORMULA else f"{text[: _LONGEST_FORMULA - 3]}..."
 
     def _cells(self, label: str, rows: Sequence[Row]) -> tuple[str, ...]:
         first = rows[0]

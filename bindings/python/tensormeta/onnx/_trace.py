@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -34,13 +33,16 @@ class StoredWeight:
         self._read(data := bytearray(int(self.proxy.nbytes)))
         return data
 
+    def read_storage(self) -> bytearray:
+        elements = bytearray(self.proxy.storage_bytes)
+        self._read(elements)
+        return elements
+
     @cached_property
     def tensor(self) -> Any:
         import torch
 
-        dtype = _core.to_torch(self.proxy.dtype)
-        elements = bytearray(math.prod(self.proxy.shape) * dtype.itemsize)
-        self._read(elements)
+        dtype, elements = _core.to_torch(self.proxy.dtype), self.read_storage()
         if not elements:
             return torch.empty(self.proxy.shape, dtype=dtype, device="cpu")
         return torch.frombuffer(elements, dtype=dtype).view(self.proxy.shape)

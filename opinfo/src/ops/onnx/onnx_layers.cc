@@ -155,8 +155,9 @@ void DefineSequenceModels() {
   Onnx("LSTM").Samples(
       {"[5,3,4], [1,24,4]{-1..1}, [1,24,6]{-1..1}, [1,48], None, [1,3,6], [1,3,6], _|[1,18], "
        "hidden_size=6, clip=_|2.0"});
-  Onnx("ms_DynamicQuantizeLSTM").Samples({"[5,3,4], int8[1,4,24], int8[1,6,24], [1,48], None, None, None, None, "
-      "[1]=0.125, int8[1]=0, [1]=0.0625, int8[1]=0, hidden_size=6"});
+  Onnx("ms_DynamicQuantizeLSTM")
+      .Samples({"[5,3,4], int8[1,4,24], int8[1,6,24], [1,48], None, None, None, None, "
+                "[1]=0.125, int8[1]=0, [1]=0.0625, int8[1]=0, hidden_size=6"});
   Onnx("DFT")
       .Samples({"[3,8,1], _|int64[]=10, onesided=_|True", "[3,8,2], inverse=_|True"})
       .Error(kRuntime, "[3,8,4]", "last size");
