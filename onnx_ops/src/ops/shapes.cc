@@ -150,11 +150,12 @@ std::tuple<TensorList> SplitToSequence(const Tensor& input, const MaybeTensor& s
   return pieces;
 }
 
+// Exporters write the ends of int64 for "all the way", and those would overflow.
+constexpr int64_t kFar = int64_t{1} << 62;
+
 Tensor SliceBackward(const Tensor& data, int64_t axis, SymInt start, SymInt end, SymInt step) {
   const SymInt size = data.size(axis);
-  // Exporters write the ends of int64 for "all the way", and those would overflow.
   const auto place = [&](SymInt bound, int64_t least) {
-    constexpr int64_t kFar = int64_t{1} << 62;
     if (bound.is_constant() && bound.word() >= kFar) return size - 1;
     if (bound.is_constant() && bound.word() <= -kFar) return Min(least, size - 1);
     return Min(Max(WrapIndex(bound, size), least), size - 1);
@@ -170,11 +171,14 @@ Tensor SliceOf(const Tensor& data, const Sizes& starts, const Sizes& ends, const
   TM_CHECK(starts.size() == dims.size() && ends.size() == dims.size() &&
                (!steps || steps->size() == dims.size()),
            "starts, ends, axes and steps must have the same length");
+  const auto bound = [](SymInt given) {
+    return given.is_constant() && given.word() <= -kFar ? 0 : given;
+  };
   Tensor result = data;
   for (size_t i = 0; i < dims.size(); ++i) {
     const SymInt step = steps ? (*steps)[i] : 1;
     TM_CHECK(step != 0, "a step must not be 0");
-    result = Guard(step > 0) ? clang::slice(result, dims[i], starts[i], ends[i], step)
+    result = Guard(step > 0) ? clang::slice(result, dims[i], bound(starts[i]), bound(ends[i]), step)
                              : SliceBackward(result, dims[i], starts[i], ends[i], step);
   }
   return result;

@@ -33,11 +33,6 @@ class StoredWeight:
         self._read(data := bytearray(int(self.proxy.nbytes)))
         return data
 
-    def read_storage(self) -> bytearray:
-        elements = bytearray(self.proxy.storage_bytes)
-        self._read(elements)
-        return elements
-
     @cached_property
     def tensor(self) -> Any:
         import torch

@@ -41,8 +41,9 @@ void DefineWindows() {
            "[2,4,7], [4,6,3], strides=(2), output_shape=(14)|(16)"});
   Onnx("ConvInteger", kUInt8).Samples({"[2,4,7,8], [6,4,3,3], [], [], pads=(1,1,1,1)"});
   Onnx("QLinearConv", kUInt8)
-      .Samples({"[2,4,7,8], float32[]=0.5, [], [6,4,3,3], float32[6]=0.25, [], float32[]=0.73, [], "
-                "_|int32[6]"});
+      .Samples(
+          {"[2,4,7,8], float32[]=0.5, [], [6,4,3,3], float32[6]=0.25, [], float32[]=0.7331, [], "
+           "_|int32[6]"});
   Onnx("CausalConvWithState").Samples({"[2,5,7], [5,1,4], [5], _|[2,5,3], activation=_|'silu'"});
   Onnx("Col2Im")
       .Samples({"[1,12,20], (4,5), (3,2), pads=(1,0,1,1)"})
