@@ -73,6 +73,7 @@ bool Backward::Needs(size_t parameter) const {
 
 std::vector<Scalar> Backward::Mask(size_t count) const {
   std::vector<Scalar> mask;
+  mask.reserve(count);
   for (size_t i = 0; i < count; ++i) mask.emplace_back(Needs(i));
   return mask;
 }

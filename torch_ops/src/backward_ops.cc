@@ -29,7 +29,7 @@ Tensor Tracking(const Tensor& saved, const Tensor& recomputed) {
 }
 
 Tensor RaisedInValue(const Tensor& a, double least) {
-  const Tensor raised = clang::maximum(a, least);
+  Tensor raised = clang::maximum(a, least);
   if (!IsDifferentiated(a)) return raised;
   const Tensor lifted = Tracking(raised, a);
   return clang::where(clang::lt(a, least), lifted, a);

@@ -67,7 +67,7 @@ Tensor CholeskyInverse(const Backward& out, const Tensor& self, bool upper) {
 
 // As in eager, a singular matrix gets zeros, unless the gradient is to be differentiated.
 Tensor Det(const Backward& out, const Tensor& a) {
-  const Tensor grad = AsMatrices(out.grad);
+  Tensor grad = AsMatrices(out.grad);
   const SymInt size = a.size(-1);
   if (size.Is(1)) return grad;
   const Tensor det = AsMatrices(out.value);

@@ -42,6 +42,7 @@ Value ReadPacked(const Tensor& scalars, size_t count) {
   TM_CHECK(scalars.size(0) == count, "scalars must have an element for each of the ", count,
            " tensors, and has ", scalars.size(0));
   std::vector<Scalar> numbers;
+  numbers.reserve(count);
   for (size_t i = 0; i < count; ++i) numbers.push_back(ReadScalar(clang::select(scalars, 0, i)));
   return numbers;
 }
@@ -59,6 +60,7 @@ class ForEachOp final : public OpBase {
     TM_CHECK(!Has(kMutates) || std::ranges::none_of(given[0].tensors(), IsConjugateView),
              "a list that is written to must hold no conjugate view: call .resolve_conj()");
     std::vector<Column> columns;
+    columns.reserve(given.size());
     for (size_t i = 0; i < given.size(); ++i) columns.push_back(ReadColumn(i, given[i], count));
     Arguments common;
     for (const Param& param : item_op_.schema().params) {

@@ -220,7 +220,7 @@ Value Functional(A... args) {
   for (size_t i = 0; i < kWritten; ++i) {
     copied[i] = MapTensors(copied[i], [](const Tensor& a) { return clang::clone(a); });
   }
-  const Value written = Value::List(Values(copied).first(kWritten));
+  Value written = Value::List(Values(copied).first(kWritten));
   kOp.Call(absl::MakeSpan(copied));
   return written;
 }
