@@ -23,6 +23,13 @@ void SavedState::ForEachElsewhere(const Key& key, const Visit& visit) {
   }
 }
 
+void SavedState::Reserve(size_t objects) {
+  changed_.reset();
+  entries_.reserve(2 * objects);
+  positions_.reserve(2 * objects);
+  items_.reserve(8 * objects);
+}
+
 SavedState::Entry& SavedState::Save(py::handle holder, py::handle name) {
   const Key key = {holder.ptr(), name.ptr()};
   if (const auto found = positions_.find(key); found != positions_.end()) {
@@ -37,6 +44,7 @@ SavedState::Entry& SavedState::Save(py::handle holder, py::handle name) {
   });
   if (!is_copied && name) items_.push_back(ReadPlace(holder, name).value);
   if (!is_copied && !name) AppendItems(holder, items_);
+  changed_.reset();
   positions_.emplace(key, entries_.size());
   return entries_.emplace_back(
       Entry{Borrowed(holder), Borrowed(name), first, items_.size() - first});
@@ -59,7 +67,8 @@ bool SavedState::IsNew(py::handle holder, py::handle name, const Stored& stored)
   return true;
 }
 
-std::vector<const SavedState::Entry*> SavedState::Changed() {
+const std::vector<const SavedState::Entry*>& SavedState::Changed() {
+  if (changed_) return *changed_;
   std::vector<const Entry*> changed;
   for (const Entry& entry : entries_) {
     const Items items = ItemsOf(entry);
@@ -73,11 +82,11 @@ std::vector<const SavedState::Entry*> SavedState::Changed() {
                        is_contended_ = other.is_contended_ = true;
                      });
   }
-  return changed;
+  return changed_.emplace(std::move(changed));
 }
 
 void SavedState::Restore() {
-  const std::vector<const Entry*> changed = Changed();
+  const std::vector<const Entry*>& changed = Changed();
   // Backwards, so that the first note stays where a place is also an item of a container.
   for (auto entry = changed.rbegin(); entry != changed.rend(); ++entry) {
     const Items items = ItemsOf(**entry);

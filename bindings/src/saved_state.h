@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -32,6 +33,7 @@ class SavedState {
   SavedState& operator=(const SavedState&) = delete;
   ~SavedState();
 
+  void Reserve(size_t objects);
   // Notes what a container holds, or with a name, what one place does. The first note stays.
   Entry& Save(py::handle holder, py::handle name = {});
   // Valid until the next Save. A place has one, which may be null.
@@ -41,7 +43,8 @@ class SavedState {
   // Whether what was just read is known to be the traced function's own work.
   bool IsNew(py::handle holder, py::handle name, const Stored& stored);
 
-  std::vector<const Entry*> Changed();
+  // The answer stays until something new is saved, so ask when the traced function has ended.
+  const std::vector<const Entry*>& Changed();
   // Whether another thread was tracing something of `Changed`, so that each may have seen the
   // other.
   bool is_contended() const { return is_contended_; }
@@ -58,6 +61,7 @@ class SavedState {
   std::vector<Entry> entries_;
   absl::flat_hash_map<Key, size_t> positions_;
   std::vector<py::object> items_;
+  std::optional<std::vector<const Entry*>> changed_;
   bool is_contended_ = false;
 };
 

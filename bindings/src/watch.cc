@@ -12,6 +12,10 @@
 namespace tensormeta::python {
 namespace {
 
+// A program that has more than a few objects is a model, whose tables had better grow in one step.
+constexpr size_t kFewObjects = 200;
+constexpr size_t kManyObjects = 3500;
+
 // Of all threads.
 std::vector<Watch*>& AllOpen() {
   static auto& all = *new std::vector<Watch*>;
@@ -101,6 +105,13 @@ int Watch::KindOf(py::handle value) {
 }
 
 int Watch::Add(py::handle value, int parent, py::handle key, bool is_item) {
+  if (assumed_.objects.size() == kFewObjects) {
+    assumed_.objects.reserve(kManyObjects);
+    assumed_.reads.reserve(2 * kManyObjects);
+    numbers_.reserve(kManyObjects);
+    used_.reserve(2 * kManyObjects);
+    saved_->Reserve(kManyObjects);
+  }
   assumed_.objects.push_back({.object = Borrowed(value),
                               .type = Borrowed(AsObject(Py_TYPE(value.ptr()))),
                               .parent = parent,

@@ -156,6 +156,14 @@ def test_one_trace_carries_state_from_run_to_run(make, lower):
     assert_follows_twin(make, lower=lower)
 
 
+def test_a_weight_that_the_function_makes_longer():
+    def make():
+        memory = [torch.zeros(1)]
+        return lambda x: (memory.append(torch.cat([memory.pop(), x])), memory[0])[1]
+
+    assert_follows_twin(make)
+
+
 def test_fx_refuses_a_weight_that_each_call_replaces():
     with pytest.raises(tm.UnsupportedError, match=r"replaces Model\.total"):
         tm.trace(in_buffer(), X).to_fx()

@@ -171,6 +171,8 @@ class Boundary(NamedTuple):
         self.check_runnable()
         self._check_identities(inputs, found)
         values = [*inputs, *(weight.for_run(found) for weight in self.weights)]
+        if self.carried is not None and self.state is not None:
+            self.state.check_carried(self.weights, found)
         arguments = self._in_order(args, kwargs)
         return Call(arguments, values, unwrapped(values), found, self._check_modes())
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from .. import _core
 from .._errors import GuardError
+from .._proxies.values import type_text
 from .structure import Structure, brief, build, same_constant
 
 Origin = Callable[[int], tuple[Any, int, Any, bool]]
@@ -111,6 +112,22 @@ class State(NamedTuple):
             if not same_constant(array, before):
                 raise GuardError(f"{brief(array)} that the trace read has other values now")
         return objects
+
+    def check_carried(self, weights: Iterable[Any], objects: Sequence[Any]) -> None:
+        """Raises GuardError if the function has replaced a weight by one of another type."""
+        origin = self.assumptions.origin
+        for _, proxy, _, _, place in weights:
+            now = None if place is None else objects[place]
+            if now is None or (now.shape == proxy.shape and now.dtype == proxy.dtype):
+                continue
+            _, holder, key, _ = origin(place)
+            if Targets(self.changes).include(origin, holder, key):
+                error = GuardError(
+                    f"{self.path_of(place)} is {type_text(now)}, and was {type_text(proxy)} when "
+                    "traced"
+                )
+                error.is_own_doing = True
+                raise error
 
     def repeat(self, objects: Sequence[Any], leaves: Iterator[Any], shared: list[Any]) -> None:
         for change in self.changes:

@@ -85,6 +85,8 @@ class Watcher:
 
     def hides_traced(self, value: Any) -> bool:
         """Whether a traced tensor or number can be reached from an object that is not state."""
+        if not gc.is_tracked(value) and not gc.get_referents(value):
+            return False
         waiting, seen = [value], {id(value)}
         while waiting and len(seen) < _MOST_SEARCHED:
             item = waiting.pop()

@@ -72,7 +72,7 @@ class Progress:
         for size, example in recording.input_symbols():
             if example is not None:
                 self._state.symbols.solve(size, example)
-        program = Program(recording, guarded=False)
+        program = Program(recording, is_example=True)
         others = generators.generators_of(recording.nodes())
         with torch.no_grad(), generators.forked({t.device for t in values}, others):
             return program.run(program.protect(values), self._state)

@@ -128,8 +128,9 @@ class Planner:
         is_private = not any(str(s) in shown or self._dataflow.users(s) for s in made)
         return is_private and any("random" in leaf.op.traits for leaf in below(node))
 
-    def steps(self) -> list[Step]:
-        return self._plan(self._with_grafts(), self._recording.outputs())
+    def steps(self, *, for_autograd: bool = True) -> list[Step]:
+        nodes = self._with_grafts() if for_autograd else self.lowered.nodes()
+        return self._plan(nodes, self._recording.outputs())
 
     def _with_grafts(self) -> list[Node]:
         """The nodes, with each lowered call that has a gradient of its own after its parts."""

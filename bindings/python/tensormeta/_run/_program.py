@@ -53,15 +53,16 @@ def _pairs(traced: Any, real: Any) -> Iterator[tuple[Any, Any]]:
 class Program:
     """A recording, prepared once for many runs."""
 
-    def __init__(self, recording: Recording, *, guarded: bool = True) -> None:
+    def __init__(self, recording: Recording, *, is_example: bool = False) -> None:
+        """The program of an example has no guards, and takes no gradient."""
         self._declared = [*recording.inputs(), *recording.captured()]
         self._outputs = recording.outputs()
-        self._guards = guards_of(recording) if guarded else ()
+        self._guards = () if is_example else guards_of(recording)
         self._copy_guards = [guard for guard in self._guards if guard.kind == "copies"]
         self._dataflow = Dataflow(recording)
         planner = Planner(recording, self._dataflow, Program)
         self._unlisted = Names(planner.lowered).unlisted()
-        self._steps = planner.steps()
+        self._steps = planner.steps(for_autograd=not is_example)
         self._prims_write = planner.prims_write
         self._lost = planner.lost
         self._is_grafted = bool(planner.grafted)
