@@ -89,6 +89,15 @@ def test_an_fx_module_has_them_until_it_is_lowered(name):
         gradient(module)
 
 
+@pytest.mark.parametrize("name", ["function", "hook"])
+def test_a_pass_keeps_a_programs_own_gradients(name):
+    trace = traced(fn := PROGRAMS[name]).eliminate_common_subexpressions().simplify()
+    assert_close(gradient(trace.run), gradient(fn))
+    pair = trace.differentiate()
+    out, saved = pair.forward.run(X)
+    assert_close(pair.backward.run(saved, [out.cos()])[0][0], gradient(fn))
+
+
 def with_saved_tensors_hooks(x):
     with torch.autograd.graph.saved_tensors_hooks(torch.round, lambda saved: saved):
         return x * x.sin()

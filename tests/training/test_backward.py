@@ -154,13 +154,13 @@ head.register_autograd(
 )
 
 
-@pytest.mark.filterwarnings("error")
 def test_a_backward_that_branches_on_values_is_one_node():
     def fn(x, count):
         return torch.autograd.grad(head(x, count).sin().sum(), x)
 
     trace = tm.trace(fn, x := leaf(3), torch.tensor(2))
     assert "training.head_backward" in [node.op.path for node in trace.nodes]
+    assert not trace.caveats
     for count in torch.arange(3):
         assert_close(trace.run(x, count), fn(x, count))
 

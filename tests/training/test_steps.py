@@ -84,6 +84,25 @@ def test_a_checkpoint_updates_its_statistics_twice_as_in_eager(reentrant):
     check_steps(lambda: Trainer(ADAMW, functools.partial(checkpoint, use_reentrant=reentrant)))
 
 
+def test_an_optimizer_that_branches_on_values():
+    ours, theirs = Trainer(optim.Adafactor), Trainer(optim.Adafactor)
+    trace = tm.trace(ours.step, x := torch.randn(3, 4, dtype=torch.float64))
+    assert not ours.optimizer.state
+    assert_close(trace.run(x), theirs.step(x))
+    assert_close(ours.state()[2], theirs.state()[2])
+
+
+def test_dropout_has_eagers_draws():
+    def step(x):
+        torch.manual_seed(1)
+        return torch.autograd.grad(nn.functional.dropout(x, 0.3).square().sum(), x)
+
+    x = torch.randn(5, 6, requires_grad=True)
+    assert_close(tm.trace(step, x).run(x), step(x))
+    on_cuda = tm.TensorProxy((5, 6), device="cuda", requires_grad=True)
+    assert tm.trace(nn.Dropout(), on_cuda).differentiate().saved_bytes == 30
+
+
 def test_an_optimizer_in_the_backward_pass():
     def update(p):
         with torch.no_grad():

@@ -22,9 +22,8 @@ TensorList Function(Tensors values, Tensors /*operands*/, Tensors /*saved*/, con
   CheckRule(rule);
   TensorList results;
   for (const Tensor& value : values) {
-    results.push_back(prims::detach(value)
-                          .SetFlag(Tensor::kRequiresGrad, true)
-                          .SetFlag(Tensor::kHasGradFn, true));
+    // The child says that it requires grad, since a replay calls nothing else.
+    results.push_back(prims::detach(value, true).SetFlag(Tensor::kHasGradFn, true));
   }
   return results;
 }

@@ -49,7 +49,7 @@ def _is_data(base: type) -> bool:
     if base in _NATIVE or not _is_python(base):
         return base in _NATIVE
     if module.startswith("torch."):
-        return module.startswith(_TORCHS_DATA)
+        return f"{module}.".startswith(_TORCHS_DATA)
     return module in _PYTHONS_DATA or origin_of_module(module) in ("user", "library")
 
 
