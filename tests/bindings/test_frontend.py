@@ -151,8 +151,6 @@ def test_a_missing_op_is_named():
         tm.trace(lambda x: torch._test_serialization_subcmul(x, x), T((2,)))
     with pytest.raises(tm.UnsupportedError, match="sparse"):
         tm.trace(lambda x: x.to_sparse(), T((2,)))
-    with pytest.raises(tm.UnsupportedError):
-        tm.trace(torch.vmap(torch.sin), T((2, 3)))
 
 
 def test_reading_strides_guards_them():

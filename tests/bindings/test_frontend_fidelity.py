@@ -134,17 +134,20 @@ def test_a_comparison_whose_order_is_hidden(compare):
     check(lambda x: compare(row, x), x)
 
 
-def test_backward_through_an_autograd_function_raises():
+def test_a_run_calls_the_backward_of_an_autograd_function():
     class Double(torch.autograd.Function):
         @staticmethod
         def forward(ctx, x):
             return x * 2
 
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * 5
+
     x = torch.ones(2, requires_grad=True)
     trace = tm.trace(lambda x: (x + Double.apply(x), x), x)
     for runnable in (trace, trace.lower("prims")):
-        with pytest.raises(tm.UnsupportedError, match="Double but not its backward"):
-            torch.autograd.grad(runnable.run(x)[0].sum(), x)
+        assert torch.autograd.grad(runnable.run(x)[0].sum(), x)[0].tolist() == [6, 6]
     x.sum().backward()
     assert x.grad.tolist() == [1, 1]
 

@@ -42,7 +42,7 @@ def notes() -> Notes:
     found: Notes | None = _core.autograd_notes(Notes)
     if found is None:
         raise UnsupportedError(
-            "gradients need the calls that came before them, which only a trace keeps: do this "
+            "a backward pass needs the calls before it, which only a trace keeps: do this "
             "inside tensormeta.trace(), or call Trace.differentiate()"
         )
     return found

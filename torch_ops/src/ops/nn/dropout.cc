@@ -37,9 +37,10 @@ Tensor Dropped(const Tensor& input, double p, Unit unit, Fill fill) {
     shape = Joined(input.shape().first(2), Shape(input.rank() - 2, 1));
   }
   // A backward pass reads the mask, so a run calls the parts. Torch's own op keeps eager's draws.
-  const Tensor is_kept = IsDifferentiated(input) && !IsOnCuda(input)
-                             ? bernoulli_p(clang::empty(shape, input.dtype(), input.device()), 1 - p)
-                             : KeepMask(shape, p, input.device());
+  const Tensor is_kept =
+      IsDifferentiated(input) && !IsOnCuda(input)
+          ? bernoulli_p(clang::empty(shape, input.dtype(), input.device()), 1 - p)
+          : KeepMask(shape, p, input.device());
   const auto laid_out = [&](const Tensor& result) {
     if (unit == Unit::kChannel || input.Has(Tensor::kRowMajor)) return result;
     // Eager's mask is laid out as the input is, and orders the dimensions that are expanded.
