@@ -150,8 +150,10 @@ class Simplifier final : public Replayer {
   }
 
   static bool IsPure(const Node& node) {
-    bool pure = node.result.is_tensor() && !node.op->Has(kMutates | kWritesOut) &&
-                !HasGraphs(node) && SymbolsMade(node).empty();
+    // A custom composite may stand for its gradient, though its values are an operand's.
+    bool pure = node.result.is_tensor() && node.op->layer() != Layer::kCustom &&
+                !node.op->Has(kMutates | kWritesOut) && !HasGraphs(node) &&
+                SymbolsMade(node).empty();
     ForEachLeaf(node, [&](const Node& leaf) {
       pure &= IsAssertion(leaf) || !leaf.op->Has(kMutates | kWritesOut | kRandom | kEffect);
     });

@@ -1,5 +1,7 @@
 """Each of ATen's overloads is traced, or refused with a reason."""
 
+import re
+
 import pytest
 import torch
 import torch.ao.quantization.fx._decomposed
@@ -50,9 +52,19 @@ def fault_of(name):
         return None
     except Exception as error:
         text = str(error)
-        is_misfit = "fits no signature" in text or type(error) is TypeError
+        is_misfit = type(error) is TypeError or re.search(
+            "fits no signature|= is not supported", text
+        )
         return text if is_misfit or "no such op" in text else None
     return None
+
+
+def test_a_fault_would_be_seen(monkeypatch):
+    monkeypatch.setattr(
+        dispatch.overloads.Respelling, "_call", lambda *_: dispatch.overloads._MISFIT
+    )
+    monkeypatch.setattr(dispatch.refusals, "_REASONS", ())
+    assert fault_of("aten::to.dtype") and fault_of("aten::q_scale")
 
 
 def test_every_overload_binds_or_is_refused_with_a_reason():

@@ -121,14 +121,14 @@ class TracedModule(fx.GraphModule):
     def __reduce__(self) -> tuple[Any, ...]:
         nodes = []
         for node in self.graph.nodes:
-            arguments = fx.map_arg((node.args, node.kwargs), lambda used: _Result(used.name))  # type: ignore[type-var]
+            arguments = fx.map_arg((node.args, node.kwargs), lambda used: _Result(used.name))
             meta = {key: node.meta[key] for key in (PATH_KEY, "is_wrapped") if key in node.meta}
             nodes.append((node.op, _name_target(node), arguments, node.name, meta))
         members = {**self._parameters, **self._buffers, **self._modules}
         return _unpickle, (members, nodes, type(self).__name__, [*self._forward_hooks.values()])
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        copied = super().__deepcopy__(memo)  # type: ignore[no-untyped-call]
+        copied = super().__deepcopy__(memo)
         for hook in self._forward_hooks.values():  # One may refuse a wrong gradient.
             copied.register_forward_hook(copy.deepcopy(hook, memo))
         return copied

@@ -23,7 +23,7 @@ def divide(a: Any, b: Any) -> Any:
 def square_root(a: Any) -> Any:
     if isinstance(a, complex):
         return a**0.5
-    return math.nan if isinstance(a, (int, float)) and a < 0 else torch.sym_sqrt(a)  # type: ignore[attr-defined]
+    return math.nan if isinstance(a, (int, float)) and a < 0 else torch.sym_sqrt(a)
 
 
 def floor_divide(a: Any, b: Any) -> Any:

@@ -76,14 +76,14 @@ def _short(constant: Any) -> str:
 class _TorchConstant(Constant):
     """Holds a kind and a name."""
 
-    value = snapshot = property(lambda self: _constant_named(*self))  # type: ignore[assignment]
+    value = snapshot = property(lambda self: _constant_named(*self))
 
 
 class _NamedModes(Modes):
     """Holds the names of its dtypes."""
 
-    autocast = property(lambda self: {k: _constant_named("dtype", n) for k, n in self[1].items()})  # type: ignore[assignment]
-    default_dtype = property(lambda self: _constant_named("dtype", self[2]))  # type: ignore[assignment]
+    autocast = property(lambda self: {k: _constant_named("dtype", n) for k, n in self[1].items()})
+    default_dtype = property(lambda self: _constant_named("dtype", self[2]))
 
 
 def _dump_value(value: Any) -> Any:

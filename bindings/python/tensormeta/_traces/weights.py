@@ -59,8 +59,8 @@ class Store:
 
         proxy, size = self._proxies[position], self.file.storage_bytes(position)
         if size is None:
-            return torch.UntypedStorage(proxy.storage_bytes, device="meta")  # type: ignore[no-untyped-call]
-        storage = torch.UntypedStorage(size, device="cpu")  # type: ignore[no-untyped-call]
+            return torch.UntypedStorage(proxy.storage_bytes, device="meta")
+        storage = torch.UntypedStorage(size, device="cpu")
         self.file.read_storage(position, _bytes_of(storage))
         return storage if proxy.is_cpu else storage.to(device=_core.to_torch(proxy.device))
 
@@ -68,8 +68,8 @@ class Store:
 class FileWeight(Weight):
     """Holds a Store and a position in place of a tensor."""
 
-    tensor = property(lambda self: self[2][0].tensor(self[2][1]))  # type: ignore[assignment]
-    is_parameter = property(lambda self: self[2][0].parameters[self[2][1]])  # type: ignore[assignment]
+    tensor = property(lambda self: self[2][0].tensor(self[2][1]))
+    is_parameter = property(lambda self: self[2][0].parameters[self[2][1]])
 
     def read_storage(self) -> Any:
         return self[2][0].read(self[2][1])
@@ -81,14 +81,15 @@ def _bytes_of(storage: Any) -> Any:
         return None
     storage = storage.cpu()
     buffer = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr() or id(storage))
-    buffer.owner = storage  # type: ignore[attr-defined]
+    buffer.owner = storage
     return buffer
 
 
 def data_of(weight: Weight) -> Any:
     """A buffer of the storage that the weight's traced strides and offset address, or None."""
-    if hasattr(weight, "read_storage"):  # It is in a file, and reading it needs no torch.
-        return weight.read_storage()
+    # One that is in a file reads it, which needs no torch.
+    if (read := getattr(weight, "read_storage", None)) is not None:
+        return read()
     tensor, proxy = weight.tensor, weight.proxy
     if not hasattr(tensor, "untyped_storage") or isinstance(tensor, _core.TensorProxy):
         return None

@@ -14,7 +14,10 @@ TM_OPINFOS(fake_quantization) {
       .Error(kRuntime, "[4,5], float32[4,1]=1, int32[4]=0, 0, 0, 7", "one dimension")
       .Error(kRuntime, "[4,5], float32[4]=1, int32[3]=0, 0, 0, 7", "same length")
       .Error(kRuntime, "[4,5], float32[4]=1, int32[4]=0, 1, 0, 7", "for each of")
-      .Error(kRuntime, "[4,5], float32[5]=1, int32[5]=0, -1, 0, 7", "must not be negative");
+      .Error(kRuntime, "[4,5], float32[5]=1, int32[5]=0, -1, 0, 7", "must not be negative")
+      .Waive("values", "huge",
+             "bfloat16[4,5,3]{huge}, float32[5]=(0.25,0.5), float32[5]=(1,2), 1, -8, 7",
+             "with a float zero point, eager overflows a 64-bit integer before it clamps");
 }
 
 }  // namespace tensormeta::opinfo
