@@ -261,6 +261,4 @@ TM_NO_RULE(GradientRules, "the result holds positions", multinomial);
 TM_NO_RULE(GradientRules, kNoneInEager, binomial, sample_dirichlet, standard_gamma_grad,
            dirichlet_grad);
 
-TM_RULE(BatchingRules, batching::SameOp, standard_gamma_grad, dirichlet_grad);
-
 }  // namespace tensormeta::torch
