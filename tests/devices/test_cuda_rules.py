@@ -197,7 +197,17 @@ FAKED_OTHERWISE = {
     "aten.mish_backward",
     "aten._batch_norm_with_update_functional",
     "aten._native_batch_norm_legit_functional",
+    # Without cuDNN, whose networks autocast always runs in float16.
+    *("rnn_tanh", "rnn_relu", "gru", "lstm"),
 }
+
+
+@pytest.mark.parametrize("cls", [torch.nn.RNN, torch.nn.GRU, torch.nn.LSTM])
+def test_autocast_runs_networks_in_float16(cls):
+    network = cls(3, 4)
+    with tm.target("cuda"), tm.autocast("cuda", "bfloat16"):
+        output, _ = tm.infer(network, tm.TensorProxy((5, 2, 3), "float32", "cuda"))
+    assert output.dtype == tm.float16
 
 
 def test_autocast_agrees_with_torchs_dispatcher():

@@ -86,6 +86,8 @@ def torch_arguments(node: Node) -> tuple[tuple[Any, ...], dict[str, Any]]:
         kwargs.pop("path", None)
     if op.path == "Tensor.__setitem__" and len(args[1]) == 1:
         args = (args[0], *args[1], args[2])  # x[True] = y converts y, and x[True,] = y does not.
+    if op.name in ("im2col", "col2im"):  # They take pairs, where a node may hold one number.
+        args = tuple(a * 2 if isinstance(a, tuple) and len(a) == 1 else a for a in args)
     if op.scope != "nn" or "pool" not in op.name:
         return args, kwargs
 
