@@ -158,7 +158,8 @@ Value Interpreter::ReadAttribute(const AttributeProto& attribute) {
       return Shape(attribute.integers.begin(), attribute.integers.end());
     case AttributeProto::kStrings: {
       std::vector<Value> strings;
-      for (const std::string_view text : attribute.strings) strings.emplace_back(Printable(text));
+  strings.reserve(attribute.strings.size());
+  for (const std::string_view text : attribute.strings) strings.emplace_back(Printable(text));
       return Value::List(strings);
     }
     case AttributeProto::kTypeProto:
@@ -261,6 +262,7 @@ ValueList Interpreter::CallOp(const OpBase& op, const NodeCall& call) {
 
 ValueList Interpreter::CallCustom(const CustomOp& op, const NodeCall& call) {
   std::vector<Keyword> attributes;
+  attributes.reserve(call.attributes.size());
   for (const AttributeProto& attribute : call.attributes)
     attributes.push_back({attribute.name, ReadAttribute(attribute)});
   return Outputs(op(call.inputs, attributes));

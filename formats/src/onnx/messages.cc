@@ -190,7 +190,8 @@ void TensorProto::CopyListed(size_t width, absl::Span<std::byte> elements) const
 
 AttributeProto::AttributeProto(Bytes bytes) {
   const auto add_floats = [&](Bytes floats) {
-    for (float item = 0; floats.size() >= sizeof(item); floats.remove_prefix(sizeof(item))) {
+    for (; floats.size() >= sizeof(float); floats.remove_prefix(sizeof(float))) {
+      float item = 0;
       std::memcpy(&item, floats.data(), sizeof(item));
       numbers.push_back(item);
     }

@@ -37,6 +37,7 @@ TensorList Coordinates(const Tensor& data, const Tensor& indices, int64_t batch_
   TM_CHECK(Equal(outer.first(batch_dims), data.shape().first(batch_dims)),
            "data and indices must have the same batch sizes");
   TensorList coordinates;
+  coordinates.reserve(batch_dims + depth);
   for (int64_t dim = 0; dim < batch_dims; ++dim)
     coordinates.push_back(clang::positions(outer, dim, data.device()));
   for (int64_t i = 0; i < depth; ++i) {

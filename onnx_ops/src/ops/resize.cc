@@ -145,6 +145,7 @@ std::vector<Scalar> ReadNumbers(const Value& given) {
   TM_CHECK(count <= 2 * kMaxRank, "scales and roi have too many entries: ", count);
   if (auto known = KnownValues(a)) return *std::move(known);
   std::vector<Scalar> numbers;
+  numbers.reserve(count);
   for (int64_t i = 0; i < count; ++i) numbers.push_back(ReadScalar(clang::select(a, 0, i)));
   return numbers;
 }
@@ -153,6 +154,7 @@ std::vector<Scaling> ByScales(const Tensor& x, Ints axes, const std::vector<Scal
   TM_CHECK(scales.size() == axes.size(), "scales must have an entry for each of ", axes.size(),
            " axes, not ", scales.size());
   std::vector<Scaling> scalings;
+  scalings.reserve(axes.size());
   for (size_t i = 0; i < axes.size(); ++i)
     scalings.push_back({axes[i], ScaledSize(x.size(axes[i]), scales[i], x), scales[i]});
   return scalings;
@@ -165,6 +167,7 @@ std::vector<Scaling> BySizes(const Tensor& x, Ints axes, SymInts sizes,
   TM_CHECK(sizes.size() == axes.size(), "sizes must have an entry for each of ", axes.size(),
            " axes, not ", sizes.size());
   std::vector<Scaling> scalings;
+  scalings.reserve(axes.size());
   for (size_t i = 0; i < axes.size(); ++i)
     scalings.push_back({axes[i], sizes[i], sizes[i], x.size(axes[i])});
   if (policy == 0 || axes.empty()) return scalings;
