@@ -158,8 +158,8 @@ Value Interpreter::ReadAttribute(const AttributeProto& attribute) {
       return Shape(attribute.integers.begin(), attribute.integers.end());
     case AttributeProto::kStrings: {
       std::vector<Value> strings;
-  strings.reserve(attribute.strings.size());
-  for (const std::string_view text : attribute.strings) strings.emplace_back(Printable(text));
+      strings.reserve(attribute.strings.size());
+      for (const std::string_view text : attribute.strings) strings.emplace_back(Printable(text));
       return Value::List(strings);
     }
     case AttributeProto::kTypeProto:

@@ -145,8 +145,8 @@ class LoopCall {
     const TensorList initial = Initial();
     GraphRecorder scratch;
     TensorList carried;
-  carried.reserve(initial.size());
-  for (const Tensor& a : initial)
+    carried.reserve(initial.size());
+    for (const Tensor& a : initial)
       carried.push_back(scratch.AddParam(a, a.shape(), ContiguousStrides(a.shape())));
     const Trip trip = RunBody(scratch.AddParam(*limit_, {}, {}), trips, carried);
     const TensorList next = AsTensors(trip.values, "the results of a loop");

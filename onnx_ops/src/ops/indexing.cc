@@ -94,7 +94,12 @@ Tensor ScatterND(const Tensor& data, const Tensor& indices, const Tensor& update
     return convert(clang::index_put(base, coordinates, Carried(updates)), data.dtype());
   }
   Tensor flat = coordinates[0];
-  for (int64_t dim = 1; dim < depth; ++dim) flat = flat * data.size(dim) + coordinates[dim];
+  for (int64_t dim = 1; dim < depth; ++dim) {
+    // A coordinate that is out of range must fail, and not spill into the next row.
+    const Tensor& at = coordinates[dim];
+    const Tensor fits = clang::eq(clang::Clamp(at, 0, data.size(dim) - 1), at);
+    flat = clang::where(fits, flat * data.size(dim) + at, -1);
+  }
   const Tensor rows = clang::reshape(updates, Joined({flat.numel()}, slice));
   const Tensor at = clang::expand(Along(clang::flatten(flat), 0, rows.rank()), rows.shape());
   return clang::reshape(Scattered(clang::flatten(data, 0, depth - 1), 0, at, rows, reduction),

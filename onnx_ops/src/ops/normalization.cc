@@ -146,6 +146,9 @@ TensorTriple EmbedLayerNormalization(const Tensor& ids, const MaybeTensor& segme
   const auto add_rows = [](const Tensor& total, const Tensor& table, const Tensor& rows) {
     return Residual(total, clang::take(table, 0, rows), std::nullopt);
   };
+  CheckRank(positions, 2, "position_embedding");
+  TM_CHECK(position_ids || Require(ids.size(1) <= positions.size(0)), "there are embeddings for ",
+           positions.size(0), " positions, and not for ", ids.size(1));
   Tensor sum = clang::take(words, 0, ids);
   sum = add_rows(sum, positions, position_ids ? *position_ids : Iota(ids.size(1), ids.device()));
   if (segment_ids && segments) sum = add_rows(sum, *segments, *segment_ids);

@@ -69,8 +69,8 @@ void DefineIndexing() {
       .Samples({"[5,3], int64[1,3]{-5..4}, [1,3]",
                 "[5,3], int64[4,3]{<5}, [4,3], reduction='add'|'mul'|'max'|'min'"});
   Onnx("ScatterND")
-      .Samples(
-          {"[5,3], int64[2,1]=(-1,2), [2,3]", "[5,6], int64[4,2]{<5}, [4], reduction='add'|'max'"})
+      .Samples({"[5,3], int64[2,1]=(-1,2), [2,3]",
+                "[5,6], int64[4,2]{-5..4}, [4], reduction='add'|'max'"})
       .Error(kRuntime, "[5,3], int64[2,1], [2]", "updates must have shape");
   Onnx("TensorScatter").Samples({"[2,7,4], [2,3,4], _|int64[2]=(1,4)"});
   Onnx("DynamicSlice")
