@@ -127,7 +127,8 @@ void Spread(std::vector<double>& values, const Sample& sample, const TensorSpec&
       return spread == Domain::kWide ? WideInteger(place, dtype, random) : ordinary;
     }
     if (spread == Domain::kPrecise) return ordinary * (1 + Fraction(random) / 128);
-    if (spread == Domain::kShifted) return std::ldexp(1, Format(dtype).bits / 2 + 1) + ordinary;
+    if (spread == Domain::kShifted)
+      return std::ldexp(1, std::min(Format(dtype).bits / 2 + 1, 15)) + ordinary;
     const double magnitude = FloatMagnitude(spread, place, ordinary, dtype, random);
     return Holds(spec, -magnitude) && random.OneIn(2) ? -magnitude : magnitude;
   };

@@ -56,7 +56,7 @@ class Waiver:
         made = [word for word in condition if word in VARIANTS - PROPERTIES]
         spec.variant = made[0] if made else "out-exact" if "out=" in self.call else "written"
         named = [form for form in self.forms() if form.path in condition]
-        named += [form for form in self.info.forms if form.kind in condition]
+        named += [form for form in (*self.info.forms, *self.forms()) if form.kind in condition]
         return Case(named[0] if named else self.info, Sample(spec), "symbolic" in condition)
 
     def is_known(self, word):

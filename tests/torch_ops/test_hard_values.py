@@ -91,6 +91,12 @@ def test_repeated_crops_keep_a_short_size(crop):
         assert torch.equal(trace.run(torch.arange(size).float()), fn(torch.arange(size).float()))
 
 
+def test_a_slice_from_the_far_ends_of_int64():
+    example = tm.TensorProxy((tm.Dim("n", min=0),))
+    for bounds in (slice(1, -(2**63)), slice(2**63 - 1, -1)):
+        assert len(lowered(lambda x, key=bounds: x[key], example).run(torch.ones(4))) == 0
+
+
 @pytest.mark.parametrize(
     "rounded", [lambda n: round(n, -1), lambda n: round(n / 2), lambda n: round(n * 0.7)]
 )

@@ -147,6 +147,12 @@ Tensor SliceDim(const Tensor& a, int64_t dim, std::optional<SymInt> start,
   const SymInt first = start ? ClampBound(*start, size) : 0;
   if (!stop) return Sliced(a, dim, first, size, step);
   const SymInt last = ClampBound(*stop, size);
+  const auto is_far = [](SymInt bound) {
+    return bound.is_constant() && (bound.word() > INT32_MAX || bound.word() < INT32_MIN);
+  };
+  // Sums of such bounds could overflow.
+  if (is_far(*stop) || is_far(start.value_or(0)))
+    return Sliced(a, dim, first, Max(last, first), step);
   if (Provable(first <= last)) return Sliced(a, dim, first, last, step);
   // The length names the size once where it can, or that of repeated crops would double each time.
   const SymInt from = start && Provable(*start >= 0) ? *start : first;

@@ -88,8 +88,6 @@ TM_OPINFOS(contractions) {
       .Waive("accepted", "complex grad", "complex64[3]{grad}, complex64[4], complex64[5,3,4], None",
              "eager has no derivative, and raises at once only for complex");
   Info("matrix_power")
-      .Waive("requires_grad", "grad", "[3,3]{grad}, 0",
-             "eager tracks the power 0, which is a constant")
       .Waive("raised", "out-wider", "[3,3], 0, out=float64[3,3]",
              "eager checks the dtype of out only for some powers")
       .Waive("strides", "out-resized", "[2,3,3]{invertible}, -1, out=[0]",
@@ -97,6 +95,8 @@ TM_OPINFOS(contractions) {
   Info("vander").Waive("requires_grad", "grad", "[4]{grad}, 0",
                        "eager does not track a result that has only constants");
   Info("_trilinear").Skip("random | near-miss", "eager mishandles a dimension that no operand has");
+  Info("kron").Waive("accepted", "symbolic strided", "[2,3]{order(1,0)}, [4,5]{order(1,0)}",
+                     "at a size of 1, eager cannot view its own product");
 }
 
 }  // namespace tensormeta::opinfo

@@ -72,7 +72,10 @@ TM_OPINFOS(activations) {
   Info("nn.functional.gelu")
       .Skip("values out-permuted", "on some processors, eager ignores the strides of out=")
       .Skip("values special", "on some processors, eager gives NaN for infinity");
-  Info("_prelu_kernel").Samples({"[3,2]{expand(0)}, [3,2]{order(1,0)}"});
+  Info("_prelu_kernel").Edges({"[3,2]{expand(0)}, [3,2]{order(1,0)}"});
+  Info("threshold")
+      .Waive("raised", "expanded in-place", "[4,5]{expand(0)}, 0.5, 2",
+             "refused: eager lets the last write to a shared address win");
 }
 
 }  // namespace tensormeta::opinfo

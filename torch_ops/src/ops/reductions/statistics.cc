@@ -37,9 +37,9 @@ R Corrected(const Tensor& self, MaybeInts dim, const std::optional<Scalar>& corr
   CheckInexact(self.dtype());
   const Dims dims = ReducedDims(self, dim);
   CheckDType(self.dtype(), kInexacts | kComplex32);
-  // The CPU accumulates float32 in float64, so a deviation is finite even where its square is not.
-  const bool in_double =
-      kSpread == kDeviation && self.device().is_cpu() && RealType(self.dtype()) == kFloat32;
+  // The CPU accumulates in float64, so a deviation is finite even where its square is not.
+  const bool in_double = kSpread == kDeviation && self.device().is_cpu() &&
+                         (RealType(self.dtype()) == kFloat32 || self.dtype() == kBFloat16);
   const Tensor wide =
       in_double ? clang::convert(self, PromoteTypes(self.dtype(), kFloat64)) : clang::Widen(self);
   const Tensor center = clang::mean(wide, dims, true);
