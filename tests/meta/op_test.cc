@@ -84,7 +84,7 @@ TEST_F(OpTest, RequiresGradPassesThroughLeavesInGradMode) {
 // For ThreadSanitizer: the threads share an input, the ops and the interned expressions.
 TEST_F(OpTest, ThreadsRecordApart) {
   const Tensor shared({Dim("n")});
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   threads.reserve(4);
   for (int id = 1; id <= 4; ++id) {
     threads.emplace_back([&, id] {
@@ -97,6 +97,7 @@ TEST_F(OpTest, ThreadsRecordApart) {
       EXPECT_TRUE(Provable(grown.size(0) == shared.size(0) + 500 * id));
     });
   }
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST(Schema, RefusesMalformedText) {

@@ -1,6 +1,7 @@
 // Polynomials over atoms: symbols, and integer expressions such as a // b that do not expand.
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,9 @@ class Polynomial {
  public:
   Polynomial() = default;
   Polynomial(Wide constant);
+  // Where Wide is a class, an integer would otherwise be two conversions away.
+  template <std::integral T>
+  Polynomial(T constant) : Polynomial(Wide{constant}) {}
   explicit Polynomial(const Expr* atom) : terms_{{1, {atom}}} {}
   explicit Polynomial(SymInt value);
   // From terms in any order.

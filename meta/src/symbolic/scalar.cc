@@ -75,8 +75,8 @@ struct Dyadic {
 // Floats hold halves and quarters of sizes exactly, so n * 0.5 can be reasoned about in integers.
 // This takes sizes to be far below 2**53. Integers that may be hugely negative are not sizes.
 std::optional<Dyadic> AsDyadic(const Scalar& value) {
-  constexpr Wide kFinest = 1024;
-  constexpr Wide kLargestCoefficient = Wide{1} << 32;
+  constexpr int64_t kFinest = 1024;
+  static constexpr int64_t kLargestCoefficient = int64_t{1} << 32;
   if (value.is_complex()) return std::nullopt;
   if (value.is_constant()) {
     const double scaled = value.real() * kFinest;
