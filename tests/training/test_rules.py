@@ -249,3 +249,10 @@ def test_sampling_on_a_fixed_grid_has_a_second_derivative():
 def test_cudas_kernels_save_little(function, bytes_for_each):
     x = tm.TensorProxy((4, 8), device="cuda", requires_grad=True)
     assert tm.trace(function, x).differentiate().saved_bytes == 32 * bytes_for_each
+
+
+@pytest.mark.parametrize("scale", [1.1, 2.1])
+def test_nearest_upsampling_by_a_scale_that_keeps_or_doubles_the_size(scale):
+    info = tm.opinfo.get("nn.functional.interpolate")
+    (sample,) = info.parse(f"[2,3,5], scale_factor={scale}", "float64")
+    check_first_order(Call(info, sample))

@@ -32,6 +32,7 @@ TM_OPINFOS(index_backward) {
       .Samples({"[4], 1, int64[4]{<5}, (4,5), False", "[4,1], -1, int64[4,1]{<5}, (4,5), True"});
   Backward("masked_scatter")
       .Samples({"[4,5], bool[4,5], (4,5)", "[2,3], bool[3], (7)"})
+      .Skip("long | large", "the mask then picks more elements than the source had")
       .Error(kRuntime, "[4], [4], (4)", "mask must be bool");
 
   for (const char* border : {"reflection", "replication"}) {

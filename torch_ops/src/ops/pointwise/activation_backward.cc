@@ -179,8 +179,9 @@ Tensor GluBackward(const Tensor& grad_output, const Tensor& self, int64_t dim) {
   const Tensor wide = clang::Widen(self);
   const Tensor gate = clang::sigmoid(clang::narrow(wide, dim, half, half));
   const Tensor of_values = grad_output * gate;
-  const Tensor weighted = of_values * clang::narrow(wide, dim, 0, half);
-  return clang::convert(clang::cat({of_values, weighted * (1 - gate)}, dim), self.dtype());
+  const Tensor slope = (1 - gate) * gate;
+  const Tensor of_gates = slope * clang::narrow(wide, dim, 0, half) * grad_output;
+  return clang::convert(clang::cat({of_values, of_gates}, dim), self.dtype());
 }
 
 Tensor SigmoidBackward(const Tensor& grad_output, const Tensor& output) {

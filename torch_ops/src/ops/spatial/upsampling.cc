@@ -276,6 +276,13 @@ Tensor FilterBackwardGradient(const Backward& out, const Tensor& /*grad_output*/
   return kForward(out.grad, output_size, align_corners, scales_h, scales_w);
 }
 
+// Eager's gradient ignores a scale that keeps or doubles a size, even where its result did not.
+template <const auto& kBackward, class... Scales>
+Tensor NearestGradient(const Backward& out, const Tensor& self, SymInts /*output_size*/,
+                       Scales... scales) {
+  return kBackward(out.grad, out.grad.shape().subspan(2), self.shape(), scales...);
+}
+
 }  // namespace
 
 SymInt ScaledSize(SymInt size, const Scalar& scale) {
@@ -385,5 +392,11 @@ TM_GRADIENT(upsample_bicubic2d_aa_backward, FilterBackwardGradient<upsample_bicu
 TM_GRADIENT(upsample_lanczos2d_aa, FilterGradient<upsample_lanczos2d_aa_backward>);
 TM_GRADIENT(upsample_lanczos2d_aa_backward, FilterBackwardGradient<upsample_lanczos2d_aa>);
 TM_NO_RULE(GradientRules, "it takes only integers", upsample_bytes2d);
+
+TM_GRADIENT(upsample_nearest1d, NearestGradient<upsample_nearest1d_backward, MaybeScale>);
+TM_GRADIENT(upsample_nearest2d,
+            NearestGradient<upsample_nearest2d_backward, MaybeScale, MaybeScale>);
+TM_GRADIENT(upsample_nearest3d,
+            NearestGradient<upsample_nearest3d_backward, MaybeScale, MaybeScale, MaybeScale>);
 
 }  // namespace tensormeta::torch
