@@ -68,6 +68,8 @@ def scan(
 
     Gives the last carries, then each further output of the body, stacked.
     """
+    if not isinstance(reverse, bool):
+        raise MetaTypeError(f"reverse must be a bool, not {type(reverse).__name__}")
     body = _Body(body_graph, captured)
     return body.like_outputs(_core.record_scan(body, _listed(init), _listed(xs), reverse))
 
