@@ -283,9 +283,12 @@ class _Builder:
         traced = self._boundary.rebuild(self._original.outputs())
         if _is_plain(traced):
             return self._boundary.rebuild(self._argument(self._recording.outputs()))
-        flattener = Flattener()
-        results = self._add_module("results", Results(flattener.flatten(traced)))
-        return _call(self._graph, rebuild_outputs, (results, *self._argument(flattener.leaves)))
+        structure, values = self._boundary.results, self._recording.outputs()
+        if hasattr(self._boundary, "saved_count"):  # A forward trace adds to what was returned.
+            flattener = Flattener()
+            structure, values = flattener.flatten(traced), tuple(flattener.leaves)
+        results = self._add_module("results", Results(structure))
+        return _call(self._graph, rebuild_outputs, (results, *self._argument(values)))
 
 
 def _is_plain(value: Any) -> bool:

@@ -90,7 +90,7 @@ def _untraced(func: Handler, path: str, takes: tuple[type, ...] = ()) -> Handler
 
 def _missing(path: str) -> Handler:
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        advice = refusals.reason_for(path.rpartition(".")[2]) or "tensormeta has no such op"
+        advice = refusals.reason_for(path) or "tensormeta has no such op"
         raise UnsupportedError(f"{path} is not supported: {advice}{_core.whereabouts()}")
 
     return refuse

@@ -71,9 +71,11 @@ _REASONS = (
         "it is about the process or its memory, which a trace does not have",
     ),
     (r"_test_.*|_foobar|_make_token|_sink_tokens", "only torch's own tests and tools use it"),
-    (r"xor_sum", "only torch's own compiler can run it"),
 )
 
 
-def reason_for(name: str) -> str | None:
-    return next((why for pattern, why in _REASONS if re.fullmatch(pattern, name)), None)
+def reason_for(path: str) -> str | None:
+    namespace, _, name = path.rpartition(".")
+    # Inductor adds prims of its own when it is imported.
+    otherwise = "it is for torch's own compiler" if namespace == "torch.ops.prims" else None
+    return next((why for pattern, why in _REASONS if re.fullmatch(pattern, name)), otherwise)

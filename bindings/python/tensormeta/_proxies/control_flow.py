@@ -71,7 +71,7 @@ def scan(
     if not isinstance(reverse, bool):
         raise MetaTypeError(f"reverse must be a bool, not {type(reverse).__name__}")
     body = _Body(body_graph, captured)
-    return body.like_outputs(_core.record_scan(body, _listed(init), _listed(xs), reverse))
+    return body.like_outputs(_core.record_scan(body, _listed(init), _listed(xs), bool(reverse)))
 
 
 def map(body_graph: Function, xs: Sequence[Any], captured: Sequence[Any] = ()) -> Any:
