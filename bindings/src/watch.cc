@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "attribute_hooks.h"
 #include "tensormeta/meta/context.h"
@@ -355,7 +356,16 @@ py::list Watch::Assignments() const {
 }
 
 Assumptions Watch::TakeAssumptions() {
-  std::ranges::stable_sort(assumed_.reads, {}, &Assumptions::Read::holder);
+  // A counting sort by holder, which keeps the order of each one's reads.
+  std::vector<size_t> next(assumed_.objects.size() + 1);
+  for (const Assumptions::Read& read : assumed_.reads) ++next[read.holder + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<Assumptions::Read> sorted(assumed_.reads.size());
+  for (Assumptions::Read& read : assumed_.reads) {
+    const size_t position = next[read.holder]++;
+    sorted[position] = std::move(read);
+  }
+  assumed_.reads = std::move(sorted);
   return std::move(assumed_);
 }
 
