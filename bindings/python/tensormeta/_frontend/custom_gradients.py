@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -24,9 +25,9 @@ _OURS = ("dirty_tensors", "non_differentiable", "saved_for_forward", "hooks", "p
 class Context(FunctionCtx):
     """The `ctx` of one call, which is also its results' `grad_fn`."""
 
-    to_save: Sequence[Any] = ()
-    dirty_tensors: Sequence[Any] = ()
-    non_differentiable: Sequence[Any] = ()
+    to_save: tuple[Any, ...] = ()
+    dirty_tensors: tuple[Any, ...] = ()
+    non_differentiable: tuple[Any, ...] = ()
     materialize_grads = True
 
     def __init__(self, function_name: str, needs_input_grad: tuple[Any, ...]) -> None:

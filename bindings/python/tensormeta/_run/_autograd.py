@@ -74,7 +74,7 @@ def function(
 @leaf("autograd.hook")
 def hook(a: torch.Tensor, rule: Any) -> None:
     if a.requires_grad and rule.function is not None:
-        a.register_hook(rule.apply)  # type: ignore[no-untyped-call]
+        a.register_hook(rule.apply)
 
 
 class _ByRule(torch.autograd.Function):
