@@ -205,7 +205,7 @@ class Closeness:
 
     def _again(self, change: Callable[[Any], Any]) -> Outcome | None:
         replay = self._expected._replay
-        return replay and observe(replay.call, replay.arguments(change))
+        return observe(replay.call, replay.arguments(change)) if replay else None
 
     @functools.cached_property
     def _reference(self) -> Outcome | None:

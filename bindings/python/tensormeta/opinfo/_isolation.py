@@ -86,6 +86,7 @@ class Worker:
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
                 arguments = connection.recv()
+                answer: tuple[Any, Exception | None]
                 try:
                     answer = self._serve(*arguments), None
                 except Exception as error:
