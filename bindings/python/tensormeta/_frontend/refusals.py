@@ -38,8 +38,7 @@ _REASONS = (
         "it is one library's kernel: call the function of torch that chooses among them",
     ),
     (
-        r"_native_multi_head_attention|_transformer_encoder_layer_fwd|_transform_bias_rescale_qkv"
-        r"|_masked_softmax",
+        r"_native_multi_head_attention|_transformer_encoder_layer_fwd|_transform_bias_rescale_qkv",
         "it is a fast path of a module of torch.nn: trace the module",
     ),
     (

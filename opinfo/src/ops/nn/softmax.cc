@@ -30,6 +30,16 @@ TM_OPINFOS(softmax) {
       .Samples({"[3,4,5], (1)|(-1,0), keepdim=_|True", "[0,3], (0)"})
       .Error(kIndex, "[2,3], (2)", "out of range");
 
+  Info("_masked_softmax")
+      .Samples(
+          {"[3,4], bool[3,4], 0|1, 2", "[2,3,4,4], bool[4,4], 3, 0", "[2,3,4,4], bool[2,4], 3, 1"})
+      .Error(kRuntime, "[3,4], [3,4], 1, 2", "must be bool")
+      .Error(kRuntime, "[3,4], bool[4], 1, 2", "same shape")
+      .Error(kRuntime, "[2,3,4,4], bool[2,4], 3, 0", "mask must have shape")
+      .Skip("near-miss | empty", "eager reads outside the mask, or crashes")
+      .Waive("values", "strided", "[3,4]{order(1,0)}, bool[3,4]{order(1,0)}, 0, 2",
+             "eager writes its result as if it were contiguous");
+
   Info("_softmax_backward_data").Error(kRuntime, "[3], [3], 0, float16", "only an accelerator");
 
   for (const char* name : {"_softmax", "_log_softmax"}) {

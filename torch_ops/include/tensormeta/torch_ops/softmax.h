@@ -20,6 +20,12 @@ extern const Op<Tensor(const Tensor& logits, const Operand& tau, bool hard, doub
                        int64_t dim)>
     gumbel_softmax;
 
+// Leaves out the elements at which `mask` is true. For a 4-d input, a 2-d mask is over the last two
+// dimensions if `mask_type` is 0, and over the first and the last if it is 1.
+extern const Op<Tensor(const Tensor& self, const Tensor& mask, std::optional<int64_t> dim,
+                       std::optional<int64_t> mask_type)>
+    masked_softmax;
+
 // ATen's _softmax and _log_softmax, and their gradients.
 extern const Op<Tensor(const Tensor& self, int64_t dim, bool half_to_float)> softmax_kernel,
     log_softmax_kernel;

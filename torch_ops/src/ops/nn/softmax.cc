@@ -1,5 +1,7 @@
 #include "tensormeta/torch_ops/softmax.h"
 
+#include <limits>
+
 #include "autocast_tables.h"
 #include "clang_ops/internal/adjoints.h"
 #include "clang_ops/internal/batching.h"
@@ -35,6 +37,26 @@ Tensor Functional(const Tensor& input, std::optional<int64_t> dim, int64_t /*sta
 Tensor SafeSoftmax(const Tensor& self, int64_t dim, MaybeDType dtype) {
   CheckDType(self.dtype(), kAllDTypes - kComplexes);
   return Normalized<clang::safe_softmax>(self, dim, dtype);
+}
+
+Tensor FullMask(const Tensor& self, const Tensor& mask, std::optional<int64_t> mask_type) {
+  TM_CHECK(mask.dtype() == kBool, "mask must be bool, not ", mask.dtype());
+  CheckSameDevice(self, mask, "input and mask");
+  if (self.rank() != 4 || mask.rank() != 2 || (mask_type != 0 && mask_type != 1)) {
+    CheckSameShape(self, mask, "input and mask");
+    return mask;
+  }
+  const Shape expected = {self.size(mask_type == 0 ? 2 : 0), self.size(3)};
+  TM_CHECK(Equal(mask.shape(), expected), "with mask_type=", *mask_type, ", mask must have shape ",
+           expected);
+  return clang::unsqueeze(mask, mask_type == 0 ? Dims{0, 1} : Dims{1, 2});
+}
+
+Tensor MaskedSoftmax(const Tensor& self, const Tensor& mask, std::optional<int64_t> dim,
+                     std::optional<int64_t> mask_type) {
+  const Tensor left_out = FullMask(self, mask, mask_type);
+  const Tensor scores = clang::where(left_out, -std::numeric_limits<double>::infinity(), self);
+  return clang::softmax(scores, dim.value_or(-1));
 }
 
 Tensor Softmin(const Tensor& input, std::optional<int64_t> dim, int64_t stacklevel,
@@ -108,7 +130,8 @@ TM_OP(softmax_backward_data, BackwardData<false>,
 TM_OP(log_softmax_backward_data, BackwardData<true>,
       "_log_softmax_backward_data(grad_output, output, dim, input_dtype)", kPlain, kFloats);
 
-TM_REFUSE("torch._masked_softmax", "use masked_fill with -inf, and then softmax");
+TM_OP(masked_softmax, MaskedSoftmax, "_masked_softmax(self, mask, dim=None, mask_type=None)",
+      kLikeInput, kFloats);
 
 TM_ALIAS("special::softmax", "softmax");
 TM_ALIAS("special::log_softmax", "log_softmax");
@@ -128,5 +151,12 @@ TM_GRADIENT(safe_softmax, FromResult<softmax_backward_data, MaybeDType>);
 TM_GRADIENT(softmax_kernel, FromResult<softmax_backward_data, bool>);
 TM_GRADIENT(log_softmax, FromResult<log_softmax_backward_data, MaybeDType>);
 TM_GRADIENT(log_softmax_kernel, FromResult<log_softmax_backward_data, bool>);
+// A row that is masked whole is NaN, and has no gradient.
+TM_GRADIENT(masked_softmax, [](const Backward& out, const Tensor& self, const Tensor& mask,
+                               std::optional<int64_t> dim, std::optional<int64_t> mask_type) {
+  const Tensor left_out = FullMask(self, mask, mask_type);
+  const Tensor weights = clang::where(left_out, 0, out.value);
+  return softmax_backward_data(out.grad, weights, dim.value_or(-1), self.dtype());
+});
 
 }  // namespace tensormeta::torch
