@@ -298,7 +298,7 @@ class Simplifier final : public Replayer {
     const Tensor old_root = is_chain ? inner->second : node.args[0].tensor();
     reshaped_.insert_or_assign(result.id(), old_root);
     if (!is_chain) return std::nullopt;
-    const Tensor root = Lookup(old_root);
+    Tensor root = Lookup(old_root);
     const Shape shape = TranslateSizes(result.shape());
     if (Identical(root.shape(), shape)) return root;
     return ViewStrides(root, shape) ? std::optional(prims::reshape(root, shape)) : std::nullopt;

@@ -130,6 +130,7 @@ class Decoder {
                       ReadInputs(ProgramField::kWeights),
                       ReadValues(program_, ProgramField::kOutputs)};
     std::vector<std::optional<Extent>> extents;
+    extents.reserve(boundary.captured.size());
     for (const Input& weight : boundary.captured) {
       extents.push_back(ExtentOf(Expect(weight.value, ParamType::kTensor).tensor()));
     }
