@@ -12,7 +12,7 @@ from .. import _core
 from . import patches, private
 
 # In the order of torch.nn.attention.SDPBackend. These hold for the CPU too.
-_SWITCHES = (
+_SWITCHES: tuple[Callable[[], bool], ...] = (
     cuda.math_sdp_enabled,
     cuda.flash_sdp_enabled,
     cuda.mem_efficient_sdp_enabled,
