@@ -29,6 +29,8 @@ void ForEachItem(py::handle container, const Visit& visit) {
     return;
   }
   const bool is_dict = PyDict_Check(raw);
+  // Most of a model's are tables of hooks or buffers that hold none.
+  if (is_dict && PyDict_GET_SIZE(raw) == 0) return;
   if (is_dict && (PyDict_GET_SIZE(raw) < 2 || !PyODict_Check(raw))) {
     PyObject* key = nullptr;
     PyObject* value = nullptr;
@@ -70,7 +72,7 @@ void AppendItems(py::handle container, std::vector<py::object>& items) {
 }
 
 bool Holds(py::handle container, Items items) {
-  if (PySet_Check(container.ptr())) {
+  if (!PyDict_Check(container.ptr()) && PySet_Check(container.ptr())) {
     return static_cast<size_t>(PySet_GET_SIZE(container.ptr())) == items.size() &&
            std::ranges::all_of(items, [&](const py::object& item) {
              return PySet_Contains(container.ptr(), item.ptr()) == 1;

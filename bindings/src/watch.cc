@@ -172,6 +172,7 @@ void Watch::FindItems(int container) {
   assumed_.objects[container].first_item = first;
   assumed_.objects[container].item_count = count;
   for (const py::object& item : saved) assumed_.items.push_back({item});
+  if (count == 0) return;
   const bool is_dict = PyDict_Check(object.ptr());
   // The members of a set have no order to find them by.
   const int parent = PySet_Check(object.ptr()) ? -1 : container;
