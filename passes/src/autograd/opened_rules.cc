@@ -89,6 +89,8 @@ TensorList ByCallingAgain(const Node& call, Tensors operands, Tensors cotangents
   Tape& tape = Tape::Current();
   std::vector<Tape::Variable> outputs;
   std::vector<Tape::Variable> inputs;
+  outputs.reserve(roots.size());
+  inputs.reserve(operands.size());
   for (const Tensor& root : roots) outputs.push_back(tape.VariableOf(root));
   for (size_t i = 0; i < operands.size(); ++i) {
     inputs.push_back(needed[i] ? tape.VariableOf(operands[i]) : Tape::kNone);

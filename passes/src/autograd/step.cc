@@ -128,7 +128,7 @@ class SavedValues {
 
   // Something with the elements that `a` had after the first `time` writes.
   Tensor Offer(const Tensor& a, uint32_t time, Tape::Variable variable) {
-    const Tensor source = region_ != nullptr ? region_->Lookup(a) : a;
+    Tensor source = region_ != nullptr ? region_->Lookup(a) : a;
     Offered& offer = offers_.emplace_back(Offered{source, source});
     const auto writes = tape_.WritesTo(a);
     const auto write = std::ranges::lower_bound(writes, time, {}, &Tape::Write::time);
