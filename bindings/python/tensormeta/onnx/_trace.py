@@ -38,9 +38,10 @@ class StoredWeight:
         import torch
 
         dtype, elements = _core.to_torch(self.proxy.dtype), self.read_storage()
+        shape = tuple(map(int, self.proxy.shape))
         if not elements:
-            return torch.empty(self.proxy.shape, dtype=dtype, device="cpu")
-        return torch.frombuffer(elements, dtype=dtype).view(self.proxy.shape)
+            return torch.empty(shape, dtype=dtype, device="cpu")
+        return torch.frombuffer(elements, dtype=dtype).view(shape)
 
     def for_run(self, objects: Sequence[Any]) -> Any:
         return self.tensor
