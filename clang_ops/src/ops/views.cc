@@ -244,8 +244,7 @@ Tensor AsStridedGradient(const Backward& out, const Tensor& a, SymInts /*shape*/
   const SymInt origin = Min(a.offset(), offset);
   const Shape span = {Max(EndAddress(a), EndAddress(out.value)) - origin};
   const Tensor own = Addresses(a, origin);
-  const Tensor received =
-      take(TakeAdjoint(out.grad, span, 0, Addresses(out.value, origin)), 0, own);
+  Tensor received = take(TakeAdjoint(out.grad, span, 0, Addresses(out.value, origin)), 0, own);
   if (IsDense(a)) return received;
   return received / take(TakeAdjoint(Full(a.shape(), 1, own), span, 0, own), 0, own);
 }
