@@ -79,7 +79,7 @@ class RuleTable final : public RuleTableBase {
 
   template <class... Keys>
   bool Add(Rule rule, const Keys&... keys) {
-    return Insert(new Rule(std::move(rule)), {}, {RuleKey(keys)...});
+    return Insert(static_cast<const void*>(new Rule(std::move(rule))), {}, {RuleKey(keys)...});
   }
 };
 
