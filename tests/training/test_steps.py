@@ -35,6 +35,10 @@ class Trainer:
         return self.model.state_dict(), grads, self.optimizer.state_dict()["state"]
 
 
+def has_traced_again(trace):
+    return "_successors" in vars(trace)
+
+
 def check_steps(make, layer="torch"):
     ours, theirs = make(), make()
     example = tm.TensorProxy((tm.Dim("batch", min=2), 4), "float64")
@@ -42,11 +46,11 @@ def check_steps(make, layer="torch"):
     assert_close(ours.state(), theirs.state(), rtol=0, atol=0)
     for count in range(4):
         x = torch.randn(3 + count, 4, dtype=torch.float64)
-        if count == 1:
-            with pytest.raises(tm.GuardError):
-                trace.run(x)
+        if count == 2:
             trace = tm.trace(ours.step, example).lower(layer)
         assert_close((trace.run(x), ours.state()), (theirs.step(x), theirs.state()))
+        # Only the second step finds state that its trace has not seen.
+        assert has_traced_again(trace) == (count == 1)
 
 
 ADAMW = functools.partial(optim.AdamW, eps=1e-4)
@@ -128,8 +132,8 @@ def test_the_grad_of_an_argument(example):
     trace = tm.trace(lambda x: x.sin().sum().backward(), example.detach().requires_grad_())
     trace.run(x := torch.randn(3, requires_grad=True))
     assert_close(x.grad, x.cos())
-    with pytest.raises(tm.GuardError, match="grad"):
-        trace.run(x)
+    trace.run(x)
+    assert_close(x.grad, 2 * x.cos())
 
 
 @pytest.mark.parametrize(
