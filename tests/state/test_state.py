@@ -414,3 +414,17 @@ def test_branches_on_values_see_earlier_writes():
     x = X.clone()
     assert tm.infer(fn, x) == fn(X.clone())
     assert_close(x, X)
+
+
+def test_a_cached_property_that_the_program_fills_trips_no_guard():
+    class Padded(torch.nn.Module):
+        @functools.cached_property
+        def width(self):
+            return 2
+
+        def forward(self, x):
+            return x * self.width
+
+    trace = tm.trace(Padded(), x := torch.ones(2))
+    for _ in range(3):
+        assert trace.run(x).tolist() == [2, 2]

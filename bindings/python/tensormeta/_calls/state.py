@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -104,7 +105,9 @@ class State(NamedTuple):
 
         def fail(holder: int, key: Any, *difference: Any) -> NoReturn:
             error = GuardError(_explain(origin, holder, key, *difference))
-            error.is_own_doing = Targets(self.changes).include(origin, holder, key)
+            # A cached_property stores its value through `__dict__`, and not by an assignment.
+            is_filled = any(isinstance(side, functools.cached_property) for side in difference)
+            error.is_own_doing = is_filled or Targets(self.changes).include(origin, holder, key)
             raise error
 
         objects = self.assumptions.match(roots, same_constant, fail)
