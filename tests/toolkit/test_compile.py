@@ -23,6 +23,13 @@ def compiled(fn, make=lambda trace: trace.lower("prims").run):
     return torch.compile(fn, backend=backend, dynamic=True, fullgraph=True), traces
 
 
+def test_a_float_input_that_is_zero():
+    def fn(q, p):
+        return F.scaled_dot_product_attention(q, q, q, dropout_p=p)
+
+    assert_close(compiled(fn)[0](q := torch.randn(2, 2, 3, 4), 0.0), fn(q, 0.0))
+
+
 def test_ints_and_floats_are_inputs():
     def fn(x, n, scale):
         return x[:, :1].repeat(1, n) * scale, x.shape[0] + n

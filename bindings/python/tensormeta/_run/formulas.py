@@ -15,7 +15,7 @@ from .._proxies.values import is_symbolic
 
 def divide(a: Any, b: Any) -> Any:
     """An expression follows IEEE 754 where Python would raise."""
-    if isinstance(b, (int, float)) and b == 0 and not isinstance(a, complex):
+    if not isinstance(a, complex) and not isinstance(b, complex) and b == 0:
         return a * math.copysign(math.inf, b)
     return a / b
 
