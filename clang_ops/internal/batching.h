@@ -78,9 +78,7 @@ std::optional<Value> Loop(const Batch& batch, const OpBase& op, Values args);
 Dims WithBatchDim(Ints dims);
 // A copy of the batched `a`, in which each example has `strides` and lies after the one before.
 Tensor WithExampleStrides(const Tensor& a, SymInts strides);
-// For rules that need no view: unlike clang::reshape, it asks for no guard on the choice.
-Tensor Reshaped(const Tensor& a, SymInts shape);
-// The same, to merge dimension `dim` with the next.
+// Merges dimension `dim` with the next, as prims::Reshaped does.
 Tensor Merged(const Tensor& a, int64_t dim);
 
 }  // namespace batching

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "prims/internal/view_inverses.h"
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/prims/control_flow.h"
 #include "tensormeta/prims/copies.h"
@@ -147,14 +148,9 @@ Tensor WithExampleStrides(const Tensor& a, SymInts strides) {
   return prims::copy(a, Joined({span}, strides));
 }
 
-Tensor Reshaped(const Tensor& a, SymInts shape) {
-  if (Identical(a.shape(), shape)) return a;
-  return prims::reshape(ViewStrides(a, shape) ? a : prims::copy(a, ContiguousStrides(a.shape())),
-                        shape);
-}
-
 Tensor Merged(const Tensor& a, int64_t dim) {
-  return Reshaped(a, WithSize(WithoutDims(a.shape(), {dim}), dim, a.size(dim) * a.size(dim + 1)));
+  return prims::Reshaped(
+      a, WithSize(WithoutDims(a.shape(), {dim}), dim, a.size(dim) * a.size(dim + 1)));
 }
 
 }  // namespace batching

@@ -6,6 +6,7 @@
 
 #include "batched_storages.h"
 #include "clang_ops/internal/vmap.h"
+#include "prims/internal/view_inverses.h"
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/prims/reductions.h"
 
@@ -83,7 +84,7 @@ TensorList Choose(const Tensor& predicates, Tensors if_true, Tensors if_false) {
   TensorList chosen;
   for (size_t i = 0; i < if_false.size(); ++i) {
     const Shape column = WithSize(Shape(if_false[i].rank(), 1), 0, predicates.size(0));
-    chosen.push_back(where(batching::Reshaped(predicates, column), if_true[i], if_false[i]));
+    chosen.push_back(where(prims::Reshaped(predicates, column), if_true[i], if_false[i]));
   }
   return chosen;
 }

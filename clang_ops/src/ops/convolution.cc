@@ -4,6 +4,7 @@
 #include "clang_ops/internal/adjoints.h"
 #include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
+#include "prims/internal/view_inverses.h"
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/clang_ops/views.h"
 
@@ -40,7 +41,7 @@ Tensor BatchConvolution(const Batch& batch, const Tensor& a, const Tensor& weigh
   };
   if (!batch.Has(weight) && !(bias && batch.Has(*bias))) {
     const Tensor joined = convolve(batching::Merged(batch(a), 0), weight, bias, groups);
-    return batching::Reshaped(joined, batch.Before(WithSize(joined.shape(), 0, a.size(0))));
+    return prims::Reshaped(joined, batch.Before(WithSize(joined.shape(), 0, a.size(0))));
   }
   const Tensor input = batching::Merged(transpose(batch(a), 0, 1), 1);
   const Tensor kernel = batching::Merged(batch(weight), 0);
@@ -48,7 +49,7 @@ Tensor BatchConvolution(const Batch& batch, const Tensor& a, const Tensor& weigh
   const Tensor grouped = convolve(input, kernel, offset, groups * batch.size());
   const SymInt channels = transposed ? weight.size(1) * groups : weight.size(0);
   const Shape apart = WithInserted(WithSize(grouped.shape(), 1, channels), 1, batch.size());
-  return transpose(batching::Reshaped(grouped, apart), 0, 1);
+  return transpose(prims::Reshaped(grouped, apart), 0, 1);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
+#include "prims/internal/view_inverses.h"
 #include "tensormeta/clang_ops/dims.h"
 #include "tensormeta/clang_ops/views.h"
 #include "tensormeta/prims/matmul.h"
@@ -57,9 +58,9 @@ Tensor BatchMatmul(const Batch& batch, const Tensor& a, const Tensor& b) {
   if (b.rank() > 2) return prims::matmul(batch(a), batch(b));
   if (!batch.Has(b)) return prims::matmul(batch(a), b);
   const SymInts rows = a.shape().first(a.rank() - 1);
-  const Tensor matrices = batching::Reshaped(batch(a), batch.Before({Product(rows), a.size(-1)}));
-  return batching::Reshaped(prims::matmul(matrices, batch(b)),
-                            batch.Before(Joined(rows, {b.size(-1)})));
+  const Tensor matrices = prims::Reshaped(batch(a), batch.Before({Product(rows), a.size(-1)}));
+  return prims::Reshaped(prims::matmul(matrices, batch(b)),
+                         batch.Before(Joined(rows, {b.size(-1)})));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "clang_ops/internal/adjoints.h"
 #include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
+#include "prims/internal/view_inverses.h"
 
 namespace tensormeta::clang {
 
@@ -23,9 +24,9 @@ namespace {
 Tensor BatchSearchSorted(const Batch& batch, const Tensor& sequence, const Tensor& values,
                          bool right) {
   if (sequence.rank() > 1) return prims::searchsorted(batch(sequence), batch(values), right);
-  const Tensor rows = batching::Reshaped(batch(values), batch.Before({values.numel()}));
-  return batching::Reshaped(prims::searchsorted(batch.IfBatched(sequence), rows, right),
-                            batch.Before(values.shape()));
+  const Tensor rows = prims::Reshaped(batch(values), batch.Before({values.numel()}));
+  return prims::Reshaped(prims::searchsorted(batch.IfBatched(sequence), rows, right),
+                         batch.Before(values.shape()));
 }
 
 }  // namespace

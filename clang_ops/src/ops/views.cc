@@ -6,6 +6,7 @@
 #include "clang_ops/internal/adjoints.h"
 #include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
+#include "prims/internal/view_inverses.h"
 #include "tensormeta/clang_ops/core.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/copies.h"
@@ -309,7 +310,7 @@ Tensor BatchBroadcast(const Batch& batch, const Tensor& a, SymInts shape, Ints d
 
 // Where a write could tell a copy from a view, the examples lie so that it is a view.
 Tensor BatchReshape(const Batch& batch, const Tensor& a, SymInts shape) {
-  return batching::Reshaped(batch(a), batch.Before(shape));
+  return prims::Reshaped(batch(a), batch.Before(shape));
 }
 
 Tensor BatchTranspose(const Batch& batch, const Tensor& a, Ints permutation) {
