@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
+from .._core import TensorProxy
+from .._errors import MetaError
 from ._native import generator
+from ._outcome import leaves
+
+_FACTS: dict[str, Callable[[Any], Any]] = {
+    "shape": lambda x: x.shape,
+    "dtype": lambda x: x.dtype,
+    "strides": lambda x: x.stride(),
+}
 
 
 def accepts(form: Any, spec: Any) -> bool:
@@ -39,3 +49,19 @@ def samples_on(form: Any, dtype: object, device: object, seed: int, of_cpu: list
         return []
     specs = [form.on_device(spec, device) for spec in of_cpu]
     return [spec for spec in specs or written_on(form, dtype, device, seed) if accepts(form, spec)]
+
+
+def differences(op: Any, on_cpu: Any, on_device: Any) -> set[str]:
+    """The checks in which the device's results for a sample are not the CPU's."""
+    try:
+        ours, theirs = (
+            [x for x in leaves(op(*sample.args, **sample.kwargs)) if type(x) is TensorProxy]
+            for sample in (on_cpu, on_device)
+        )
+    except MetaError:  # It is invalid, or its results depend on values.
+        return set()
+    return {
+        check
+        for check, read in _FACTS.items()
+        if [str(read(x)) for x in ours] != [str(read(x)) for x in theirs]
+    }

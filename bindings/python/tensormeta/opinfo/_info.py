@@ -262,11 +262,22 @@ def select(ops: Iterable[str | OpInfo] | None, forms: bool) -> list[OpInfo]:
     return [each for info in infos for each in (info, *(info.forms if forms else ()))]
 
 
-def select_dtypes(dtypes: Iterable[object] | None) -> Callable[[OpInfo], list[Any]]:
-    """Gives those of an op's dtypes that a `dtypes` argument asks for: by default, the common."""
+def select_dtypes(
+    dtypes: Iterable[object] | None, device: object = "cpu"
+) -> Callable[[OpInfo], list[Any]]:
+    """Gives those of an op's dtypes that a `dtypes` argument asks for: by default, the common.
+
+    On CUDA it leaves out those that only the CPU has.
+    """
     if dtypes is None:
         dtypes = generator.common_dtypes()
     elif isinstance(dtypes, str) or not isinstance(dtypes, Iterable):
         dtypes = [dtypes]
     wanted = {dtype_name(generator.dtype(dtype)) for dtype in dtypes}
-    return lambda info: [dtype for dtype in info.dtypes if dtype_name(dtype) in wanted]
+    on_cuda = str(device).startswith("cuda")
+
+    def dtypes_of(info: OpInfo) -> list[Any]:
+        there = info.dtypes_on(device) if on_cuda else info.dtypes
+        return [dtype for dtype in info.dtypes if dtype_name(dtype) in wanted and dtype in there]
+
+    return dtypes_of

@@ -10,6 +10,7 @@ from typing import Any
 import tensormeta
 
 from ._compare import Mismatch, compare, declines
+from ._devices import differences
 from ._info import OpInfo, dtype_name
 from ._isolation import Died, Worker
 from ._outcome import observe
@@ -97,6 +98,9 @@ class Runner:
         info, sample = case.info, case.sample
         if any(tensor.device != "cpu" for tensor in sample._tensors):
             raise Skip
+        placed, on_cuda = self.placed(case), self.device.startswith("cuda")
+        if on_cuda and info._form.is_valid(placed._spec) != case.valid:
+            raise Skip
         try:
             arguments = sample.materialize()
         except tensormeta.MetaError:  # Too large to have values.
@@ -110,12 +114,15 @@ class Runner:
 
         # The comparison may call the executor again, and waits for its device.
         with self._worker.in_executor() if self._worker else contextlib.nullcontext():
-            actual = observe(execute, self.placed(case).materialize())
+            actual = observe(execute, placed.materialize())
             if declines(actual.results):
                 raise Skip
             gradients = self.gradients and sample.variant not in _NO_GRADIENTS
             mismatch = compare(info, actual, expected, self.ignore, gradients=gradients)
         # Where eager is known to be wrong, it is no reference.
         if mismatch and mismatch.check == "values" and info._form.is_waived(sample._spec, "values"):
+            raise Skip
+        # Nor is the CPU, where eager answers otherwise on CUDA.
+        if mismatch and on_cuda and mismatch.check in differences(info.op, sample, placed):
             raise Skip
         return mismatch

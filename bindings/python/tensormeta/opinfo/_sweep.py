@@ -143,7 +143,7 @@ def sweep(
     Args:
         ops: Names or OpInfos. By default, every op of the torch layer.
         dtypes: Of these, each op is swept in those it supports. By default, the 12 common ones.
-        device: Where the executor's tensors are.
+        device: Where the executor's tensors are. What CUDA does otherwise than the CPU is skipped.
         seed: Chooses the values, and the random calls.
         forms: Whether to sweep aliases, methods, in-place forms and `out=` too.
         errors: Whether to pass invalid calls too, which the executor must reject.
@@ -164,7 +164,7 @@ def sweep(
     checked_seed(seed)
     if timeout is not None and not (isinstance(timeout, (int, float)) and 0 < timeout <= 1e6):
         raise ValueError(f"timeout must be None, or seconds above 0 and up to 1e6, not {timeout!r}")
-    infos, dtypes_of = select(ops, forms), select_dtypes(dtypes)
+    infos, dtypes_of = select(ops, forms), select_dtypes(dtypes, device)
     plan = _Plan(seed, forms, errors, giant)
 
     total = skipped = 0
