@@ -2,6 +2,9 @@
 
 import copy
 import importlib
+import queue
+import sys
+import threading
 
 import pytest
 import torch
@@ -74,6 +77,13 @@ PROGRAMS = {
     "init": lambda x: nn.init.constant_(x.clone(), 2),
     "autocast": lowered,
     "attention": attend,
+    "int64 ranges of floats": lambda x: (
+        torch.arange(2.5, dtype=torch.int64),
+        torch.arange(-1.5, end=len(x) + 0.5, dtype=torch.int64),
+        torch.ops.aten.arange.start_step(5.5, 0, -1.5, dtype=torch.int64),
+        torch.arange(x.max() * 3.5, out=torch.empty(0, dtype=torch.int64)),
+        torch.arange(1, 7, step=2, dtype=torch.int64),
+    ),
     "aten": lambda x: torch.ops.aten.add.Tensor(x, x, alpha=2),
     "vmap": torch.vmap(lambda row: row @ row),
     "func": torch.func.grad(lambda x: x.sin().sum()),
@@ -88,6 +98,36 @@ PROGRAMS = {
 def test_a_program(name):
     program, x = PROGRAMS[name], torch.linspace(-1, 1, 12).view(4, 3)
     assert_close(tm.trace(program, x).run(x), program(x))
+
+
+def test_another_thread_may_apply_a_function_that_is_being_traced():
+    class Interrupted(Doubled):
+        @staticmethod
+        def forward(ctx, x):
+            return x.sin()
+
+    bound, x, eager = Interrupted.apply, torch.ones(3), queue.SimpleQueue()
+
+    def apply_elsewhere():
+        eager.put(gradient_of(bound)(x)[0].tolist())
+
+    def interrupt(frame, event, result):
+        """Lets the other thread run between any two steps of the call."""
+        if event == "return" and eager.qsize() < 50:
+            other = threading.Thread(target=apply_elsewhere)
+            other.start()
+            other.join()
+
+    def interrupted(x):
+        sys.setprofile(interrupt)
+        try:
+            return bound(x)
+        finally:
+            sys.setprofile(None)
+
+    trace = tm.trace(gradient_of(interrupted), x)
+    assert "autograd.function" in [node.op.path for node in trace.nodes]
+    assert [eager.get_nowait() for _ in range(50)] == [[2, 2, 2]] * 50
 
 
 CONTROL_FLOW = {

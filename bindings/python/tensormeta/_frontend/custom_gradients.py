@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -223,25 +224,36 @@ def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return tuple(outputs) if isinstance(result, tuple) else outputs[0]
 
 
-def divert_forward(context: Any) -> None:
-    """Reaches `apply` from a native one that was bound before tracing, as in `gelu = Gelu.apply`.
+class _Applying(threading.local):
+    """The Function whose `forward` this thread is about to look up."""
 
-    That is about to call `forward` without grad, so for that one call `forward` is `apply`.
-    """
-    if not _core.is_tracing() or not torch.is_grad_enabled():
-        return
-    function = private.function_of(context)
-    own = vars(function).get("forward", _core.ABSENT)
+    function: Any = None
+
+
+_applying = _Applying()
+
+
+def note_context(context: Any) -> None:
+    """Sees a native `apply` start, even one that was bound earlier, as in `gelu = Gelu.apply`."""
+    if _core.is_tracing() and torch.is_grad_enabled():
+        _applying.function = private.function_of(context)
+
+
+def function_attribute(function: Any, name: str) -> Any:
+    """The native `apply` next calls `forward` without grad. For that call, it is our `apply`."""
+    found = type.__getattribute__(function, name)
+    if name != "forward" or _applying.function is not function:
+        return found
+    _applying.function = None
 
     def forward(*args: Any, **kwargs: Any) -> Any:
-        _core.write_place(function, "forward", own)
         given = args if private.defines_setup_context(function.setup_context) else args[1:]
         if not any(_core.is_tensor(arg) and arg.requires_grad for arg in given):
-            return function.forward(*args, **kwargs)
+            return found(*args, **kwargs)
         with torch.enable_grad():
             return apply(function, *given, **kwargs)
 
-    function.forward = staticmethod(forward)
+    return forward
 
 
 def _check_dirty(name: str, tensor: Any) -> None:

@@ -31,12 +31,21 @@ _SIZE_QUERIES = ("size", "stride", "numel", "storage_offset", "dim", "is_contigu
 def resolve(func: Any) -> Handler:
     """The handler for a function that reached __torch_function__."""
     handler = _find(func)
-    if getattr(func, "__name__", "").startswith("scaled_dot_product_attention"):
+    name = getattr(func, "__name__", "").partition(".")[0]
+    if name == "scaled_dot_product_attention":
         handler = kernels.under_sdpa_kernel(handler)
+    if name == "arange" and private.ARANGE_COUNTS_IN_FLOATS and _is_native(func):
+        handler = kernels.counting_in_floats(handler)
     # A closure may be new at each call, and must not be kept alive.
     if "<locals>" not in getattr(func, "__qualname__", "") or _public_path(func):
         _core.torch_handlers[func] = handler
     return handler
+
+
+def _is_native(func: Any) -> bool:
+    if isinstance(func, (private.OpOverload, private.OpOverloadPacket)):
+        return private.qualified_name(func).startswith("aten::")
+    return isinstance(func, types.BuiltinFunctionType)
 
 
 def _find(func: Any) -> Handler:

@@ -67,7 +67,8 @@ def apply(trace: object) -> None:
             replace(owner, name, make(vars(owner)[name]))
         replace(private.APPLY_OWNER, "apply", classmethod(custom_gradients.apply))
         if private.APPLY_IS_NATIVE:
-            replace(private.FunctionContext, "__init__", custom_gradients.divert_forward)
+            replace(private.FunctionContext, "__init__", custom_gradients.note_context)
+            replace(private.FunctionMeta, "__getattribute__", custom_gradients.function_attribute)
         if (stance := private.eager_stance()) is not None:
             replace(*stance)
 

@@ -1,6 +1,6 @@
 """Every private name of torch that the front end uses, and how they differ between versions.
 
-Each is found by its name and not by a version number, so a newer torch is simply tried.
+Each name is looked up, whatever the version number, so a newer torch is simply tried.
 """
 
 from __future__ import annotations
@@ -91,6 +91,7 @@ FunctionBase = find("torch:_C._FunctionBase")
 # From 2.14 Function.apply is the second's own. It makes a context, and then looks up `forward`.
 APPLY_IS_NATIVE = vars(torch.autograd.Function).get("apply") is vars(FunctionBase)["apply"]
 APPLY_OWNER = torch.autograd.Function if APPLY_IS_NATIVE else FunctionParent
+FunctionMeta = find("torch.autograd.function:FunctionMeta")
 FunctionContext = find("torch.autograd.function:BackwardCFunction")
 
 find("torch.compiler:_is_compiling_flag")
@@ -131,6 +132,9 @@ find("torch:_C._group_tensors_by_device_and_dtype")
 GROUP_TENSORS = (find("torch:_C"), "_group_tensors_by_device_and_dtype")
 for _table in autograd.HOOK_TABLES:
     find(f"torch:_C.TensorBase.{_table}")
+
+# Whether an int64 `arange` counts its elements before it truncates its arguments.
+ARANGE_COUNTS_IN_FLOATS = tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 14)
 
 # What torch.manual_seed calls, under whichever name it was imported.
 SEED_ALL = find_newer("torch.random:_manual_seed_impl") and (torch.random, "_manual_seed_impl")
