@@ -24,6 +24,10 @@ TensorList RecordBackward(Tensors outputs, Tensors cotangents, Tensors inputs,
 // The tensors that `outputs` depend on differentiably, and that no recorded call gave a history.
 TensorList LeavesBehind(Tensors outputs);
 
+// From now on a backward pass reads from the storage of `to` what was saved on that of `from`. It
+// holds the same bytes, as FSDP's weights do when they have been gathered again.
+void MoveSaved(const Tensor& from, const Tensor& to);
+
 // Differentiate, for the first `output_count` outputs, in this thread's recorder, which is empty.
 // `captured` is asked afterwards for the weights that custom gradients reached by themselves.
 Differentiated DifferentiateHere(const Trace& trace, size_t output_count, bool create_graph,

@@ -248,6 +248,8 @@ TensorList LeavesBehind(Tensors outputs) {
   return leaves;
 }
 
+void MoveSaved(const Tensor& from, const Tensor& to) { Tape::Current().Move(from, to); }
+
 TensorList Grad(Tensors outputs, Tensors inputs, Tensors cotangents, bool create_graph) {
   return RecordBackward(outputs, cotangents, inputs, {.create_graph = create_graph});
 }

@@ -35,6 +35,11 @@ Recomputation::Recomputation(const Tape& tape, int32_t call) : begin_(call), end
   const size_t first = recorder.nodes().size();
   for (const Node* node : repeated) {
     const Scoped site(recorder.fixed_site(), node->site);
+    ForEachOperand(*node, [&](const Tensor& operand) {
+      if (values_.contains(operand.id())) return;
+      const Tensor moved = tape.Moved(operand);
+      if (!moved.Is(operand)) values_.emplace(operand.id(), moved);
+    });
     Replay(*node);
   }
   copies_.assign(recorder.nodes().begin() + first, recorder.nodes().end());

@@ -129,9 +129,10 @@ class SavedValues {
   // Something with the elements that `a` had after the first `time` writes.
   Tensor Offer(const Tensor& a, uint32_t time, Tape::Variable variable) {
     Tensor source = region_ != nullptr ? region_->Lookup(a) : a;
-    Offered& offer = offers_.emplace_back(Offered{source, source});
     const auto writes = tape_.WritesTo(a);
     const auto write = std::ranges::lower_bound(writes, time, {}, &Tape::Write::time);
+    if (write == writes.end()) source = tape_.Moved(source);
+    Offered& offer = offers_.emplace_back(Offered{source, source});
     if (write == writes.end()) return source;
     const bool is_new = !source.SharesStorage(a);
     if (is_new && !region_->Covers(write->call)) return source;

@@ -244,6 +244,16 @@ const Tape::Home* Tape::HomeOf(const Tensor& result) const {
   return found != homes_.end() ? &found->second : nullptr;
 }
 
+Tensor Tape::Moved(const Tensor& a) const {
+  if (moves_.empty()) return a;
+  const auto found = moves_.find(&a.storage());
+  if (found == moves_.end() || found->second.dtype() != a.dtype() || a.Has(Tensor::kConj) ||
+      a.Has(Tensor::kNeg)) {
+    return a;
+  }
+  return prims::as_strided(found->second, a.shape(), a.strides(), a.offset());
+}
+
 std::vector<int32_t> Tape::StepsBehind(absl::Span<const Variable> roots) const {
   absl::flat_hash_set<int32_t> seen;
   std::vector<int32_t> found;

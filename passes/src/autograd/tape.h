@@ -90,6 +90,10 @@ class Tape {
   absl::Span<const Write> WritesTo(const Tensor& a) const;
   const Home* HomeOf(const Tensor& result) const;
 
+  // See MoveSaved. `Moved` records a view with the layout of `a`, or gives `a` if it has not moved.
+  void Move(const Tensor& from, const Tensor& to) { moves_.insert_or_assign(&from.storage(), to); }
+  Tensor Moved(const Tensor& a) const;
+
   // The view prims that lead from its base to `a`, which is on storage that a step writes to.
   std::vector<const Node*> ViewsTo(const Tensor& a) const;
   // The steps that `roots` depend on, in order.
@@ -129,6 +133,7 @@ class Tape {
   uint32_t time_ = 0;
   absl::flat_hash_map<const Storage*, std::vector<Write>> writes_;
   absl::flat_hash_map<const void*, Home> homes_;
+  absl::flat_hash_map<const Storage*, Tensor> moves_;
   // The variable that the last write with a history made. Older views of the storage are behind.
   absl::flat_hash_map<const Storage*, Variable> rebased_;
   // The prim that makes each view, among the first `indexed_` calls. Only such a write fills it.
