@@ -17,6 +17,7 @@ PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 _MODULES = {
     "NestedProxy": "_proxies.nested",
     "Node": "_frontend.numbers",
+    "SHARDING": "_frontend.private",
     "as_number": "_proxies.numbers",
     "begin_draws": "_frontend.generators",
     "call_backward": "_frontend.autograd",
@@ -28,10 +29,12 @@ _MODULES = {
     "find_custom_op": "_traces.files",
     "find_library_op": "_frontend.library",
     "from_numpy": "_frontend.private",
+    "functional_collectives": "_frontend.private",
     "grad_mode": "_frontend.autograd",
     "index_tensor": "_proxies.data",
     "library_op_gradient": "_frontend.library_gradients",
     "max_seqlen_of": "_frontend.private",
+    "process_groups": "_frontend.private",
     "record_maker": "_proxies.records",
     "reference_of": "_proxies.reference",
     "stand_ins": "_frontend.hardware",
@@ -49,8 +52,11 @@ if TYPE_CHECKING:
     from ._frontend.hardware import stand_ins as stand_ins
     from ._frontend.library import find_library_op as find_library_op
     from ._frontend.numbers import Node as Node
+    from ._frontend.private import SHARDING as SHARDING
     from ._frontend.private import from_numpy as from_numpy
+    from ._frontend.private import functional_collectives as functional_collectives
     from ._frontend.private import max_seqlen_of as max_seqlen_of
+    from ._frontend.private import process_groups as process_groups
     from ._traces.files import find_custom_op as find_custom_op
 
 else:

@@ -36,7 +36,9 @@ class Origin(NamedTuple):
     def current(cls) -> Origin:
         """Of the trace that this thread is recording."""
         session, notes = _core.autograd_origin()
-        return cls(session, notes.lost, notes.skipped, notes.function) if notes else cls(session)
+        if not notes:
+            return cls(session)
+        return cls(session, notes.lost or notes.only_inside, notes.skipped, notes.function)
 
     def after_pass(self, source: Recording, result: Recording) -> Origin:
         """A pass that records a lowered trace again cannot tell what its nodes stood for."""

@@ -99,6 +99,8 @@ class Reach:
             self.add(kind)
             for name in kinds.slots_of(kind):
                 self._watch.keep(value, name, "")
+                if kinds.kind_of(kind) & kinds.TENSOR:  # No hook sees it read.
+                    self._watch.read(value, name, "")
         elif kind is bytearray or is_array(value):
             self.arrays.append((value, value.copy()))
         elif (saved := randomness.save(value)) is not None:

@@ -12,7 +12,15 @@ from .. import _hooks
 from .._errors import GuardError, MetaValueError
 from . import objects
 from .nested_boundary import Nesting, is_nested, take_apart
-from .subclasses import Layout, Subclass, is_plain, subclass_of
+from .subclasses import (
+    Layout,
+    Subclass,
+    attributes_of,
+    descriptions_of,
+    is_plain,
+    set_attributes,
+    subclass_of,
+)
 
 _DEEPEST = 100
 _ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
@@ -130,8 +138,11 @@ class Flattener:
         layout = Layout.of(value) if subclass_of(kind) is Subclass.WRAPPER else None
         if layout is None:
             self.leaves.append(value)
-        attributes = vars(value)
-        parts = tuple(map(self.flatten, attributes.values()))
+        attributes, described = attributes_of(value), descriptions_of(kind)
+        parts = tuple(
+            _constant(part) if name in described else self.flatten(part)
+            for name, part in attributes.items()
+        )
         return Subclassed(kind, Composite(dict, tuple(attributes), parts, None), layout)
 
     def _leaf_for(self, value: Any) -> Structure:
@@ -170,7 +181,7 @@ def _build_subclass(structure: Subclassed, leaves: Iterator[Any], shared: list[A
         made = _hooks.subclasses.new_wrapper(structure.kind, structure.layout)
     attributes = build(structure.attributes, leaves, shared)
     if type(made) is structure.kind:
-        vars(made).update(attributes)
+        set_attributes(made, attributes)
     return made
 
 
@@ -255,7 +266,7 @@ def match(structure: Structure, value: Any, path: str, leaves: list[Any]) -> Non
             leaves.append(value)
         elif (layout := Layout.of(value)) != structure.layout:
             raise GuardError(f"{path} has the {layout}, and had the {structure.layout}")
-        match(structure.attributes, vars(value), f"vars({path})", leaves)
+        match(structure.attributes, attributes_of(value), f"vars({path})", leaves)
     elif isinstance(structure, Nesting):
         leaves += structure.match(value, path)
     elif isinstance(structure, Constant):

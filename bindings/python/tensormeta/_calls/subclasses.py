@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import sys
+import types
 import weakref
 from typing import Any, NamedTuple
 
@@ -59,6 +60,36 @@ def subclass_of(kind: type) -> Subclass:
 
 def is_plain(kind: type) -> bool:
     return subclass_of(kind) is Subclass.PLAIN
+
+
+def _slots_of(kind: type) -> list[str]:
+    members = (item for base in kind.__mro__ for item in vars(base).items())
+    return [name for name, item in members if isinstance(item, types.MemberDescriptorType)]
+
+
+def attributes_of(tensor: Any) -> dict[str, Any]:
+    slots = (name for name in _slots_of(type(tensor)) if hasattr(tensor, name))
+    return vars(tensor) | {name: getattr(tensor, name) for name in slots}
+
+
+def set_attributes(tensor: Any, attributes: dict[str, Any]) -> None:
+    slots = _slots_of(type(tensor))
+    for name, value in attributes.items():
+        if name in slots:
+            object.__setattr__(tensor, name, value)
+        else:
+            vars(tensor)[name] = value
+
+
+def is_sharded(kind: type) -> bool:
+    """Whether it is a DTensor."""
+    module = sys.modules.get("torch.distributed.tensor")
+    return issubclass(kind, getattr(module, "DTensor", ()))
+
+
+def descriptions_of(kind: type) -> tuple[str, ...]:
+    """The attributes that are constants, although a tensor can be reached from them."""
+    return (_hooks.SHARDING,) if is_sharded(kind) else ()
 
 
 class Layout(NamedTuple):

@@ -171,7 +171,7 @@ class Rule:
                 )
 
 
-def _forward(function: Any, ctx: Context, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def run_forward(function: Any, ctx: Context, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     with torch.no_grad():
         if not private.defines_setup_context(function.setup_context):
             return function.forward(ctx, *args, **kwargs)
@@ -205,7 +205,7 @@ def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
     ctx = Context(function.__name__, needs)
     operands = [_core.as_proxy(arg) for arg in args if _core.is_tensor(arg)]
-    result = _forward(function, ctx, args, kwargs)
+    result = run_forward(function, ctx, args, kwargs)
     outputs = list(result) if isinstance(result, tuple) else [result]
     for dirty in ctx.dirty_tensors:
         _check_dirty(function.__name__, dirty)

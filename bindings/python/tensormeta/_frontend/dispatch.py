@@ -224,6 +224,10 @@ def _for_operator(op: Any) -> Handler:
         from . import quantized
 
         return functools.partial(quantized.call, op)
+    if namespace in private.DISTRIBUTED_SCOPES:
+        from .distributed import functional
+
+        return _in_mode(functional.handler_for(op, namespace, name))
     if namespace not in ("aten", "prims", "prim"):
         return functools.partial(library.call, op)
     path = f"torch.ops.{namespace}.{name}"

@@ -9,6 +9,7 @@ import functools
 import importlib
 import sys
 import types
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -341,6 +342,35 @@ def quantized_kernel(name: str, overload: str) -> Any:
     """The Python function behind an op of quantized_decomposed, or None."""
     module = find("torch.ao.quantization.fx._decomposed:")
     return getattr(module, f"{name}_{overload}", None) or getattr(module, name, None)
+
+
+# What names each new process group, if this build of torch has them.
+NAME_GROUP = find_newer("torch.distributed.distributed_c10d:_process_group_name") and (
+    torch.distributed.distributed_c10d,
+    "_process_group_name",
+)
+# The attribute of a DTensor that says how it is placed.
+SHARDING = "_spec"
+# The scopes of torch.ops in which an op communicates, or prepares to.
+DISTRIBUTED_SCOPES = frozenset(
+    (
+        *("c10d", "c10d_functional", "_c10d_functional", "_c10d_functional_autograd"),
+        *("_dtensor", "fsdp", "symm_mem"),
+    )
+)
+
+
+def process_groups() -> Iterator[tuple[Any, tuple[int, ...], list[str]]]:
+    """Those that this process is in, the oldest first, with their ranks and types of device."""
+    for group, ranks in torch.distributed.distributed_c10d._world.pg_group_ranks.items():
+        if isinstance(group, torch.distributed.ProcessGroup):
+            yield group, tuple(ranks), [device.type for device in group._device_types]
+
+
+@functools.cache
+def functional_collectives() -> Any:
+    find("torch.distributed._functional_collectives:")  # It registers their gradients.
+    return find("torch:ops._c10d_functional")
 
 
 # Where Dynamo keeps a node's fake value.

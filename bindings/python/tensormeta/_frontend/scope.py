@@ -13,7 +13,7 @@ import torch
 
 from .. import _core
 from .._calls.modes import Modes
-from . import generators, patches, private, subclasses, vmap  # noqa: F401  Some only add patches.
+from . import distributed, generators, patches, private, subclasses, vmap  # noqa: F401  Some only add patches.
 from .tensor import MODE
 
 # How far to look for modules: enough for `lambda x: pipeline.stages["encoder"](x)`.
@@ -42,7 +42,7 @@ class Scope:
             if (watcher := _core.current_watcher()) and watcher.reached.has_subclass:
                 subclasses.follow_subclasses()
             private.push_mode(MODE)
-            result = _core.run_traced(patches.in_place_of(fn), args, kwargs)
+            result = _core.run_traced(distributed.followed(patches.in_place_of(fn)), args, kwargs)
             self._note_modes_left()
             return result
 

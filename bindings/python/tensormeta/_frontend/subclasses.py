@@ -9,13 +9,13 @@ from __future__ import annotations
 import contextlib
 import operator
 import types
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NoReturn, Protocol
 
 import torch
 
 from .. import _core
-from .._calls.subclasses import Layout, Subclass, is_plain, subclass_of
+from .._calls.subclasses import Layout, Subclass, is_plain, is_sharded, subclass_of
 from .._errors import MetaTypeError, UnsupportedError
 from .._proxies.values import call, leaves
 from . import patches, private
@@ -24,6 +24,24 @@ from .tensor import MODE, Mode, TracedTensor
 _real_as_subclass = torch.Tensor.as_subclass
 _enter_function_mode: Callable[[Any], Any] = torch.overrides.TorchFunctionMode.__enter__
 _enter_dispatch_mode = private.TorchDispatchMode.__enter__
+
+
+class Adapter(Protocol):
+    """Traces a wrapper whose own dispatch is compiled, and gives it gradients."""
+
+    def handler_for(self, func: Any) -> Callable[..., Any] | None:
+        """What takes the place of one of torch's functions, if anything does."""
+
+    def dispatch(self, op: Any, args: Any, kwargs: Any) -> Any:
+        """As a __torch_dispatch__, but in the program's grad mode."""
+
+
+# By the wrapper's class.
+ADAPTERS: dict[type, Adapter] = {}
+
+
+def _adapter_among(values: Iterable[Any]) -> Adapter | None:
+    return next((a for x in values for kind, a in ADAPTERS.items() if isinstance(x, kind)), None)
 
 
 def _is_op(member: Any) -> bool:
@@ -99,6 +117,9 @@ def _dispatch(self: Any, func: Any, kinds: Any, args: Any = (), kwargs: Any = No
         raise MetaTypeError(f"{func.__name__} is not implemented for {names}{_core.whereabouts()}")
     found = {subclass_of(type(value)) for value in operands}
     if Subclass.WRAPPER in found:
+        if (adapter := _adapter_among(operands)) and (handler := adapter.handler_for(func)):
+            with _traced():
+                return handler(*args, **kwargs)
         return _call_on_wrappers(func, args, kwargs)
     if Subclass.OVERRIDING in found:
         return _call_as_plain(func, args, kwargs)
@@ -189,7 +210,16 @@ def _make_wrapper(cls: Any, size: Any, strides: Any = None, *args: Any, **kwargs
 def new_wrapper(kind: type, layout: Layout) -> Any:
     shape, strides, offset, dtype, device, requires_grad = layout
     options = {"dtype": dtype, "device": device, "requires_grad": requires_grad}
-    return _make_wrapper(kind, shape, strides, operator.index(offset), **options)
+    made = _make_wrapper(kind, shape, strides, operator.index(offset), **options)
+    if requires_grad and is_sharded(kind) and not _core.current_watcher():
+        made.register_hook(_refuse_gradient)
+    return made
+
+
+def _refuse_gradient(gradient: Any) -> NoReturn:
+    raise UnsupportedError(
+        "a DTensor that a run gives has no history: trace the whole step, with its backward()"
+    )
 
 
 class _Shadow(torch.Tensor):
@@ -227,6 +257,13 @@ class _Dispatcher:
         return tensor.traced if type(tensor) is _Shadow else tensor
 
     def __torch_dispatch__(self, func: Any, kinds: Any, args: Any = (), kwargs: Any = None) -> Any:
+        adapter = _adapter_among(leaves((args, kwargs)))
+        if adapter and private.is_composite(func):  # Autograd, which would take it apart, is off.
+            private.push_dispatch_mode(self)
+            try:
+                return func.decompose(*args, **(kwargs or {}))
+            finally:
+                private.pop_dispatch_mode(None)
         args, kwargs = _map_tensors(self.traced, (args, kwargs or {}))
         wrappers = [x for x in leaves((args, kwargs)) if subclass_of(type(x)) is Subclass.WRAPPER]
         kinds = tuple(dict.fromkeys(map(type, wrappers)))
@@ -236,6 +273,8 @@ class _Dispatcher:
             _traced(),
             torch.set_grad_enabled(self._grad_enabled),
         ):
+            if adapter:
+                return _map_tensors(self.shadow, adapter.dispatch(func, args, kwargs))
             result = NotImplemented if kinds else func(*args, **kwargs)
             for wrapper in wrappers:
                 if not any(map(_core.is_tensor, leaves(vars(wrapper)))):

@@ -34,6 +34,12 @@ class Notes:
         self.function: str | None = None
         # Whether the values of real examples may not decide a branch.
         self.hides_values = False
+        # Why only a backward pass inside this trace can be right, if that is so.
+        self.only_inside: str | None = None
+        # What to call when the backward pass that is being recorded ends.
+        self.after_backward: list[Callable[[], None]] = []
+        # What _frontend.distributed keeps, by its class.
+        self.distributed: dict[type, Any] = {}
         # The levels of torch.func.
         self.transforms: Any = None
 
@@ -198,8 +204,12 @@ def _record(
     arguments = outputs, cotangents, inputs, bool(create_graph), retain, receive
     if not _core.is_tracing_torch():
         return _core.record_backward(*arguments)
+    callbacks = notes().after_backward
     with _hooks.grad_mode(bool(create_graph)):
-        return _core.record_backward(*arguments)
+        gradients = _core.record_backward(*arguments)
+        while callbacks:
+            callbacks.pop(0)()
+    return gradients
 
 
 def _hooks_of(tensor: Any, table: str = HOOK_TABLES[0]) -> Sequence[Callable[..., Any]]:

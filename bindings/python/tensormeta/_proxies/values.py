@@ -6,7 +6,7 @@ from .. import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from typing import Any
 
 
@@ -48,6 +48,19 @@ def walk(nodes: Iterable[_core.Node]) -> Iterator[_core.Node]:
         for graph in node.graphs:
             yield from walk(graph.nodes)
         yield node
+
+
+def is_collective(node: _core.Node) -> bool:
+    """Whether it is a prim that communicates. Its last arguments are `group` and `rank`."""
+    return node.op.layer == "prims" and node.op.params[-2:] == ("group", "rank")
+
+
+def ranks_text(ranks: Sequence[int]) -> str:
+    """Such as "0, 2" or "0, 8, ..., 1016"."""
+    step = ranks[1] - ranks[0] if len(ranks) > 4 else 0
+    if step and tuple(ranks) == tuple(range(ranks[0], ranks[-1] + step, step)):
+        return f"{ranks[0]}, {ranks[1]}, ..., {ranks[-1]}"
+    return ", ".join(map(str, ranks))
 
 
 def type_text(tensor: Any, *, with_device: bool = True) -> str:

@@ -1,0 +1,51 @@
+"""Finds the process group that a collective names by its ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from .. import _hooks
+from .._core import Node
+from .._errors import GuardError
+from .._proxies.values import is_collective, ranks_text, walk
+
+Membership = tuple[tuple[int, ...], int]
+
+
+def process_group(group: Sequence[int], rank: int, device: torch.device | None = None) -> Any:
+    """The oldest with those ranks that serves the device. None for a process that is alone."""
+    if not (dist.is_available() and dist.is_initialized()):
+        if tuple(group) == (0,):
+            return None
+        raise _mismatch(group, rank, "this process has not called init_process_group()")
+    if dist.get_rank() != group[rank]:
+        raise _mismatch(group, rank, f"this is rank {dist.get_rank()}. Each rank traces for itself")
+    for found, ranks, device_types in _hooks.process_groups():
+        if ranks == tuple(group) and (device is None or device.type in device_types):
+            return found
+    on_device = f" for {device.type} tensors" if device else ""
+    raise _mismatch(
+        group, rank, f"this job of {dist.get_world_size()} processes has no such group{on_device}"
+    )
+
+
+def _mismatch(group: Sequence[int], rank: int, reason: str) -> GuardError:
+    return GuardError(
+        f"the trace is of rank {group[rank]} in the group of the ranks {ranks_text(group)}, and "
+        f"{reason}"
+    )
+
+
+def memberships(nodes: Iterable[Node]) -> list[Membership]:
+    """The groups that some lowered nodes communicate in, each with this process's position."""
+    return list(dict.fromkeys(node.args[-2:] for node in walk(nodes) if is_collective(node)))
+
+
+def check_groups(groups: Iterable[Membership]) -> None:
+    """For the start of a run, so that a wrong group is found before anything is sent."""
+    for group, rank in groups:
+        process_group(group, rank)
