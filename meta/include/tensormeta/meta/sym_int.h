@@ -12,7 +12,8 @@
 
 namespace tensormeta {
 
-// An interned, immutable expression in normal form. It is never freed, so handles copy freely.
+// An interned, immutable expression in normal form. Handles copy freely: a C++ program never frees
+// one, and the Python module frees only those that it no longer holds.
 class Expr;
 
 // A truth value that may depend on symbols. It does not convert to bool: ask Provable, Require or

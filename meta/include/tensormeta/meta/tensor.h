@@ -112,6 +112,11 @@ class Tensor {
   // The address identifies the storage.
   Storage& storage() const { return data_->owner->storage; }
   SymInt storage_bytes() const;
+  // The first value on this storage, whose layout gives the storage its size.
+  Tensor Owner() const {
+    data_->owner->references.Add();
+    return Tensor(data_->owner);
+  }
   bool SharesStorage(const Tensor& other) const { return data_->owner == other.data_->owner; }
   // Identifies the value while a handle to it lives.
   const void* id() const { return defined() && data_->is_later ? data_->parent : data_; }
