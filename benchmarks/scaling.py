@@ -28,6 +28,17 @@ def chain(x: tm.TensorProxy, length: int) -> tm.TensorProxy:
     return x
 
 
+def serve(request: int) -> None:
+    """A trace whose declarations, and sizes from data, no earlier one had."""
+
+    def select(x: tm.TensorProxy) -> tm.TensorProxy:
+        with tm.data_dependent_shapes():
+            return tm.torch.nonzero(x[1:].flatten()[::2])[1:]
+
+    batch = tm.Dim(f"batch{request}", min=2, max=request + 9, example=request + 2)
+    tm.trace(select, tm.TensorProxy((batch, 768)))
+
+
 def main() -> None:
     imports = [
         float(subprocess.check_output([sys.executable, "-c", TIME_IMPORT])) for _ in range(5)
@@ -39,6 +50,13 @@ def main() -> None:
         for _ in range(count):
             tm.trace(chain, x, 100)
         print(f"after {count} more traces made and dropped: {resident_bytes() / 2**20:.1f} MiB")
+
+    served = 0
+    for count in (10_000, 100_000):
+        for request in range(served, served + count):
+            serve(request)
+        served += count
+        print(f"after {count} more traces with new Dims: {resident_bytes() / 2**20:.1f} MiB")
 
     # Each call records a prim, and the clang and torch nodes above it.
     kept = []

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "capi.h"
+#include "roots.h"
 #include "session.h"
 #include "tensormeta/meta/runtime.h"
 
@@ -23,6 +24,7 @@ Tensor Fresh(const Tensor& fake) {
 
 Value RunFake(py::handle fake, Values args) {
   const py::gil_scoped_acquire gil;
+  const Scoped inside(inside_python_op, true);
   // A rule may call the op after its trace has ended, and torch's tensors need a session.
   SymbolScope* const symbols = context.symbols;
   std::optional<Session> session;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "capi.h"
+#include "roots.h"
 #include "tensormeta/meta/memory.h"
 #include "tensormeta/onnx_ops/register.h"
 
@@ -35,6 +36,7 @@ PYBIND11_MODULE(_core, module) {
 #ifndef Py_GIL_DISABLED
   // This module has a copy of the library to itself, and never runs it without the GIL.
   AssumeExternalLock();
+  StartCollector();
 #endif
   onnx::RegisterOps();
   for (const auto add : AllBindings()) add(module);

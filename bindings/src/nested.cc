@@ -7,6 +7,7 @@
 #include "capi.h"
 #include "hooks.h"
 #include "python_object.h"
+#include "roots.h"
 #include "session.h"
 
 namespace tensormeta::python {
@@ -15,9 +16,24 @@ namespace {
 using torch::NestedTensor;
 
 struct Handle {
+  explicit Handle(Value nested) : value(std::move(nested)) {}
+  Handle(const Handle& other) : value(other.value) {}
+  Handle& operator=(const Handle&) = delete;
+
   const NestedTensor& get() const { return *value.object<NestedTensor>(); }
 
+  void Mark(Marker& marker) const {
+    const NestedTensor::Parts& parts = get().stored();
+    marker.Keep(value);
+    marker.Keep(parts.values);
+    marker.Keep(parts.offsets);
+    marker.Keep(parts.grouping.counts());
+    if (parts.lengths != nullptr) marker.Keep(*parts.lengths);
+    if (parts.padded_length != nullptr) marker.Keep(parts.padded_length->given);
+  }
+
   Value value;
+  Root root{this};
 };
 
 // Null until tensormeta._nested is imported, before which no nested proxy exists.

@@ -2,10 +2,12 @@
 
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <optional>
 #include <string>
 
 #include "capi.h"
+#include "roots.h"
 #include "session.h"
 #include "tensormeta/meta/symbols.h"
 #include "torch_api.h"
@@ -17,8 +19,10 @@ struct NumberObject {
   PyObject_HEAD Scalar value;
   // The serial number of the session that made it.
   uint64_t session;
+  Link link;
 };
 
+constinit Link all_numbers;
 PyTypeObject* base_type = nullptr;
 PyTypeObject* dim_type = nullptr;
 // By NumberKind.
@@ -35,8 +39,14 @@ const Scalar& ValueOf(PyObject* self) {
 py::object NewNumber(PyTypeObject* type, const Scalar& value) {
   py::object object = Checked(type->tp_alloc(type, 0));
   new (&AsNumber(object.ptr()).value) Scalar(value);
+  new (&AsNumber(object.ptr()).link) Link(&all_numbers);
   AsNumber(object.ptr()).session = Session::CurrentSerial();
   return object;
+}
+
+void DeallocNumber(PyObject* self) {
+  AsNumber(self).link.Leave();
+  FreeInstance(self);
 }
 
 py::object Result(const Scalar& value) { return NumberToPython(value, CurrentDialect()); }
@@ -239,6 +249,7 @@ PyObject* NewNumberProxy(PyTypeObject* type, PyObject* args, PyObject* kwargs) {
   return Guarded([&] {
     TM_CHECK_TYPE(type == base_type, type->tp_name,
                   " comes from arithmetic on Dim and NumberProxy");
+    CollectIfDue();
     static int64_t unnamed = 0;
     const NumberKind kind = KindOf(ToDType(dtype));
     const std::string symbol = name != nullptr ? name : Text("number", unnamed++);
@@ -264,6 +275,7 @@ PyObject* NewDim(PyTypeObject* /*type*/, PyObject* args, PyObject* kwargs) {
     return nullptr;
   }
   return Guarded([&] {
+    CollectIfDue();
     const DimOptions options = {min ? ToBound(min) : 1, ToBound(max), ToBound(example)};
     return NumberToPython(Dim(name, options), Dialect::kOurs);
   });
@@ -324,7 +336,7 @@ void AddTypes(py::module_& module) {
            "Arithmetic and comparisons give further ones. bool(), int() and float() follow the\n"
            "examples and record a guard."),
        Slot(Py_tp_new, NewNumberProxy),
-       Slot(Py_tp_dealloc, FreeInstance),
+       Slot(Py_tp_dealloc, DeallocNumber),
        Slot(Py_tp_repr, Repr),
        Slot(Py_tp_hash, Hash),
        Slot(Py_tp_richcompare, Compare),
@@ -410,6 +422,10 @@ py::object NumberToPython(const Scalar& number, Dialect dialect) {
 
 TM_BINDINGS(module) {
   AddTypes(module);
+  AddRoot(&all_numbers, [](const void* /*holder*/, Marker& marker) {
+    all_numbers.ForEach<NumberObject>(
+        offsetof(NumberObject, link), [&](const NumberObject& number) { marker.Keep(number.value); });
+  });
   module.def("require", [](SymBool condition) { return Require(condition); });
   module.def("provable", [](SymBool condition) { return Provable(condition); });
   module.def("guard", [](const Scalar& number) { return Fixed(number); });

@@ -6,6 +6,7 @@
 
 #include "capi.h"
 #include "convert.h"
+#include "roots.h"
 
 namespace tensormeta::python {
 namespace {
@@ -52,10 +53,12 @@ py::tuple ToTuple(const onnx::Inference& inference) {
 }
 
 py::tuple Infer(const onnx::Model& model, const py::dict& inputs, const py::dict& custom_ops) {
+  CollectIfDue();
   return ToTuple(model.Infer(ToOptions(inputs, custom_ops)));
 }
 
 py::tuple Load(const onnx::Model& model, const py::dict& inputs, const py::dict& custom_ops) {
+  CollectIfDue();
   const onnx::LoadedModel loaded = model.Load(ToOptions(inputs, custom_ops));
   py::dict arguments;
   for (const Input& input : loaded.inputs) arguments[Name(input.name)] = ToPython(input.value);

@@ -6,6 +6,7 @@
 
 #include "capi.h"
 #include "real_tensor.h"
+#include "roots.h"
 #include "session.h"
 #include "torch_api.h"
 
@@ -17,8 +18,10 @@ struct ProxyObject {
   // The serial number of the session that made it.
   uint64_t session;
   PyObject* weak_references;
+  Link link;
 };
 
+constinit Link all_proxies;
 PyTypeObject* proxy_type = nullptr;
 
 ProxyObject& AsProxy(py::handle object) { return *reinterpret_cast<ProxyObject*>(object.ptr()); }
@@ -26,6 +29,7 @@ ProxyObject& AsProxy(py::handle object) { return *reinterpret_cast<ProxyObject*>
 py::object NewProxy(Tensor tensor, PyTypeObject* type = proxy_type) {
   py::object object = Checked(type->tp_alloc(type, 0));
   new (&AsProxy(object).tensor) Tensor(std::move(tensor));
+  new (&AsProxy(object).link) Link(&all_proxies);
   AsProxy(object).session = Session::CurrentSerial();
   return object;
 }
@@ -39,6 +43,7 @@ const Tensor& ValueOf(const ProxyObject& proxy) {
 
 void DeallocProxy(PyObject* self) {
   if (AsProxy(self).weak_references != nullptr) PyObject_ClearWeakRefs(self);
+  AsProxy(self).link.Leave();
   AsProxy(self).tensor.~Tensor();
   FreeInstance(self);
 }
@@ -114,6 +119,7 @@ PyObject* ConstructProxy(PyTypeObject* type, PyObject* args, PyObject* kwargs) {
     return nullptr;
   }
   return Guarded([&] {
+    CollectIfDue();
     const Shape sizes = ToShape(shape, "shape");
     TM_CHECK(static_cast<int64_t>(sizes.size()) <= kMaxRank, "a tensor has at most ", kMaxRank,
              " dimensions, not ", sizes.size());
@@ -211,6 +217,11 @@ TM_BINDINGS(module) {
                "devices may be tensormeta's, torch's or strings."),
        Slot(Py_tp_new, ConstructProxy), Slot(Py_tp_dealloc, DeallocProxy),
        Slot(Py_tp_members, members.data()), Slot(Py_tp_getset, attributes.data())});
+
+  AddRoot(&all_proxies, [](const void* /*holder*/, Marker& marker) {
+    all_proxies.ForEach<ProxyObject>(offsetof(ProxyObject, link),
+                                     [&](const ProxyObject& proxy) { marker.Keep(proxy.tensor); });
+  });
 
   module.def("rebind", &Rebind);
   module.def("as_proxy", [](py::handle object) { return PeekTensor(object); });

@@ -4,6 +4,7 @@
 #include "hooks.h"
 #include "number.h"
 #include "proxy.h"
+#include "roots.h"
 #include "tensormeta/passes/trace.h"
 
 namespace tensormeta::python {
@@ -165,6 +166,7 @@ std::optional<Scalar> Session::ComputeExample(const Recorder& /*recorder*/, cons
 
 TM_BINDINGS(module) {
   module.def("record", [](const py::function& body, bool with_torch) {
+    CollectIfDue();
     if (with_torch) Torch();
     const Session session(with_torch ? Dialect::kTorch : Dialect::kOurs);
     return body();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "convert.h"
+#include "roots.h"
 #include "trace_node.h"
 
 namespace tensormeta::python {
@@ -65,9 +66,16 @@ bool HaveSameParams(const Schema& a, const Schema& b) {
 
 // Ops and their names are never freed, since traces point to them.
 struct Definitions {
+  void Mark(Marker& marker) const {
+    for (const std::unique_ptr<OpBase>& op : ops) {
+      for (const Param& param : op->schema().params) marker.Keep(param.default_value);
+    }
+  }
+
   OpFamily family{"python", Layer::kCustom};
   std::map<std::string, OverloadSet> by_path;
   std::vector<std::unique_ptr<OpBase>> ops;
+  Root root{this};
 };
 
 py::tuple Define(std::string scope, std::string name, const std::vector<py::tuple>& params,
@@ -83,6 +91,7 @@ py::tuple Define(std::string scope, std::string name, const std::vector<py::tupl
   const py::handle body = function.release();
   const OpBase& op = *definitions->ops.emplace_back(
       std::make_unique<BoxedOp>(definitions->family, std::move(schema), traits, [=](Values args) {
+        const Scoped inside(inside_python_op, true);
         return leaf ? RunMeta(body, args, mutates) : ToValue(body(*ValuesToPython(args)));
       }));
 

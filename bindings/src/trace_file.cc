@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "convert.h"
+#include "roots.h"
 
 namespace tensormeta::python {
 namespace {
@@ -47,11 +48,12 @@ TM_BINDINGS(module) {
   });
   py::class_<TraceFile>(module, "TraceFile")
       .def(py::init([](const py::bytes& bytes, const py::function& find) {
+        CollectIfDue();
         return TraceFile(std::make_unique<std::istringstream>(std::string(bytes)),
                          "a pickled trace", Finder(find));
       }))
       .def_static("open", [](const std::filesystem::path& path,
-                             const py::function& find) { return TraceFile(path, Finder(find)); })
+                             const py::function& find) { CollectIfDue(); return TraceFile(path, Finder(find)); })
       .def_property_readonly("recording", [](const TraceFile& file) { return file.trace(); })
       .def_property_readonly("metadata",
                              [](const TraceFile& file) { return py::bytes(file.metadata()); })

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "meta/internal/amendments.h"
+#include "meta/internal/collection.h"
 #include "meta/internal/settings.h"
 #include "tensormeta/meta/runtime.h"
 
@@ -20,6 +21,17 @@ constexpr int kMaxDepth = 100;
 // A node is followed by its arguments, and then by its children.
 size_t NodeBytes(size_t args, size_t children) {
   return sizeof(Node) + args * sizeof(Value) + children * sizeof(const Node*);
+}
+
+template <class Blocks, class Visit>
+void ForEachNodeIn(const Blocks& blocks, const Visit& visit) {
+  for (const auto& block : blocks) {
+    for (size_t at = 0; at < block.used;) {
+      auto* node = std::launder(reinterpret_cast<Node*>(block.bytes.get() + at));
+      at += NodeBytes(node->args.size(), node->children.size());
+      visit(node);
+    }
+  }
 }
 
 bool ReturnsAnOperand(Values args, const Value& result) {
@@ -39,19 +51,24 @@ void NoteSettingRead() {
 }
 
 NodeArena::~NodeArena() {
-  for (const Block& block : blocks_) {
-    for (size_t at = 0; at < block.used;) {
-      auto* node = std::launder(reinterpret_cast<Node*>(block.bytes.get() + at));
-      at += NodeBytes(node->args.size(), node->children.size());
-      std::destroy(node->args.begin(), node->args.end());
-      std::destroy_at(node);
-    }
-  }
+  RemoveRoot(this);
+  ForEachNodeIn(blocks_, [](Node* node) {
+    std::destroy(node->args.begin(), node->args.end());
+    std::destroy_at(node);
+  });
 }
 
 Node* NodeArena::NewNode(absl::Span<Value> args, Nodes children) {
   const size_t bytes = NodeBytes(args.size(), children.size());
   if (blocks_.empty() || blocks_.back().used + bytes > blocks_.back().capacity) {
+    if (blocks_.empty()) {
+      AddRoot(this, [](const void* arena, Marker& marker) {
+        ForEachNodeIn(static_cast<const NodeArena*>(arena)->blocks_, [&](const Node* node) {
+          for (const Value& arg : node->args) marker.Keep(arg);
+          marker.Keep(node->result);
+        });
+      });
+    }
     const size_t usual = blocks_.empty()
                              ? kFirstBlockBytes
                              : std::min(2 * blocks_.back().capacity, kLargestBlockBytes);

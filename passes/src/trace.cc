@@ -3,14 +3,35 @@
 #include <algorithm>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "layout_guards.h"
+#include "meta/internal/collection.h"
 #include "passes/internal/verification.h"
 #include "tensormeta/meta/known_values.h"
 
 namespace tensormeta {
 
 struct Trace::Recording {
+  // The arenas mark the nodes.
+  void Mark(Marker& marker) const {
+    for (const Input& input : boundary.inputs) marker.Keep(input.value);
+    for (const Input& weight : boundary.captured) marker.Keep(weight.value);
+    for (const Value& output : boundary.outputs) marker.Keep(output);
+    for (const ValueGuard& guard : value_guards) marker.Keep(guard.condition);
+    for (const LayoutUse& use : layout_uses) {
+      marker.Keep(use.source);
+      marker.Keep(use.result);
+    }
+    for (const std::vector<LayoutGuard>* guards :
+         {&inherited_guards, &std::as_const(layout_guards)}) {
+      for (const LayoutGuard& guard : *guards) {
+        marker.Keep(guard.tensor);
+        marker.Keep(guard.other);
+      }
+    }
+  }
+
   Boundary boundary;
   std::shared_ptr<NodeArena> arena;
   std::shared_ptr<const std::vector<const Node*>> nodes;
@@ -22,6 +43,7 @@ struct Trace::Recording {
 
   mutable std::once_flag analysed;
   mutable std::vector<LayoutGuard> layout_guards;
+  Root root{this};
 };
 
 Trace::Trace(Recorder& recorder, Boundary boundary) {

@@ -63,6 +63,6 @@ SymInt Sum(SymInts terms) {
   return InternSum(Polynomial::Of(std::move(variable)));
 }
 
-double symbolic::Typical(SymInt value) { return value.expr()->typical; }
+double symbolic::Typical(SymInt value) { return algebra::Live(value.expr()).typical; }
 
 }  // namespace tensormeta

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <mutex>
 #include <tuple>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "symbolic/ranges.h"
+#include "symbolic/table.h"
 #include "tensormeta/meta/error.h"
 
 namespace tensormeta {
@@ -58,7 +57,7 @@ size_t HashOf(const Expr& expr) {
     if (!operand.is_constant()) continue;
     mix(operand.is_integral() ? operand.integer() : std::bit_cast<int64_t>(operand.real()));
   }
-  expr.ForEachChild([&mix](const Expr* child) { mix(child->hash); });
+  expr.ForEachChild([&mix](const Expr* child) { mix(Live(child).hash); });
   return hash;
 }
 
@@ -77,45 +76,21 @@ void Summarize(Expr& expr) {
   expr.typical = TypicalValue(expr);
 }
 
-class Table {
- public:
-  const Expr* Intern(Expr candidate) {
-    candidate.hash = HashOf(candidate);
-    if (const Expr* known = Find(candidate)) return known;
-    // Outside the lock, since reading an operand may intern it.
-    Summarize(candidate);
-    auto fresh = std::make_unique<Expr>(std::move(candidate));
-    if (fresh->symbol) fresh->symbol->value = fresh->value();
-    const std::lock_guard lock(mutex_);
-    const auto [position, inserted] = nodes_.insert(fresh.get());
-    return inserted ? fresh.release() : *position;
-  }
-
- private:
-  struct Hash {
-    size_t operator()(const Expr* expr) const { return expr->hash; }
-  };
-  struct Same {
-    bool operator()(const Expr* a, const Expr* b) const { return Compare(a, b) == 0; }
-  };
-
-  const Expr* Find(const Expr& candidate) {
-    const std::lock_guard lock(mutex_);
-    const auto position = nodes_.find(&candidate);
-    return position == nodes_.end() ? nullptr : *position;
-  }
-
-  std::mutex mutex_;
-  absl::flat_hash_set<const Expr*, Hash, Same> nodes_;
-};
-
-Table& TheTable() {
-  // Never destroyed: other threads may still be tracing at exit.
-  static auto* const table = new Table;
-  return *table;
+const Expr* InternNode(Expr candidate) {
+  candidate.hash = HashOf(candidate);
+  if (const Expr* known = TheTable().Find(candidate)) return known;
+  // Outside the table's lock, since reading an operand may intern it.
+  Summarize(candidate);
+  return TheTable().Insert(candidate);
 }
 
 }  // namespace
+
+void FailFreed() {
+  TM_FAIL(kUnsupported,
+          "a symbolic expression was used after it had been freed, which is a bug in tensormeta. "
+          "To avoid it, keep the traces and proxies that it came from");
+}
 
 void CheckExprSize(size_t size) {
   TM_CHECK_AS(kUnsupported, size <= kMaxExprSize, "a symbolic expression has grown beyond ",
@@ -124,16 +99,16 @@ void CheckExprSize(size_t size) {
 }
 
 const Expr* Intern(Kind kind, NumberKind type, std::vector<Scalar> operands) {
-  return TheTable().Intern({.kind = kind, .type = type, .operands = std::move(operands)});
+  return InternNode({.kind = kind, .type = type, .operands = std::move(operands)});
 }
 
 const Expr* Intern(Symbol symbol, NumberKind type) {
-  return TheTable().Intern({.type = type, .symbol = std::make_unique<Symbol>(std::move(symbol))});
+  return InternNode({.type = type, .symbol = &symbol});
 }
 
 const Expr* InternPolynomial(Polynomial polynomial) {
   if (!polynomial.FitsInt64()) FailOverflow();
-  return TheTable().Intern({.kind = Kind::kPolynomial, .polynomial = std::move(polynomial)});
+  return InternNode({.kind = Kind::kPolynomial, .polynomial = std::move(polynomial)});
 }
 
 SymInt Intern(Polynomial polynomial) {
@@ -147,7 +122,7 @@ SymInt Intern(Polynomial polynomial) {
 
 int Compare(const Expr* a, const Expr* b) {
   if (a == b) return 0;
-  if (a->kind != b->kind) return Order(a->kind, b->kind);
+  if (Live(a).kind != Live(b).kind) return Order(a->kind, b->kind);
   if (a->type != b->type) return Order(a->type, b->type);
   if (a->symbol) {
     if (const int order = a->symbol->name.compare(b->symbol->name)) return order;
@@ -169,7 +144,7 @@ int Compare(const Scalar& a, const Scalar& b) {
 bool Mentions(const Scalar& whole, const Expr* part) {
   if (whole.is_constant()) return false;
   bool found = whole.expr() == part;
-  if (whole.expr()->depth > part->depth) {
+  if (Live(whole.expr()).depth > part->depth) {
     whole.expr()->ForEachChild(
         [&](const Expr* child) { found = found || Mentions(child->value(), part); });
   }

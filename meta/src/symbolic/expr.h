@@ -1,9 +1,8 @@
-// The nodes of expressions, and the table that keeps one copy of each.
+// The nodes of expressions, of which there is one copy each.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -56,10 +55,12 @@ enum class Kind : uint8_t {
 
 class Expr {
  public:
+  static constexpr uint32_t kForEver = 0;
+
   algebra::Kind kind = algebra::Kind::kSymbol;
   NumberKind type = NumberKind::kInt;
   // One of these three is used, according to the kind.
-  std::unique_ptr<Symbol> symbol;
+  Symbol* symbol = nullptr;
   algebra::Polynomial polynomial;
   std::vector<Scalar> operands;
 
@@ -73,6 +74,12 @@ class Expr {
   algebra::Interval range;
   double typical = 0;
 
+  // The table's eras in which it was made, and in which it was last known to be held.
+  uint32_t born = kForEver;
+  mutable uint32_t reached = kForEver;
+
+  // A freed node is all zeros.
+  bool is_freed() const { return size == 0; }
   Scalar value() const { return Scalar::Of(type, this); }
   SymInt integer(size_t i) const { return ToSymInt(operands[i]); }
   SymBool condition(size_t i) const { return ToSymBool(operands[i]); }
@@ -90,6 +97,13 @@ namespace algebra {
 inline constexpr size_t kMaxExprSize = 250'000;
 inline constexpr size_t kMaxExprDepth = 200;
 void CheckExprSize(size_t size);
+
+[[noreturn, gnu::cold]] void FailFreed();
+// For a handle that comes from outside. The parts of a live node are live.
+inline const Expr& Live(const Expr* expr) {
+  if (expr->is_freed()) FailFreed();
+  return *expr;
+}
 
 // The one node with these parts, which must be in normal form already.
 const Expr* Intern(Kind kind, NumberKind type, std::vector<Scalar> operands);

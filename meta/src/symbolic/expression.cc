@@ -111,7 +111,7 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 Operation OperationOf(const Scalar& value) {
   if (value.is_constant()) return {"constant"};
-  const Expr& expr = *value.expr();
+  const Expr& expr = algebra::Live(value.expr());
   if (expr.kind == Kind::kPolynomial) return OfPolynomial(expr.polynomial);
   return {kNames.at(static_cast<size_t>(expr.kind)), expr.operands};
 }
@@ -134,7 +134,7 @@ Scalar Apply(std::string_view name, NumberKind kind, Numbers operands) {
   return result;
 }
 
-size_t TreeSize(const Scalar& value) { return value.is_constant() ? 1 : value.expr()->size; }
+size_t TreeSize(const Scalar& value) { return value.is_constant() ? 1 : algebra::Live(value.expr()).size; }
 
 Bounds BoundsOf(SymInt value) {
   if (value.is_constant()) return {value.word(), value.word()};

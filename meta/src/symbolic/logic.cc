@@ -80,7 +80,7 @@ SymBool Junction(Kind kind, const std::vector<SymBool>& conditions) {
   for (const SymBool condition : conditions) {
     if (condition.is_constant()) {
       if (condition.is_true() == decisive) return decisive;
-    } else if (condition.expr()->kind == kind) {
+    } else if (Live(condition.expr()).kind == kind) {
       const std::vector<Scalar>& parts = condition.expr()->operands;
       operands.insert(operands.end(), parts.begin(), parts.end());
     } else {

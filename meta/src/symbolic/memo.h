@@ -1,6 +1,7 @@
 // Remembers recent answers on each thread. A model asks the same few questions in every layer.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -44,6 +45,10 @@ class Memo {
     entry = {tag, a, b, result};
     return result;
   }
+
+  // An answer may be an expression that is about to be freed. A key needs no such care, since no
+  // other expression will have its address.
+  static void Forget() { std::fill_n(Entries(), 1 << kIndexBits, Entry()); }
 
  private:
   static constexpr int kIndexBits = 12;

@@ -72,7 +72,7 @@ Polynomial::Polynomial(Wide constant) {
 Polynomial::Polynomial(SymInt value) {
   if (value.is_constant()) {
     if (!value.Is(0)) terms_.push_back({value.word(), {}});
-  } else if (value.expr()->kind == Kind::kPolynomial) {
+  } else if (Live(value.expr()).kind == Kind::kPolynomial) {
     terms_ = value.expr()->polynomial.terms_;
   } else {
     terms_.push_back({1, {value.expr()}});

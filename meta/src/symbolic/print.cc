@@ -44,7 +44,7 @@ std::string FloatLiteral(double value) {
 }
 
 Printed Print(const Scalar& value) {
-  if (!value.is_constant()) return Print(*value.expr());
+  if (!value.is_constant()) return Print(Live(value.expr()));
   if (value.is_complex()) {
     return {Text("complex(", FloatLiteral(value.real()), ", ", FloatLiteral(value.imag()), ")")};
   }
@@ -216,7 +216,7 @@ std::string ComplexPart(double part) {
 
 void AppendTo(std::string& out, const Scalar& value) {
   if (!value.is_constant()) {
-    out += algebra::Print(*value.expr()).text;
+    out += algebra::Print(algebra::Live(value.expr())).text;
   } else if (value.is_bool()) {
     AppendTo(out, value.integer() != 0);
   } else if (value.is_above_int64()) {

@@ -230,7 +230,7 @@ bool ProveCondition(const Expr* condition, const Lemmas& assumed) {
 }
 
 bool ProveAfresh(SymBool condition) {
-  if (IsKnown(condition.expr())) return true;
+  if (IsKnown(&Live(condition.expr()))) return true;
   const SymBool rewritten = Rewrite(condition);
   return rewritten.is_constant() ? rewritten.is_true() : ProveCondition(rewritten.expr(), {});
 }

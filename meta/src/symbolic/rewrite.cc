@@ -181,9 +181,9 @@ Scalar RewriteAfresh(const Expr* expr, const Facts& facts) {
 
 Scalar RewriteNode(const Expr* expr) {
   const Facts* facts = CurrentFacts();
-  if (facts == nullptr) return expr->value();
+  if (facts == nullptr) return Live(expr).value();
   return Memo<Scalar>::Get(Question::kRewrite, facts->epoch(), KeyOf(expr), 0,
-                           [=] { return RewriteAfresh(expr, *facts); });
+                           [=] { return RewriteAfresh(&Live(expr), *facts); });
 }
 
 // `value` as a number of the symbol's kind. Expressions were simplified within its range.
@@ -207,7 +207,7 @@ Scalar CheckedValue(const Symbol& symbol, const Scalar& value) {
 }
 
 Scalar SubstituteNode(const Expr* expr, const SymbolValues& values) {
-  if (expr->symbol) {
+  if (Live(expr).symbol != nullptr) {
     const std::optional<Scalar> value = values(*expr->symbol);
     return value ? CheckedValue(*expr->symbol, *value) : expr->value();
   }

@@ -93,7 +93,7 @@ std::optional<Dyadic> AsDyadic(const Scalar& value) {
     }
     return Dyadic{integer};
   }
-  const Expr& expr = *value.expr();
+  const Expr& expr = algebra::Live(value.expr());
   if (expr.kind == Kind::kToFloat) return AsDyadic(expr.operands[0]);
   if (expr.kind < Kind::kAdd || expr.kind > Kind::kDivide) return std::nullopt;
   const std::optional<Dyadic> a = AsDyadic(expr.operands[0]);

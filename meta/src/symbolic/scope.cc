@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "symbolic/ranges.h"
+#include "symbolic/table.h"
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/error.h"
 
@@ -53,6 +54,9 @@ uint64_t algebra::CurrentEpoch() {
   return context.symbols == nullptr ? kNoFacts : context.symbols->state().facts().epoch();
 }
 
+SymbolScope::State::State(SymbolScope& scope, Host& host)
+    : scope_(scope), host_(host), era_(algebra::TheTable().era) {}
+
 void SymbolScope::State::Declare(const Scalar& value) {
   for (const Symbol* symbol : FreeSymbols(value)) {
     const Symbol* first = symbols_by_name_.try_emplace(symbol->name, symbol).first->second;
@@ -68,9 +72,9 @@ Scalar SymbolScope::State::NewSymbol(NumberKind kind, const DimOptions& range) {
     name = Text("u", next_number_++);
   } while (symbols_by_name_.contains(name));
   const Expr* expr = algebra::Intern({.name = name, .range = range, .from_data = true}, kind);
-  symbols_by_name_[name] = expr->symbol.get();
+  symbols_by_name_[name] = expr->symbol;
   // In a graph it has a value for each trip, or none, and so no example.
-  if (!inside_graph()) made_[expr->symbol.get()] = std::nullopt;
+  if (!inside_graph()) made_[expr->symbol] = std::nullopt;
   Log({Event::kNewSymbol, expr});
   return expr->value();
 }
@@ -122,7 +126,7 @@ bool SymbolScope::State::Rollback(size_t mark) {
   const std::vector<Event> undone(log_.begin() + mark, log_.end());
   absl::flat_hash_set<const Symbol*> doomed;
   for (const Event& event : undone) {
-    if (event.type == Event::kNewSymbol) doomed.insert(event.expr->symbol.get());
+    if (event.type == Event::kNewSymbol) doomed.insert(event.expr->symbol);
     if (event.type != Event::kGuarded) continue;
     for (const Symbol* symbol : FreeSymbols(event.expr->value())) {
       if (doomed.contains(symbol)) return false;
@@ -161,7 +165,7 @@ std::vector<const Symbol*> SymbolScope::State::LeaveGraph(size_t mark) {
   }
   std::vector<const Symbol*> made;
   for (size_t i = mark; i < log_.size(); ++i) {
-    if (log_[i].type == Event::kNewSymbol) made.push_back(log_[i].expr->symbol.get());
+    if (log_[i].type == Event::kNewSymbol) made.push_back(log_[i].expr->symbol);
   }
   return made;
 }

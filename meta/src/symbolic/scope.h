@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "meta/internal/collection.h"
 #include "symbolic/facts.h"
 #include "tensormeta/meta/symbols.h"
 
@@ -14,7 +15,7 @@ namespace tensormeta {
 
 class SymbolScope::State {
  public:
-  State(SymbolScope& scope, Host& host) : scope_(scope), host_(host) {}
+  State(SymbolScope& scope, Host& host);
 
   algebra::Facts& facts() { return facts_; }
   const std::vector<ValueGuard>& guards() const { return guards_; }
@@ -38,6 +39,9 @@ class SymbolScope::State {
   std::vector<const Symbol*> LeaveGraph(size_t mark);
   bool inside_graph() const { return graph_depth_ > 0; }
 
+  // A trace holds handles in too many places to list, and their first owners may go meanwhile.
+  void Mark(Marker& marker) const { marker.KeepEra(era_); }
+
  private:
   struct Event {
     enum Type : uint8_t { kAssumed, kGuarded, kNewSymbol };
@@ -60,6 +64,8 @@ class SymbolScope::State {
   absl::flat_hash_map<const Symbol*, std::optional<Scalar>> made_;
   size_t next_number_ = 0;
   int graph_depth_ = 0;
+  uint32_t era_;
+  Root root_{this};
 };
 
 }  // namespace tensormeta

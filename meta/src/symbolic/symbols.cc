@@ -36,7 +36,7 @@ void CheckName(std::string_view name) {
 void CollectSymbols(const Expr* expr, absl::flat_hash_set<const Expr*>& seen,
                     std::vector<const Symbol*>& symbols) {
   if (!seen.insert(expr).second) return;
-  if (expr->symbol) symbols.push_back(expr->symbol.get());
+  if (algebra::Live(expr).symbol != nullptr) symbols.push_back(expr->symbol);
   expr->ForEachChild([&](const Expr* child) { CollectSymbols(child, seen, symbols); });
 }
 
@@ -61,7 +61,7 @@ Scalar NumberSymbol(std::string_view name, NumberKind kind) {
 }
 
 const Symbol* AsSymbol(const Scalar& value) {
-  return value.is_constant() ? nullptr : value.expr()->symbol.get();
+  return value.is_constant() ? nullptr : algebra::Live(value.expr()).symbol;
 }
 
 std::vector<const Symbol*> FreeSymbols(const Scalar& value) {
