@@ -160,7 +160,14 @@ class Simplifier final : public Replayer {
     return pure;
   }
 
+  // A slice with a step may keep every element, or none, and still change a stride.
   std::optional<Value> Simpler(const Node& node) {
+    const std::optional<Tensor> same = SameValues(node);
+    if (!same || !CanStandFor(node, node.result.tensor(), *same)) return std::nullopt;
+    return *same;
+  }
+
+  std::optional<Tensor> SameValues(const Node& node) {
     if (std::optional<Tensor> same = EqualOperand(node)) return Lookup(*same);
     if (std::optional<Tensor> folded = Folded(node)) return folded;
     // A view of written storage must keep its every stride.
@@ -169,8 +176,7 @@ class Simplifier final : public Replayer {
       return std::nullopt;
     }
     if (std::optional<Tensor> merged = MergedRearrangement(node)) return merged;
-    if (std::optional<Tensor> merged = MergedReshape(node)) return merged;
-    return std::nullopt;
+    return MergedReshape(node);
   }
 
   // The operand that the result equals, through leaves that are all idle.

@@ -63,27 +63,32 @@ bool Replayer::Replace(const Node& node, absl::FunctionRef<std::optional<Value>(
   return true;
 }
 
-Tensor Replayer::AdaptReplacement(const Node& node, const Tensor& old, const Tensor& made) {
+bool Replayer::Fits(const Tensor& old, const Tensor& made) const {
+  return HasLayoutOf(old, made) &&
+         (!addressed_.contains(&old.storage()) ||
+          Provable(TranslateNumber(old.offset()) == Scalar(made.offset())));
+}
+
+bool Replayer::CanStandFor(const Node& node, const Tensor& old, const Tensor& made) {
+  if (!ShowsLayout(old)) return true;
   std::optional<Tensor> base;
   ForEachOperand(node, [&](const Tensor& operand) {
     if (operand.SharesStorage(old)) base = operand;
   });
-  const bool is_addressed = addressed_.contains(&old.storage());
-  const bool fits =
-      HasLayoutOf(old, made) &&
-      (!is_addressed || Provable(TranslateNumber(old.offset()) == Scalar(made.offset())));
-  if (base && (IsWritten(old) || is_addressed)) {
-    TM_CHECK_VALUE(fits && made.SharesStorage(Lookup(*base)), "the result of ",
-                   node.op->Describe(node.args),
-                   " is a view of storage that the trace writes to or passes to as_strided, so its "
-                   "replacement must be the same view");
-    return made;
-  }
+  return !base || (Fits(old, made) && made.SharesStorage(Lookup(*base)));
+}
+
+Tensor Replayer::AdaptReplacement(const Node& node, const Tensor& old, const Tensor& made) {
+  TM_CHECK_VALUE(CanStandFor(node, old, made), "the result of ", node.op->Describe(node.args),
+                 " is a view of storage that the trace writes to or passes to as_strided, so its "
+                 "replacement must be the same view");
+  const bool is_view = AliasesOperand(node, old);
+  if (is_view && ShowsLayout(old)) return made;
   const Storage* storage = &made.storage();
   const bool aliasing_shows = (IsWritten(old) && new_bound_.contains(storage)) ||
                               new_written_.contains(storage) ||
-                              (!base && IsExposed(old) && new_exposed_.contains(storage));
-  return fits && !aliasing_shows ? made : CopyToLayoutOf(old, made);
+                              (!is_view && IsExposed(old) && new_exposed_.contains(storage));
+  return Fits(old, made) && !aliasing_shows ? made : CopyToLayoutOf(old, made);
 }
 
 Tensor Replayer::CopyToLayoutOf(const Tensor& old, const Tensor& replacement) {

@@ -28,6 +28,8 @@ class Replayer : public Translator, private Frontend {
   void AddInput(const Value& input);
   void Bind(const Tensor& old, const Tensor& replacement) final;
   Tensor CopyToLayoutOf(const Tensor& old, const Tensor& replacement);
+  // False if `old`, a result of `node`, is a view whose layout shows, and `made` is not that view.
+  bool CanStandFor(const Node& node, const Tensor& old, const Tensor& made);
 
  private:
   const Site* CurrentSite(NodeArena& /*arena*/) override { return site_; }
@@ -37,6 +39,11 @@ class Replayer : public Translator, private Frontend {
   }
 
   void AfterLeaf() final { AssumeGuards(); }
+  bool Fits(const Tensor& old, const Tensor& made) const;
+  // Whether a write or as_strided makes the layout of views of its storage visible.
+  bool ShowsLayout(const Tensor& old) const {
+    return IsWritten(old) || addressed_.contains(&old.storage());
+  }
   Tensor AdaptReplacement(const Node& node, const Tensor& old, const Tensor& made);
   // Assumes, in order, the source's guards whose symbols have all been made.
   void AssumeGuards();

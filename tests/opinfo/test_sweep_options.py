@@ -1,6 +1,7 @@
 """Gradients, giant tensors, executors that die, and reports that are read back."""
 
 import json
+import multiprocessing
 import os
 import signal
 import time
@@ -117,6 +118,30 @@ def test_a_sweep_survives_a_crash(how, words):
     assert (failure.name, failure.check) == ("exp", "crash") and words in failure.detail
     assert failure.call == "float32[2,2]{order(1,0)}"
     assert report.total == sweep(sound, ["exp", "sin"]).total
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        ("_neg_view", "uint16"),
+        ("_weight_int8pack_mm", "bfloat16"),
+        ("aten._foreach_copy", "float32"),
+        ("aten.native_batch_norm_backward", "float32"),
+        ("linalg.lstsq", "float32"),
+    ],
+)
+def test_a_sweep_leaves_out_the_calls_that_eager_dies_on(name, dtype):
+    def sweep():
+        torch.set_num_threads(1)
+        report = opinfo.sweep(
+            lambda info, args, kwargs: info.torch_reference(*args, **kwargs), [name], [dtype]
+        )
+        assert not report.failures
+
+    process = multiprocessing.get_context("fork").Process(target=sweep)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
 
 
 def test_a_sweep_survives_a_hang():

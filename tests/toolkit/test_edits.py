@@ -85,6 +85,17 @@ def test_simplify_keeps_values_and_aliasing(layer):
         assert (got[0].data_ptr() == x.data_ptr()) == (wanted[0].data_ptr() == y.data_ptr())
 
 
+@pytest.mark.parametrize("layer", ["torch", "prims"])
+@pytest.mark.parametrize("length", [0, 1])
+@pytest.mark.parametrize("show", [lambda x: x.add_(1), lambda x: x.as_strided((2,), (1,))])
+def test_simplify_keeps_a_slice_that_changes_only_a_stride(layer, length, show):
+    def fn(x):
+        return show(x), x[:, :length][:, ::2]
+
+    trace = tm.trace(fn, torch.ones(2, 4)).lower(layer).simplify()
+    assert_close(trace.run(torch.ones(2, 4)), fn(torch.ones(2, 4)))
+
+
 def test_a_rule_adds_weights_and_calls_ops_again():
     model, x = nn.Linear(3, 2), torch.randn(4, 3)
 

@@ -159,3 +159,43 @@ def test_a_jagged_tensor_is_padded_to_eagers_length(op, options):
 def test_a_sum_over_the_ragged_dimension_has_no_offset():
     trace = lowered(lambda *args: jagged(*args).sum(1), torch.ones(5, 8), torch.tensor([0, 2, 5]))
     assert trace.outputs.storage_offset() == 0
+
+
+@pytest.mark.parametrize("source", ["size", "data", "argument"])
+def test_a_jagged_result_keeps_a_symbolic_max_seqlen(source):
+    def fn(values, offsets, longest):
+        length = values.shape[0] - 1 if source == "size" else longest
+        return jagged(values, offsets, max_seqlen=length.item() if source == "data" else length) * 2
+
+    def number(value):
+        return torch.tensor(value) if source == "data" else value
+
+    offsets = torch.tensor([0, 2, 5])
+    longest = tm.Dim("longest") if source == "argument" else number(3)
+    trace = lowered(fn, tm.TensorProxy((tm.Dim("rows"), 8)), offsets, longest)
+    args = torch.randn(5, 8), offsets, number(4 if source == "data" else 3)
+    got, want = trace.run(*args).to_padded_tensor(0.0), fn(*args).to_padded_tensor(0.0)
+    assert want.shape[1] < 5
+    torch.testing.assert_close(got, want)
+
+
+SLICES = {
+    "from": lambda x, i, j: x[i:],
+    "stepped": lambda x, i, j: x[i:j:2],
+    "tensor_split": lambda x, i, j: x.tensor_split([i, j])[1],
+}
+
+
+@pytest.mark.parametrize("name", SLICES)
+def test_repeated_slices_by_bounds_of_unknown_sign_stay_small(name):
+    def fn(x, bounds):
+        for i, j in bounds.tolist():
+            x = SLICES[name](x, i, j)
+        return x
+
+    x, bounds = torch.arange(90.0), torch.tensor([[1, -1], [-70, 80], [0, 99], [2, -2]])
+    trace = tm.trace(fn, tm.TensorProxy((tm.Dim("n"),)), tm.TensorProxy(bounds.shape, "int64"))
+    assert len(str(trace.outputs.shape)) < 200
+    for each in (trace, trace.lower("prims").simplify()):
+        for given in (bounds, -bounds, bounds.roll(1, 0), bounds * 0):
+            torch.testing.assert_close(each.run(x, given), fn(x, given))

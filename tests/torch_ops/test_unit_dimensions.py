@@ -23,6 +23,10 @@ CALLS = {
     "pow": lambda a, b, c: a**3,
     "relu": lambda a, b, c: F.relu(a),
     "square": lambda a, b, c: a.square(),
+    "div trunc": lambda a, b, c: torch.div(a, b, rounding_mode="trunc"),
+    "half by an integer": lambda a, b, c: a.half() * b[..., :1].int() if b.ndim else a,
+    "isfinite": lambda a, b, c: a.isfinite(),
+    "isinf": lambda a, b, c: a.isinf(),
     "view": lambda a, b, c: a.view(a.shape),
 }
 
@@ -43,6 +47,34 @@ def test_every_stride_is_eagers(name):
         operands = [operand(choose, shape) for _ in range(3)]
         got, want = tm.infer(CALLS[name], *operands), CALLS[name](*operands)
         assert got.stride() == want.stride(), [(a.shape, a.stride()) for a in operands]
+
+
+# Each takes a tensor of rank 4, and another of the same shape.
+COMPOSITES = {
+    "addr": lambda a, b: torch.addr(a[0, 0], b[0, 0, :, 0], b[0, 0, 0]),
+    "bce backward": lambda a, b: torch.ops.aten.binary_cross_entropy_backward(b, a, b, None, 0),
+    "bce with logits": lambda a, b: F.binary_cross_entropy_with_logits(a, b, reduction="none"),
+    "einsum": lambda a, b: torch.einsum("bhqd,bhkd->kqb", a, b),
+    "einsum of a batch": lambda a, b: torch.einsum("bhqd,bhkd->bhqk", a, b),
+    "gelu backward": torch.ops.aten.infinitely_differentiable_gelu_backward,
+    "matrix_exp": lambda a, b: torch.matrix_exp(a[..., :1, :1]),
+    "norm_except_dim": lambda a, b: torch.norm_except_dim(a, 2, 1),
+    "nuclear norm": lambda a, b: torch.norm(a, "nuc", (0, 2), True),
+    "quantile": lambda a, b: a.quantile(b[0, 0, 0], 1, keepdim=True),
+    "rms_norm": lambda a, b: F.rms_norm(a, a.shape[-1:], b[0, 0, 0]),
+    "spectral norm": lambda a, b: torch.linalg.matrix_norm(a, 2, (2, 0), keepdim=True),
+    "weight norm": lambda a, b: torch._weight_norm(a, b[:1, :, :1, :1], 1),
+}
+
+
+@pytest.mark.parametrize("name", COMPOSITES)
+def test_a_composite_has_the_strides_of_eagers_steps(name):
+    choose = random.Random(0)
+    for _ in range(200):
+        shape = choose.choices((1, 2, 3), k=4)
+        a, b = (torch.empty_permuted(shape, choose.sample(range(4), 4)).fill_(0.5) for _ in "ab")
+        got, want = tm.infer(COMPOSITES[name], a, b), COMPOSITES[name](a, b)
+        assert got.stride() == want.stride(), (shape, a.stride(), b.stride())
 
 
 def test_a_dimension_that_broadcasting_adds_has_no_say():

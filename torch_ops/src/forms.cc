@@ -8,6 +8,7 @@
 #include "overlap.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/views.h"
+#include "tensormeta/torch_ops/arithmetic.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -17,10 +18,10 @@ Value CallPlain(const OpBase& op, Values args) {
   return op.Call(absl::MakeSpan(copied));
 }
 
-void CheckTarget(const OpBase& op, Values operands, const Tensor& target, const Tensor& result) {
+void CheckTarget(const OpBase& op, Values operands, const Tensor& target, const Tensor& result, bool is_exact) {
   TM_CHECK_TYPE(!op.Has(kOutTypeError) || CanCast(result.dtype(), target.dtype()), "the result is ",
                 result.dtype(), ", which cannot be stored in a tensor of ", target.dtype());
-  TM_CHECK(op.Has(kExactOut) ? result.dtype() == target.dtype()
+  TM_CHECK(is_exact ? result.dtype() == target.dtype()
                              : CanCast(result.dtype(), target.dtype()),
            "the result is ", result.dtype(), ", which cannot be stored in a tensor of ",
            target.dtype());
@@ -116,7 +117,8 @@ Value RunInPlace(const OpBase& op, Values args) {
   if (op.Has(kView)) return result;
   TM_CHECK(Equal(result.shape(), self.shape()), "the result has shape ", result.shape(),
            ", and an in-place op cannot change the shape of its input, ", self.shape());
-  CheckTarget(op, args, self, result);
+  // A 0-d weight may widen the result of lerp, which eager narrows again only in place.
+  CheckTarget(op, args, self, result, op.Has(kExactOut) && &op != &lerp_tensor);
   return clang::copy_(self, result);
 }
 
@@ -136,7 +138,7 @@ Tensor WriteOut(const OpBase& op, Values operands, const Tensor& out, const Tens
   const Shape strides =
       op.schema().scope == "fft" ? ContiguousStrides(result.shape()) : PreservedStrides(result);
   const Tensor target = fits ? out : prims::resize_(out, result.shape(), strides);
-  CheckTarget(op, operands, target, result);
+  CheckTarget(op, operands, target, result, op.Has(kExactOut));
   return clang::copy_(target, result);
 }
 

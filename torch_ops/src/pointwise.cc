@@ -48,9 +48,14 @@ Tensor AsUnary(const Tensor& result, const Tensor& self, DType dtype) {
 }
 
 Tensor Widened(const Operand& operand, const Tensor& like) {
-  const DType dtype = ComputeType(like.dtype());
-  if (!operand.is_tensor()) return clang::full({}, operand.number(), dtype, like.device());
-  return clang::convert(operand.tensor(), dtype);
+  // An accelerator's kernel takes a value from the host as a parameter, in the wider dtype.
+  const bool is_parameter =
+      !like.device().is_cpu() && (!operand.is_tensor() || operand.tensor().device().is_cpu());
+  const DType dtype = is_parameter ? ComputeType(like.dtype()) : like.dtype();
+  const Tensor rounded = operand.is_tensor()
+                             ? clang::convert(operand.tensor(), dtype)
+                             : clang::full({}, operand.number(), dtype, like.device());
+  return dtype == ComputeType(dtype) ? rounded : clang::Widen(rounded);
 }
 
 Tensor Narrowed(const Tensor& value, const Tensor& like) {

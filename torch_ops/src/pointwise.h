@@ -59,7 +59,8 @@ inline Tensor AsUnary(const Tensor& result, const Tensor& self) {
   return AsUnary(result, self, result.dtype());
 }
 
-// An operand in the dtype in which arithmetic on `like` is done. A number becomes a 0-d tensor.
+// An operand, rounded to the dtype of `like` as eager's operands are, in the dtype in which
+// arithmetic on `like` is done. A number becomes a 0-d tensor.
 Tensor Widened(const Operand& operand, const Tensor& like);
 // A value computed from widened operands, with the precision and the strides of `like`.
 Tensor Narrowed(const Tensor& value, const Tensor& like);

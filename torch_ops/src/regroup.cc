@@ -17,6 +17,10 @@ Tensor Regrouped(const Tensor& a, SymInts shape) {
   return prims::reshape(viewable ? a : clang::clone(a, MemoryFormat::kContiguous), shape);
 }
 
+Tensor Contiguous(const Tensor& a) {
+  return a.Has(Tensor::kRowMajor) || IsContiguous(a) ? a : clang::clone(a, MemoryFormat::kContiguous);
+}
+
 Tensor AlongDim(const Tensor& vector, int64_t dim, int64_t rank) {
   return clang::unsqueeze(vector, vector.rank() == 0 ? DimRange(0, rank) : OtherDims(rank, {dim}));
 }

@@ -17,6 +17,9 @@ Tensor ViewOf(const Tensor& self, Tensor view);
 Tensor Regrouped(const Tensor& a, SymInts shape);
 inline Tensor Flattened(const Tensor& a) { return Regrouped(a, {a.numel()}); }
 
+// The same for `a.contiguous()`, which leaves the strides of dimensions of size 1 as they are.
+Tensor Contiguous(const Tensor& a);
+
 // A vector, or a 0-d tensor, as dimension `dim` of `rank`. The others have size 1.
 Tensor AlongDim(const Tensor& vector, int64_t dim, int64_t rank);
 

@@ -63,6 +63,32 @@ Tensor InOrderOf(OperandRefs operands, Tensor result) {
   return Identical(strides, result.strides()) ? result : prims::copy(result, strides);
 }
 
+// Whether a product or quotient in `dtype` may read `b` unrounded. Eager does so for a second operand
+// that has one element and is on the CPU, as it does for a number.
+bool MayStayUnrounded(const BinaryOp& prim, const Operand& b, DType dtype) {
+  if (!kHalves.Has(dtype) || !b.is_tensor()) return false;
+  const Tensor& factor = b.tensor();
+  const bool scales = &prim == &prims::mul || &prim == &prims::div || &prim == &prims::floor_divide;
+  return scales && factor.dtype() != dtype && ItemSize(factor.dtype()) > 1 &&
+         factor.device().is_cpu() && !Provable(factor.numel() != 1);
+}
+
+Tensor ScaleUnrounded(const BinaryOp& prim, const Operand& a, const Tensor& b, DType dtype,
+                      const Common& common) {
+  const Operand left = ConvertOperand(a, dtype, common.device);
+  Tensor right = convert(b, kFloat32);
+  const Tensor as_narrow = Tensor::Strided(b.shape(), PreservedStrides(b), dtype, b.device());
+  if (const SymBool single = b.numel() == 1; !Provable(single)) {
+    const Tensor rounded = Widen(convert(b, dtype));
+    right = where(full({}, single, kBool, b.device()), right, rounded);
+  }
+  const Operand wide = Conform(left, kFloat32, common);
+  const Tensor result = convert(prim(wide, Conform(right, kFloat32, common)), dtype);
+  const Shape strides =
+      ElementwiseStrides(common.shape, {left.is_tensor() ? &left.tensor() : nullptr, &as_narrow});
+  return Identical(strides, result.strides()) ? result : prims::copy(result, strides);
+}
+
 Tensor ApplyBinary(const BinaryOp& prim, const Operand& a, const Operand& b) {
   // Most calls have nothing to promote, and a first operand of the result's shape.
   if (a.is_tensor() && prim.dtypes().Has(a.tensor().dtype()) && Suits(b, a.tensor())) {
@@ -79,6 +105,7 @@ Tensor ApplyBinary(const BinaryOp& prim, const Operand& a, const Operand& b) {
   if (!a.is_tensor() && !b.is_tensor()) {
     return prim(full({}, a.number(), dtype, common.device), b);
   }
+  if (MayStayUnrounded(prim, b, dtype)) return ScaleUnrounded(prim, a, b.tensor(), dtype, common);
   const Operand left = ConvertOperand(a, dtype, common.device);
   const Operand right = ConvertOperand(b, dtype, common.device);
   const Operand wide_left = BroadcastOperand(left, common.shape);

@@ -8,6 +8,7 @@
 #include "clang_ops/internal/gradient.h"
 #include "prims/internal/view_inverses.h"
 #include "tensormeta/clang_ops/core.h"
+#include "tensormeta/meta/expression.h"
 #include "tensormeta/meta/runtime.h"
 #include "tensormeta/prims/copies.h"
 #include "tensormeta/prims/views.h"
@@ -140,25 +141,48 @@ SymInt ClampBound(SymInt bound, SymInt size) {
   return Min(Max(WrapIndex(bound, size), 0), size);
 }
 
+bool HasUnknownSign(std::optional<SymInt> bound) {
+  return bound && !bound->is_constant() && !Provable(*bound >= 0) && !Provable(*bound < 0);
+}
+
+bool HasChoice(const Scalar& value) {
+  const Operation operation = OperationOf(value);
+  return operation.name == "select" || std::ranges::any_of(operation.operands, HasChoice);
+}
+
+// With such a bound a length names the size several times, so that of repeated slices would grow
+// exponentially. A slice of such a slice therefore gets run-time numbers of its own.
+Tensor SlicedByUnknownSign(const Tensor& a, int64_t dim, SymInt start, SymInt stop, SymInt step) {
+  if (context.symbols == nullptr || !HasChoice(a.size(dim))) {
+    return Sliced(a, dim, start, stop, step);
+  }
+  const auto named = [](SymInt value) {
+    return value.is_constant() ? value : ToSymInt(prims::item(full({}, value, kInt64, Device())));
+  };
+  const SymInt first = named(start);
+  return Sliced(a, dim, first, first + named(stop - start), step);
+}
+
 Tensor SliceDim(const Tensor& a, int64_t dim, std::optional<SymInt> start,
                 std::optional<SymInt> stop, SymInt step) {
   dim = DimToIndex(a, dim);
   TM_CHECK(step > 0, "the step must be positive, not ", step, ": use flip to reverse");
   const SymInt size = a.size(dim);
   const SymInt first = start ? ClampBound(*start, size) : 0;
-  if (!stop) return Sliced(a, dim, first, size, step);
+  const auto sliced = HasUnknownSign(start) || HasUnknownSign(stop) ? SlicedByUnknownSign : Sliced;
+  if (!stop) return sliced(a, dim, first, size, step);
   const SymInt last = ClampBound(*stop, size);
   const auto is_far = [](SymInt bound) {
     return bound.is_constant() && (bound.word() > INT32_MAX || bound.word() < INT32_MIN);
   };
   // Sums of such bounds could overflow.
   if (is_far(*stop) || is_far(start.value_or(0)))
-    return Sliced(a, dim, first, Max(last, first), step);
-  if (Provable(first <= last)) return Sliced(a, dim, first, last, step);
+    return sliced(a, dim, first, Max(last, first), step);
+  if (Provable(first <= last)) return sliced(a, dim, first, last, step);
   // The length names the size once where it can, or that of repeated crops would double each time.
   const SymInt from = start && Provable(*start >= 0) ? *start : first;
   const SymInt to = Provable(*stop < 0) ? size + *stop : last;
-  return Sliced(a, dim, first, first + Max(to - from, 0), step);
+  return sliced(a, dim, first, first + Max(to - from, 0), step);
 }
 
 Tensor Narrow(const Tensor& a, int64_t dim, SymInt start, SymInt length) {

@@ -96,6 +96,9 @@ def take_apart(value: Any, is_result: bool) -> tuple[Nesting, list[Any]]:
         counts = value.shape[: value.nested_dim]
         if is_result and value._handle.crosses_packed() and not any(n is ragged for n in counts):
             leaves += counts  # They may be symbolic, and a run needs them to make lists.
+        if is_result and _is_torchs_jagged(value):
+            kind, given, _ = value._handle.padded_length()
+            leaves += [given] if kind == _GIVEN else []
     elif (dim := _ragged_dim(value)) is None:
         leaves = list(value.unbind())
         like = _core.list_as_nested([_described(leaf) for leaf in leaves])
@@ -108,6 +111,11 @@ def take_apart(value: Any, is_result: bool) -> tuple[Nesting, list[Any]]:
     if is_result and like is not value:
         raise UnsupportedError("a real nested tensor must be an argument, to be used in a trace")
     return Nesting(like, len(leaves), is_result, lacked_length), leaves
+
+
+def _is_torchs_jagged(like: NestedProxy) -> bool:
+    """Whether a run returns its values and offsets as they are, in one of torch's tensors."""
+    return like._handle.crosses_packed() and like.nested_dim == 1 and like._handle.is_jagged()
 
 
 def _described(real: Any) -> _core.TensorProxy:
@@ -150,9 +158,9 @@ def _real_result(like: NestedProxy, leaves: list[Any]) -> Any:
     if handle.crosses_packed():
         values, offsets, *counts = leaves
         dim = handle.packed_dim()
-        if like.nested_dim == 1 and handle.is_jagged():
-            kind, given, _ = handle.padded_length()
-            length = given if kind == _GIVEN and isinstance(given, int) else None
+        if _is_torchs_jagged(like):
+            kind, _, _ = handle.padded_length()
+            length = leaves[-1] if kind == _GIVEN else None
             if kind == _LONGEST and not offsets.is_meta:
                 length = _longest(offsets)
             return torch.nested.nested_tensor_from_jagged(

@@ -87,7 +87,8 @@ class _Plan:
                 yield Case(info, Sample(spec), valid=True)
         if self.errors and dtypes:
             for error in (*info.error_inputs(), *info.near_misses(dtypes[0], self.seed)):
-                if not issubclass(error.error_type, tensormeta.UnsupportedError):
+                refused = issubclass(error.error_type, tensormeta.UnsupportedError)
+                if not refused and not info._form.is_waived(error.sample._spec, ""):
                     yield Case(info, error.sample, valid=False)
 
 

@@ -95,8 +95,6 @@ TM_OPINFOS(contractions) {
   Info("vander").Waive("requires_grad", "grad", "[4]{grad}, 0",
                        "eager does not track a result that has only constants");
   Info("_trilinear").Skip("random | near-miss", "eager mishandles a dimension that no operand has");
-  Info("kron").Waive("accepted", "symbolic strided", "[2,3]{order(1,0)}, [4,5]{order(1,0)}",
-                     "at a size of 1, eager cannot view its own product");
 }
 
 }  // namespace tensormeta::opinfo

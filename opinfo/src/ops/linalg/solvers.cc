@@ -56,6 +56,10 @@ TM_OPINFOS(solvers) {
         "linalg.slogdet", "slogdet", "_linalg_det", "_linalg_slogdet"}) {
     Info(name).Samples({"[3,3]{spd}|[2,3,3]{spd}"}).Error(kRuntime, "[2,3]", "square");
   }
+  // These are not symmetric, and their rows must be swapped.
+  for (const char* name : {"linalg.inv_ex", "linalg.det", "linalg.slogdet", "_linalg_det", "_linalg_slogdet"}) {
+    Info(name).Samples({"[2,3,3]=(0,2,1,3,1,0,1,-1,4,1,2,0,2,1,3,4,0,1)"});
+  }
   Info("linalg.tensorinv")
       .Samples({"[4,4]{invertible}|[6,2,3], 1", "[2,3,6]"})
       .Error(kRuntime, "[4,4], 0", "from 1 to")
@@ -84,7 +88,8 @@ TM_OPINFOS(solvers) {
              "complex64[3,3]{spd}, int32[3]=3, complex64[0,3], left=False",
              "eager returns before it marks an empty solution");
   Info("linalg.lstsq")
-      .Skip("values large | values long", "the rank that eager finds varies from call to call");
+      .Skip("values large | values long", "the rank that eager finds varies from call to call")
+      .Skip("empty driver='gelss' | empty driver='gelsd'", "LAPACK faults on a system with no right-hand side");
 }
 
 }  // namespace tensormeta::opinfo

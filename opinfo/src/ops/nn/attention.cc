@@ -44,10 +44,13 @@ TM_OPINFOS(attention) {
              "eager leaves its checks to scaled_dot_product_attention")
       .Waive("raised", "near-miss", "int64[3,4,8], [3,5,8], [3,5,8]",
              "eager leaves its checks to scaled_dot_product_attention")
-      .Skip("int8 | uint8 | int16 | int32 | int64",
-            "eager rounds the weights to integers, which are 0")
       .Waive("error-type", "0-d", "[], [3,5,8], [3,5,8]",
              "eager reads sizes before it checks ranks");
+  for (const char* dtype : {"bool", "uint8", "int8", "int16", "int32", "int64"}) {
+    Info("_scaled_dot_product_attention_math")
+        .Waive("raised", dtype, Text(plain, ", None, 0.5, False, bool[3,4,5]"),
+               "refused: eager rounds the weights to integers, which are 0");
+  }
   Info("_scaled_dot_product_flash_attention_for_cpu")
       .Skip("values huge", "the scores overflow, and eager then gives 0");
 }

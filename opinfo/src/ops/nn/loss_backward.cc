@@ -12,17 +12,23 @@ Entry Backward(const char* name) {
 // `rest` follows the reduction.
 Entry OfElements(const char* name, const char* rest) {
   return Backward(name)
-      .Samples({Text("[], [4,5], [4,5], 1|2", rest), Text("[4,5], [4,5], [4,5], 0", rest)})
-      .Skip("int64 | int32 | int16 | int8 | uint8", "no gradient is an integer");
+      .Samples({Text("[], [4,5], [4,5], 1|2", rest), Text("[4,5], [4,5], [4,5], 0", rest)});
 }
 
 }  // namespace
 
 TM_OPINFOS(loss_backward) {
   OfElements("mse_loss", "").Error(kRuntime, "[], [4,5], [3], 1", "must broadcast");
-  OfElements("soft_margin_loss", "");
+  OfElements("soft_margin_loss", "")
+      .Waive("values", "huge", "[]{huge}, [4,5]{huge}, [4,5]{huge}, 1",
+             "eager divides two exponentials that have overflowed, and gives NaN");
   OfElements("smooth_l1_loss", ", 1.0|2.5");
   OfElements("huber_loss", ", 1.0|2.5");
+  for (const char* dtype : {"uint8", "int8", "int16", "int32", "int64"}) {
+    const char* const reason = "refused: no gradient is an integer";
+    Info("aten.mse_loss_backward").Waive("raised", dtype, "[], [4], [4], 1", reason);
+    Info("aten.smooth_l1_loss_backward").Waive("raised", dtype, "[], [4], [4], 1, 1.0", reason);
+  }
   Backward("binary_cross_entropy")
       .Samples({"[], [4,5]{prob}, [4,5]{prob}, None|[5], 1|2",
                 "[4,5], [4,5]{prob}, [4,5]{prob}, None, 0"});
@@ -39,7 +45,9 @@ TM_OPINFOS(loss_backward) {
   Backward("nll_loss2d")
       .Samples({"[], [2,5,3,4], int64[2,3,4]{<5}, None|[5], 1|2, -100|1, []{positive}",
                 "[2,3,4], [2,5,3,4], int64[2,3,4]{<5}, None, 0, 1, []{positive}"})
-      .Skip("strided", "eager takes only a contiguous input");
+      .Waive("accepted", "strided",
+             "[], [2,5,3,4]{channels_last}, int64[2,3,4]{<5}, None, 1, -100, []{positive}",
+             "eager takes only a contiguous input");
 
   Backward("multi_margin_loss")
       .Samples({"[], [4,5], int64[4]{<5}, 1|2, 1.0, None|[5], 1|2",

@@ -28,8 +28,9 @@ void Normalisations() {
       .Samples({Text(weights, "[3,1]{fixed}, [3,1]{positive,fixed}, 0"),
                 Text(weights, "[1,4]{fixed}, [1,4]{positive,fixed}, 1")})
       .DTypes(kFullFloats)
-      .Skip("half", "the norms are float32 then")
-      .Error(kRuntime, "[3,4,5], [3,4,5], [1,4,1], [1,4,1], 1", "the first or the last");
+      .Skip("random", "eager reads a norm for each slice, however many it is given")
+      .Error(kRuntime, "[3,4,5], [3,4,5], [1,4,1], [1,4,1], 1", "the first or the last")
+      .Error(kRuntime, "[3,4], [3,4], [3,1], float64[3,1], 0", "saved_norms must be");
 }
 
 void Attention() {
@@ -42,8 +43,8 @@ void Attention() {
       .DTypes(kFullFloats)
       .Samples({call("[2,4,6,8]{-1..1,fixed}", totals, "False|True, scale=_|0.5"),
                 call("[2,2,6,8]{-1..1,fixed}", totals, "False, attn_mask=[5,6]{-1..1}")})
-      .Skip("half", "the totals are float32 then")
       .Error(kRuntime, call("[4,6,8]", totals, "False"), "must each be")
+      .Error(kRuntime, call("[2,4,6,8]", "float64[2,4,5]", "False"), "logsumexp must be")
       .Error(kRuntime, call("[2,3,6,8]", totals, "False"), "does not suit")
       .Error(kRuntime, call("[2,4,6,8]", "[2,4]", "False"), "an element for each query");
 }
@@ -63,14 +64,23 @@ void Embeddings() {
                 Text("[2,4], ", indices, offsets, "int64[0], ", sizes, "0, False, [5], 3")})
       .Error(kRuntime, Text("[2,4], int64[5,1], ", offsets, bags, sizes, "0, False, None"),
              "must be vectors")
-      .Skip("strided", "eager takes only contiguous indices and sizes");
+      .Waive("accepted", "strided",
+             Text("[2,4], int64[5]{step(2)}=(0,3,3,1,6), ", offsets, bags, sizes, "0, False, None, -1"),
+             "eager takes only contiguous indices")
+      .Waive("values", "strided",
+             Text("[2,4], ", indices, offsets, bags,
+                  "int64[2]{step(2)}=(2,3), int64[0], 7, False, 1, False, None, -1"),
+             "eager reads the sizes of the bags as if they were contiguous")
+      .Skip("expanded", "eager reads past the end of expanded sizes");
   Trusting("aten._embedding_bag_dense_backward")
       .Samples({Text("[2,4], ", indices, bags, sizes, "0|1|2, None")})
       .Error(kRuntime, Text("[2], ", indices, bags, sizes, "0, None"), "a row for each bag");
   Trusting("aten._embedding_bag_per_sample_weights_backward")
       .Samples({Text("[2,4], [7,4], ", indices, offsets, bags, "0, -1|3")})
       .Error(kRuntime, Text("[2,4], [7,4], ", indices, offsets, bags, "1"), "only with mode 0")
-      .Skip("strided", "eager takes only contiguous indices");
+      .Waive("accepted", "strided",
+             Text("[2,4], [7,4], int64[5]{step(2)}=(0,3,3,1,6), ", offsets, bags, "0, -1"),
+             "eager takes only contiguous indices");
 }
 
 void Distances() {

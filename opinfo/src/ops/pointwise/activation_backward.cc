@@ -19,8 +19,12 @@ TM_OPINFOS(activation_backward) {
        {"silu_backward", "mish_backward", "infinitely_differentiable_gelu_backward"}) {
     Backward(name);
   }
-  Info("aten.infinitely_differentiable_gelu_backward")
-      .Skip("bool | uint8 | int8 | int16 | int32 | int64 | rare", "no gradient has such a dtype");
+  const Entry composed = Info("aten.infinitely_differentiable_gelu_backward");
+  const char* const no_such_gradient = "refused: no gradient has such a dtype";
+  for (const char* dtype : {"bool", "uint8", "int8", "int16", "int32", "int64"}) {
+    composed.Waive("raised", dtype, "[4], [4]", no_such_gradient);
+  }
+  composed.Waive("raised", "rare", "float8_e5m2[4], float8_e5m2[4]", no_such_gradient);
   for (const char* name : {"hardsigmoid_backward", "hardswish_backward"}) {
     Backward(name).Samples({"[7], [7]=(-4,-3,-1,0,1,3,4)"});
   }

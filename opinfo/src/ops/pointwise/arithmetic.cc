@@ -53,8 +53,6 @@ TM_OPINFOS(arithmetic) {
       .Edges({"[], [], float64[]|2j"})
       .Error(kRuntime, "[2], float64[2], 0.5", "input and end")
       .Error(kRuntime, "[2], [2], float64[2]", "input and weight");
-  Info("lerp").Waive("raised", "in-place scalar", "[], [], float64[]",
-                     "eager narrows the result in place, though not for out=");
 }
 
 }  // namespace tensormeta::opinfo

@@ -26,7 +26,7 @@ TM_OPINFOS(complex) {
   Unary("aten._conj_physical");
   Unary("_neg_view");
 
-  Info("_neg_view").Skip("bool", "eager gives a view that cannot be read");
+  Info("_neg_view").Skip("bool | rare", "eager gives a view that cannot be read");
 }
 
 }  // namespace tensormeta::opinfo

@@ -50,9 +50,6 @@ TM_OPINFOS(special) {
         .Numbers({0, 1})
         .Error(kRuntime, "[2], [3]", "broadcast");
   }
-  Info("special.modified_bessel_k0")
-      .Waive("values", "wide", "[3]{0.. wide}",
-             "the scaled function, which it lowers to, is infinite at the least subnormal");
 }
 
 }  // namespace tensormeta::opinfo

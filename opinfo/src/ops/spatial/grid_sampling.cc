@@ -56,8 +56,11 @@ TM_OPINFOS(grid_sampling) {
       .Waive("raised", "near-miss", "[6,3,4], (6,0,7,1,8), True",
              "eager looks at the sizes only without align_corners");
   Info("affine_grid_generator")
-      .Skip("near-miss | 0-d | empty | size-1 | random",
+      .Skip("near-miss | random",
             "eager leaves its checks to affine_grid, and fails wherever it meets a fault")
+      .Waive("error-type", "0-d", "[], (6,5,7,8), True", "eager reads sizes before it checks ranks")
+      .Waive("error-type", "half", "bfloat16[6,3,0], (6,5,7,1,8), True",
+             "eager cannot make a 16-bit grid that has a size of 1")
       .Waive("raised", "written", "int64[6,2,3], (6,5,7,8), True",
              "eager takes a theta of any dtype");
 }

@@ -72,7 +72,8 @@ TM_OPINFOS(foreach) {
       .Error(kRuntime, "([2], [3]), (1, 2, 3)", "an item for each")
       .Error(kRuntime, "([2], [3]), [1]", "a list or a 0-d tensor");
   Plain("_foreach_mm", "([2,3], [4,5]), ([3,6], [5,7])");
-  Plain("aten._foreach_copy", "([2,3], [4]), ([2,3], float64[4])");
+  Plain("aten._foreach_copy", "([2,3], [4]), ([2,3], float64[4])")
+      .Skip("near-miss", "eager crashes on a longer list of sources");
   InPlace("_foreach_copy_", "([2,3], [4]), ([2,3], float64[4])");
 
   const std::string three = Text("([2,3], [4]), ([2,3], [4]), ", positive);

@@ -171,6 +171,15 @@ Tensor OnePerElement(const Tensor& self) {
   return Tensor(self.shape(), self.dtype(), self.device());
 }
 
+// Gamma samples over their sum, strictly between 0 and 1. The CPU draws them in float64.
+Tensor Dirichlet(const Tensor& self) {
+  const DType dtype = self.dtype();
+  const Tensor draws = standard_gamma(self.device().is_cpu() ? clang::convert(self, kFloat64) : self);
+  const Tensor total = self.rank() == 0 ? draws : clang::sum(draws, {-1}, true);
+  const Tensor shares = clang::convert(draws / total, dtype);
+  return clang::minimum(clang::maximum(shares, Tiny(dtype)), 1 - Epsilon(dtype) / 2);
+}
+
 // The derivative of each sample with respect to its parameter, at a fixed quantile.
 Tensor GammaSlope(const Tensor& self, const Tensor& output) {
   CheckGradient(output, self, self.shape());
@@ -228,7 +237,7 @@ TM_OP(multinomial, Multinomial, "multinomial(self, num_samples, replacement=Fals
 TM_OP(poisson, OnePerElement, "poisson(self)", kRandom | kLeaf, kFloats);
 TM_OP(binomial, Binomial, "binomial(count, prob)", kRandom | kLeaf);
 TM_OP(standard_gamma, OnePerElement, "_standard_gamma(self)", kRandom | kLeaf, kFullFloats);
-TM_OP(sample_dirichlet, OnePerElement, "_sample_dirichlet(self)", kRandom | kLeaf, kFullFloats);
+TM_OP(sample_dirichlet, Dirichlet, "_sample_dirichlet(self)", kRandom, kFullFloats);
 
 TM_OP(standard_gamma_grad, GammaSlope, "_standard_gamma_grad(self, output)", kLeaf, kFullFloats);
 TM_OP(dirichlet_grad, DirichletSlope, "_dirichlet_grad(x, alpha, total)", kLeaf, kFullFloats);
@@ -244,7 +253,7 @@ TM_RULE(NestedRules, nested::Unchanged, uniform, normal, normal_sized, normal_);
 TM_RULE(NestedRules, nested::Elementwise, bernoulli, bernoulli_p, bernoulli_);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
-TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma, sample_dirichlet,
+TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma,
         standard_gamma_grad, dirichlet_grad);
 TM_RULE(BatchingRules, batching::Loop, binomial, multinomial);
 
@@ -254,11 +263,12 @@ TM_GRADIENT(normal, [](const Backward& out, const Operand& mean, const Operand& 
                   [&] { return ZerosLike(std.tensor()); });
 });
 TM_GRADIENT(poisson, ZeroGradient);
+TM_GRADIENT(sample_dirichlet, [](const Backward& out) -> Tensor { out.NotImplemented("its input"); });
 TM_GRADIENT(standard_gamma, [](const Backward& out, const Tensor& self) {
   return out.grad * standard_gamma_grad(self, out.value);
 });
 TM_NO_RULE(GradientRules, "the result holds positions", multinomial);
-TM_NO_RULE(GradientRules, kNoneInEager, binomial, sample_dirichlet, standard_gamma_grad,
+TM_NO_RULE(GradientRules, kNoneInEager, binomial, standard_gamma_grad,
            dirichlet_grad);
 
 }  // namespace tensormeta::torch

@@ -126,13 +126,23 @@ SymInt LowerCount(SymInt rows, SymInt columns, SymInt offset) {
   return triangle(rows + offset) - triangle(offset) - triangle(rows + offset - columns);
 }
 
-template <bool kLower>
-Tensor TriangleIndices(SymInt row, SymInt col, SymInt offset, const Options& options) {
+DType IndexType(SymInt row, SymInt col, const Options& options) {
   TM_CHECK((row >= 0) & (col >= 0), "row (", row, ") and col (", col, ") must not be negative");
-  const DType dtype = Checked(DTypeOr(options, kInt64), kInt32 | kInt64);
-  const SymInt count =
-      kLower ? LowerCount(row, col, offset) : row * col - LowerCount(row, col, offset - 1);
-  return Tensor({2, Max(count, 0)}, dtype, DeviceOf(options));
+  return Checked(DTypeOr(options, kInt64), kInt32 | kInt64);
+}
+
+Tensor LowerIndices(SymInt row, SymInt col, SymInt offset, const Options& options) {
+  const DType dtype = IndexType(row, col, options);
+  return Tensor({2, Max(LowerCount(row, col, offset), 0)}, dtype, DeviceOf(options));
+}
+
+// Half a turn makes the upper triangle a lower one, and reverses its order.
+Tensor UpperIndices(SymInt row, SymInt col, SymInt offset, const Options& options) {
+  const DType dtype = IndexType(row, col, options);
+  const SymInt turned = col - row - Min(Max(offset, -row), col);
+  const Tensor lower = tril_indices(row, col, turned, Options{dtype, DeviceOf(options)});
+  const Tensor corner = clang::constant({row - 1, col - 1}, {2, 1}, kInt64, lower.device());
+  return clang::convert(corner - clang::flip(lower, {1}), dtype);
 }
 
 }  // namespace
@@ -146,8 +156,8 @@ TM_OP(linspace, Linspace, "linspace(start, end, steps, **options)", kOut | kNoGr
 TM_OP(logspace, Logspace, "logspace(start, end, steps, base=10.0, **options)", kOut | kNoGrad);
 TM_OP(eye, Identity, "eye(n, **options)", kOut);
 TM_OP(eye_m, Rectangle, "eye.m(n, m, **options)", kOut);
-TM_OP(tril_indices, TriangleIndices<true>, "tril_indices(row, col, offset=0, **options)", kLeaf);
-TM_OP(triu_indices, TriangleIndices<false>, "triu_indices(row, col, offset=0, **options)", kLeaf);
+TM_OP(tril_indices, LowerIndices, "tril_indices(row, col, offset=0, **options)", kLeaf);
+TM_OP(triu_indices, UpperIndices, "triu_indices(row, col, offset=0, **options)");
 
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);

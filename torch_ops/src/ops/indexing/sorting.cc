@@ -165,8 +165,11 @@ Tensor Quantile(const Tensor& self, const Operand& q, std::optional<int64_t> dim
   const Tensor ranks =
       kSkipNan ? clang::maximum(count - 1, 0) * AtLeastVector(fractions)
                : clang::where(clang::gt(count, last), AtLeastVector(fractions) * last, last);
-  const Tensor found = clang::movedim(Interpolate(sorted, ranks, interpolation), {-1}, {0});
-  return clang::reshape(found, Joined(fractions.shape(), ReducedShape(self, dims, keepdim)));
+  const Tensor found =
+      WithFormat(Interpolate(sorted, ranks, interpolation), MemoryFormat::kContiguous);
+  const Tensor shaped =
+      clang::reshape(found, Joined(ReducedShape(self, dims, keepdim), fractions.shape()));
+  return fractions.rank() == 0 ? shaped : clang::movedim(shaped, {-1}, {0});
 }
 
 constexpr Trait kForms = kMethod | kOut | kExactOut;

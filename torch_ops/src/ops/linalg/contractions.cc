@@ -92,6 +92,12 @@ Tensor Inner(const Tensor& self, const Tensor& other) {
   return TensorDotOver(self, other, {-1}, {-1});
 }
 
+// A size of 1 changes the order of eager's product, which it may then fail to view.
+void PinWhetherOne(SymInt size) {
+  if (size.is_constant()) return;
+  TM_CHECK(Example(size) == 1 ? size == 1 : size != 1, "the size ", size, " must not be 1");
+}
+
 Tensor Kron(const Tensor& self, const Tensor& other) {
   const int64_t rank = std::max(self.rank(), other.rank());
   const auto size = [&](const Tensor& a, int64_t back) {
@@ -104,6 +110,9 @@ Tensor Kron(const Tensor& self, const Tensor& other) {
     blocks.insert(blocks.end(), {size(self, back), 1});
     within.insert(within.end(), {1, size(other, back)});
     shape.push_back(size(self, back) * size(other, back));
+  }
+  if (!IsContiguous(self) || !IsContiguous(other)) {
+    for (const SymInt each : Joined(self.shape(), other.shape())) PinWhetherOne(each);
   }
   const Tensor left = clang::reshape(self, blocks);
   const Tensor product = left * clang::reshape(other, within);

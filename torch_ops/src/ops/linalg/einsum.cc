@@ -10,6 +10,7 @@
 #include "autocast_tables.h"
 #include "family.h"
 #include "matrices.h"
+#include "tensormeta/prims/views.h"
 #include "tensormeta/torch_ops/matmul.h"
 #include "tensormeta/torch_ops/reductions.h"
 
@@ -220,7 +221,14 @@ Tensor Einsum(std::string_view text, Tensors tensors, MaybeInts path) {
     Tensor result = ContractPair(a, b, operands, equation.output_rank);
     operands.insert(path ? operands.end() : operands.begin(), std::move(result));
   }
-  return clang::squeeze(operands[0], summed);
+  // Eager's last step is a view, which gives dimensions of size 1 new strides.
+  const Tensor& product = operands[0];
+  const SymInts shape = product.shape().first(equation.output_rank);
+  const bool has_unit = absl::c_any_of(shape, [](SymInt size) { return size.Is(1); });
+  if (summed.empty() || !has_unit || !ViewStrides(product, shape)) {
+    return clang::squeeze(product, summed);
+  }
+  return prims::reshape(product, shape);
 }
 
 }  // namespace

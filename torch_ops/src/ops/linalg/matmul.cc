@@ -186,7 +186,8 @@ Tensor AddR(const Tensor& self, const Tensor& vec1, const Tensor& vec2, const Sc
   const Tensor product = Outer(wide(vec1), wide(vec2));
   CheckAddend(self, "input", product);
   const Tensor total = clang::convert(ScaledSum(wide(self), product, beta, alpha), dtype);
-  return WithStrides(total, ElementwiseStrides(total.shape(), {&self}));
+  const Tensor column = vec1.View({vec1.size(0), 1}, {vec1.stride(0), vec1.stride(0)}, 0);
+  return WithStrides(total, ElementwiseStrides(total.shape(), {&self, &column, &vec2}));
 }
 
 Tensor WidenedTo(const Tensor& a, DType out_dtype) {

@@ -4,24 +4,37 @@
 #include <cctype>
 #include <limits>
 #include <string>
+#include <tuple>
 
 #include "autocast_tables.h"
 #include "clang_ops/internal/batching.h"
 #include "clang_ops/internal/gradient.h"
-#include "matrices.h"
+#include "matrix_algebra.h"
 #include "matrix_gradients.h"
+#include "pointwise.h"
 #include "prims/internal/flop_rules.h"
 #include "tensormeta/clang_ops/dynamic.h"
 #include "tensormeta/meta/runtime.h"
+#include "tensormeta/prims/copies.h"
+#include "tensormeta/torch_ops/factorizations.h"
+#include "tensormeta/torch_ops/unary.h"
 
 namespace tensormeta::torch {
 namespace {
 
 using namespace matrices;
 
-TensorPair InverseEx(const Tensor& a, bool /*check_errors*/) {
+// An identity for each matrix of `a`.
+Tensor IdentitiesLike(const Tensor& a) {
+  return clang::expand(clang::convert(OnDiagonal(a.size(-1), a.device()), a.dtype()), a.shape());
+}
+
+Tensor ByColumns(const Tensor& a) { return WithStrides(a, ColumnMajorStrides(a.shape())); }
+
+TensorPair InverseEx(const Tensor& a, bool check_errors) {
   CheckSquare(a, "input");
-  return {ColumnMajor(a.shape(), a), StatusFor(a)};
+  const auto [inverse, factors, pivots, info] = solve_kernel(a, IdentitiesLike(a), true, check_errors);
+  return {inverse, info};
 }
 
 Tensor Inverse(const Tensor& a) { return std::get<0>(linalg_inv_ex(a, true)); }
@@ -32,9 +45,11 @@ Value CheckErrors(const Tensor& info, std::string_view /*api_name*/, bool /*is_m
   return {};
 }
 
-Tensor CholeskyInverse(const Tensor& self, bool /*upper*/) {
+Tensor CholeskyInverse(const Tensor& self, bool upper) {
   CheckSquare(self, "input");
-  return ColumnMajor(self.shape(), self);
+  TM_CHECK(clang::RequireAll(clang::ne(clang::diagonal(self), 0)),
+           "the factor is singular: its diagonal holds a 0");
+  return cholesky_solve(IdentitiesLike(self), self, upper);
 }
 
 Tensor TensorInv(const Tensor& self, int64_t ind) {
@@ -55,25 +70,68 @@ Tensor TensorInvOut(const Tensor& self, int64_t ind, const Tensor& out) {
 Tensor FactorsOf(const Tensor& a) { return Undifferentiated(ColumnMajor(a.shape(), a)); }
 Tensor PivotsFor(const Tensor& a) { return VectorsFor(a, a.size(-1), kInt32); }
 
-TensorTriple DetKernel(const Tensor& a) {
+// The determinant of a matrix is the product of `diagonal`, negated if `is_odd`.
+struct Elimination {
+  explicit Elimination(const Tensor& a) {
+    CheckSquare(a, "input");
+    std::tie(factors, pivots, std::ignore) = linalg_lu_factor_ex(a, true, false);
+    diagonal = clang::diagonal(factors);
+    const Tensor is_swapped = clang::ne(pivots, clang::Iota(a.size(-1), a.device()) + 1);
+    is_odd = clang::eq(clang::sum(clang::convert(is_swapped, kInt64), {-1}) & 1, 1);
+  }
+
+  Tensor SignedProduct(const Tensor& terms) const {
+    const Tensor product = clang::prod(terms, {-1});
+    return WithFormat(clang::where(is_odd, -product, product), MemoryFormat::kContiguous);
+  }
+  Tensor Sign() const { return SignedProduct(sgn(diagonal)); }
+  Tensor LogOfMagnitude() const { return clang::sum(clang::log(clang::abs(diagonal)), {-1}); }
+  // Without a derivative.
+  Tensor SavedFactors() const {
+    const Scoped no_grad(context.grad_enabled, false);
+    return clang::clone(factors);
+  }
+
+  Tensor factors;
+  Tensor pivots;
+  Tensor diagonal;
+  Tensor is_odd;
+};
+
+// Eager factorises the transpose where that saves it a copy, so what overflows on the way may differ.
+Tensor AsEagerFactorises(const Tensor& a) {
   CheckSquare(a, "input");
-  return {RowMajor(BatchOf(a), a), FactorsOf(a), PivotsFor(a)};
+  return !IsComplex(a.dtype()) && IsContiguous(a) ? clang::transpose(a) : a;
+}
+
+// For the ops that return the factors, whose values show that choice.
+Elimination VisibleElimination(const Tensor& a) {
+  NoteLayoutRead(a);
+  return Elimination(AsEagerFactorises(a));
+}
+
+TensorTriple DetKernel(const Tensor& a) {
+  const Elimination lu = VisibleElimination(a);
+  return {lu.SignedProduct(lu.diagonal), lu.SavedFactors(), lu.pivots};
 }
 
 TensorQuad SLogDetKernel(const Tensor& a) {
-  const auto [sign, factors, pivots] = DetKernel(a);
-  return {sign, Tensor(BatchOf(a), RealType(a.dtype()), a.device()), factors, pivots};
+  const Elimination lu = VisibleElimination(a);
+  return {lu.Sign(), lu.LogOfMagnitude(), lu.SavedFactors(), lu.pivots};
 }
 
-Tensor Det(const Tensor& a) { return std::get<0>(det_kernel(a)); }
+Tensor Det(const Tensor& a) {
+  const Elimination lu(AsEagerFactorises(a));
+  return lu.SignedProduct(lu.diagonal);
+}
 
 TensorPair SLogDet(const Tensor& a) {
-  const auto [sign, logarithm, factors, pivots] = slogdet_kernel(a);
-  return {sign, logarithm};
+  const Elimination lu(AsEagerFactorises(a));
+  return {lu.Sign(), lu.LogOfMagnitude()};
 }
 
 Tensor LogDet(const Tensor& a) {
-  const auto [sign, logarithm] = SLogDet(a);
+  const auto [sign, logarithm] = linalg_slogdet(a);
   if (IsComplex(a.dtype())) return clang::log(sign) + logarithm;
   return clang::where(clang::eq(sign, -1), std::numeric_limits<double>::quiet_NaN(), logarithm);
 }
@@ -88,10 +146,15 @@ Shape SolutionShape(const Tensor& a, SymInts b, bool left) {
   return Joined(BroadcastShapes(BatchOf(a), b.first(b.size() - 2)), b.last(2));
 }
 
+Shape CheckSystem(const Tensor& a, const Tensor& b, bool left = true) {
+  Shape shape = SolutionShape(a, b.shape(), left);
+  CheckAlike(a, b, "A and B");
+  return shape;
+}
+
 // Eager solves XA = B as the adjoint system, and returns the adjoint of that solution.
 Tensor Solution(const Tensor& a, const Tensor& b, bool left) {
-  const Shape shape = SolutionShape(a, b.shape(), left);
-  CheckAlike(a, b, "A and B");
+  const Shape shape = CheckSystem(a, b, left);
   return left ? ColumnMajor(shape, a) : Conjugated(RowMajor(shape, a));
 }
 
@@ -144,14 +207,23 @@ Tensor SolveTriangular(const Tensor& a, const Tensor& b, bool /*upper*/, bool le
   return transposed ? RowMajor(shape, a) : ColumnMajor(shape, a);
 }
 
-TensorPair TriangularSolve(const Tensor& b, const Tensor& a, bool /*upper*/, bool /*transpose*/,
-                           bool /*unitriangular*/) {
-  const Tensor solution = Solution(a, b, true);
-  return {solution, ColumnMajor(BatchOf(solution), a.size(-1), a.size(-1), a)};
+TensorPair TriangularSolve(const Tensor& b, const Tensor& a, bool upper, bool transpose,
+                           bool unitriangular) {
+  CheckSystem(a, b);
+  const Tensor solution = linalg_solve_triangular(transpose ? clang::transpose(a) : a, b,
+                                                  upper != transpose, true, unitriangular);
+  const Shape shape = Joined(BatchOf(solution), a.shape().last(2));
+  Tensor coefficients = clang::expand(a, shape);
+  // As in eager, both results require grad if either operand does.
+  if (IsDifferentiated(b)) coefficients = Replacing(clang::sum(b, AllDims(b)), coefficients);
+  return {ByColumns(solution), prims::copy(coefficients, ColumnMajorStrides(shape))};
 }
 
-Tensor CholeskySolve(const Tensor& b, const Tensor& factor, bool /*upper*/) {
-  return Solution(factor, b, true);
+Tensor CholeskySolve(const Tensor& b, const Tensor& factor, bool upper) {
+  CheckSystem(factor, b);
+  const Tensor lower = upper ? H(factor) : factor;
+  const Tensor halfway = DivideOnLeft(lower, kLower, b);
+  return ByColumns(DivideOnLeft(upper ? factor : H(factor), kUpper, halfway));
 }
 
 Tensor CholeskySolveOut(const Tensor& b, const Tensor& factor, bool upper, const Tensor& out) {
@@ -234,11 +306,11 @@ TM_TORCH_FAMILY(solvers);
 
 TM_OP(linalg_inv, Inverse, "linalg::inv(A)", kOverRoutine, kLapackTypes);
 TM_OP(linalg_inv_ex, InverseEx, "linalg::inv_ex(A, *, check_errors=False) -> (inverse, info)",
-      kRoutine, kLapackTypes);
+      kOverRoutine, kLapackTypes);
 TM_OP(linalg_check_errors, CheckErrors, "_linalg_check_errors(info, api_name, *, is_matrix)");
 TM_OP(inverse, Inverse, "inverse(self)", kOverRoutine | kMethod, kLapackTypes);
 TM_OP(cholesky_inverse, CholeskyInverse, "cholesky_inverse(self, upper=False)",
-      kLeaf | kOut | kMethod, kLapackTypes);
+      kOwnLayout | kOut | kMethod, kLapackTypes);
 TM_OP(linalg_tensorinv, TensorInv, "linalg::tensorinv(self, ind=2)", kOwnLayout, kLapackTypes);
 TM_OP(linalg_tensorinv_out, TensorInvOut, "linalg::tensorinv.out(self, ind=2, *, out)", kWritesOut);
 
@@ -248,8 +320,8 @@ TM_OP(logdet, LogDet, "logdet(self)", kMethod, kLapackTypes);
 TM_OP(linalg_slogdet, SLogDet, "linalg::slogdet(A) -> (sign, logabsdet)", kOverRoutine,
       kLapackTypes);
 TM_OP(slogdet, SLogDet, "slogdet(self) -> (sign, logabsdet)", kOverRoutine | kMethod, kLapackTypes);
-TM_OP(det_kernel, DetKernel, "_linalg_det(A) -> (result, LU, pivots)", kLeaf, kLapackTypes);
-TM_OP(slogdet_kernel, SLogDetKernel, "_linalg_slogdet(A) -> (sign, logabsdet, LU, pivots)", kLeaf,
+TM_OP(det_kernel, DetKernel, "_linalg_det(A) -> (result, LU, pivots)", kOwnLayout, kLapackTypes);
+TM_OP(slogdet_kernel, SLogDetKernel, "_linalg_slogdet(A) -> (sign, logabsdet, LU, pivots)", kOwnLayout,
       kLapackTypes);
 
 TM_OP(linalg_solve, Solve, "linalg::solve(A, B, *, left=True)", kOverRoutine, kLapackTypes);
@@ -268,8 +340,8 @@ TM_OP(linalg_solve_triangular, SolveTriangular,
 TM_OP(triangular_solve, TriangularSolve,
       "triangular_solve(self, A, upper=True, transpose=False, unitriangular=False) -> (solution, "
       "cloned_coefficient)",
-      kRoutine | kMethod, kLapackTypes);
-TM_OP(cholesky_solve, CholeskySolve, "cholesky_solve(self, input2, upper=False)", kLeaf | kMethod,
+      kOverRoutine | kMethod, kLapackTypes);
+TM_OP(cholesky_solve, CholeskySolve, "cholesky_solve(self, input2, upper=False)", kOwnLayout | kMethod,
       kLapackTypes);
 TM_OP(cholesky_solve_out, CholeskySolveOut, "cholesky_solve.out(self, input2, upper=False, *, out)",
       kWritesOut);
@@ -297,7 +369,11 @@ TM_RULE(BatchingRules, batching::Loop, linalg_lstsq);
 
 TM_GRADIENT(linalg_inv_ex, gradient_of::Inverse);
 TM_GRADIENT(cholesky_inverse, gradient_of::CholeskyInverse);
+TM_GRADIENT(linalg_det, gradient_of::Det);
+TM_GRADIENT(det, gradient_of::Det);
 TM_GRADIENT(det_kernel, gradient_of::Det);
+TM_GRADIENT(linalg_slogdet, gradient_of::SLogDet);
+TM_GRADIENT(slogdet, gradient_of::SLogDet);
 TM_GRADIENT(slogdet_kernel, gradient_of::SLogDet);
 TM_GRADIENT(solve_kernel, gradient_of::Solve);
 TM_GRADIENT(linalg_solve_triangular, gradient_of::SolveTriangular);

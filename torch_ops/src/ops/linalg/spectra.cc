@@ -99,20 +99,24 @@ Tensor AsColumn(const Operand& tolerance, Device device) {
   return clang::unsqueeze(tolerance.tensor(), {-1});
 }
 
-Tensor MatrixRank(const Tensor& self, Tolerance atol, Tolerance rtol, bool hermitian) {
-  const Shape batch = ThresholdedBatch(self, atol, rtol, hermitian);
-  const Device device = self.device();
-  if (self.numel().Is(0)) return clang::full(batch, 0, kInt64, device);
+// Which of the singular values of `self` count as more than 0.
+Tensor IsSignificant(const Tensor& values, const Tensor& self, Tolerance atol, Tolerance rtol) {
   const Scoped no_grad(context.grad_enabled, false);
-  const Tensor values = hermitian ? clang::abs(EigValsH(self, "L")) : SvdVals(self);
-  const Tensor absolute = AsColumn(atol.value_or(0.0), device);
+  const Tensor absolute = AsColumn(atol.value_or(0.0), self.device());
   const Scalar rounding = Scalar(Max(self.size(-2), self.size(-1))) * Epsilon(self.dtype());
-  Tensor relative = AsColumn(rtol.value_or(rounding), device);
+  Tensor relative = AsColumn(rtol.value_or(rounding), self.device());
   if (atol && !rtol) relative = clang::where(clang::gt(absolute, 0), 0, relative);
   // The padding gives a matrix that turns out empty a largest value too.
   const Tensor largest = clang::amax(clang::pad(values, {0}, {1}, 0), {-1}, true);
-  const Tensor counted = clang::gt(values, clang::maximum(absolute, relative * largest));
-  return clang::sum(clang::convert(counted, kInt64), {-1});
+  return clang::gt(values, clang::maximum(absolute, relative * largest));
+}
+
+Tensor MatrixRank(const Tensor& self, Tolerance atol, Tolerance rtol, bool hermitian) {
+  const Shape batch = ThresholdedBatch(self, atol, rtol, hermitian);
+  if (self.numel().Is(0)) return clang::full(batch, 0, kInt64, self.device());
+  const Scoped no_grad(context.grad_enabled, false);
+  const Tensor values = hermitian ? clang::abs(EigValsH(self, "L")) : SvdVals(self);
+  return clang::sum(clang::convert(IsSignificant(values, self, atol, rtol), kInt64), {-1});
 }
 
 Tensor MatrixRankWithin(const Tensor& self, const Operand& tol, bool hermitian) {
@@ -120,8 +124,20 @@ Tensor MatrixRankWithin(const Tensor& self, const Operand& tol, bool hermitian) 
 }
 
 Tensor Pinv(const Tensor& self, Tolerance atol, Tolerance rtol, bool hermitian) {
-  const Shape batch = ThresholdedBatch(self, atol, rtol, hermitian);
-  return RowMajor(Joined(batch, {self.size(-1), self.size(-2)}), self);
+  ThresholdedBatch(self, atol, rtol, hermitian);
+  if (self.numel().Is(0)) return clang::conj(clang::transpose(self));
+  const auto inverted = [&](const Tensor& u, const Tensor& values, const Tensor& v) {
+    const Tensor kept = IsSignificant(hermitian ? clang::abs(values) : values, self, atol, rtol);
+    const Tensor scales = clang::where(kept, clang::reciprocal(values), 0);
+    const Tensor scaled = v * clang::unsqueeze(scales, {-2});
+    return clang::matmul(scaled, Adjoint(u));
+  };
+  if (hermitian) {
+    const auto [values, vectors] = Eigh(self, "L");
+    return inverted(vectors, values, vectors);
+  }
+  const auto [u, values, vh] = Svd(self, false, std::nullopt);
+  return inverted(u, values, Adjoint(vh));
 }
 
 Tensor PinvWithin(const Tensor& self, const Operand& rcond, bool hermitian) {
@@ -178,7 +194,7 @@ Tensor NamedCond(const Tensor& self, std::string_view p) {
 Tensor MatrixExp(const Tensor& self) {
   CheckSquare(self, "input");
   if (!self.size(-1).Is(1)) return RowMajor(self.shape(), self);
-  return Tensor::Strided(self.shape(), PreservedStrides(self), self.dtype(), self.device());
+  return Tensor::Strided(self.shape(), ElementwiseStrides(self.shape(), {&self}), self.dtype(), self.device());
 }
 
 }  // namespace
@@ -209,9 +225,8 @@ TM_OP(linalg_matrix_rank, MatrixRank,
       kLapackTypes);
 TM_OP(linalg_matrix_rank_tol, MatrixRankWithin, "linalg::matrix_rank(self, tol, hermitian=False)",
       kOut, kLapackTypes);
-// A leaf, since the gradient of an SVD is infinite where singular values repeat, and this is not.
 TM_OP(linalg_pinv, Pinv,
-      "linalg::pinv.atol_rtol_tensor(self, *, atol=None, rtol=None, hermitian=False)", kLeaf | kOut,
+      "linalg::pinv.atol_rtol_tensor(self, *, atol=None, rtol=None, hermitian=False)", kOut,
       kLapackTypes);
 TM_OP(linalg_pinv_rcond, PinvWithin, "linalg::pinv(self, rcond, hermitian=False)", kOut,
       kLapackTypes);
@@ -239,6 +254,7 @@ TM_RULE(BatchingRules, batching::Matrices, this_family);
 TM_GRADIENT(linalg_eig, gradient_of::Eig);
 TM_GRADIENT(eigh_kernel, gradient_of::Eigh);
 TM_GRADIENT(svd_kernel, gradient_of::Svd);
+// The gradient of an SVD is infinite where singular values repeat, and this is not.
 TM_GRADIENT(linalg_pinv, gradient_of::Pinv);
 TM_GRADIENT(matrix_exp, gradient_of::MatrixExp);
 

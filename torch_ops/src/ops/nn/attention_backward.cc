@@ -41,6 +41,8 @@ TensorTriple FlashBackward(const Tensor& grad_out, const Tensor& query, const Te
   for (const Tensor* result : {&grad_out, &out}) CheckGradient(*result, query, query.shape());
   TM_CHECK(Equal(logsumexp.shape(), query.shape().first(3)),
            "logsumexp must have an element for each query, not shape ", logsumexp.shape());
+  TM_CHECK(logsumexp.dtype() == ComputeType(query.dtype()), "logsumexp must be ",
+           ComputeType(query.dtype()), ", not ", logsumexp.dtype());
   const AttentionGradients of(grad_out,
                               {query, key, value, out, logsumexp, attn_mask, is_causal, scale});
   const auto finished = [&](const Tensor& a) {

@@ -201,7 +201,6 @@ Tensor FunctionalEmbeddingBag(const Tensor& input, const Tensor& weight, const M
 
 // The last three results are scratch space of eager's kernel, whose shapes follow the path it
 // takes.
-template <bool kForBackward>
 BagResults BagKernel(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
                      bool /*scale_grad_by_freq*/, int64_t mode, bool /*sparse*/,
                      const MaybeTensor& per_sample_weights, bool include_last_offset,
@@ -228,9 +227,20 @@ BagResults BagKernel(const Tensor& weight, const Tensor& indices, const Tensor& 
   const bool fast = mode == kSum && weight.dtype() != kFloat64 && weight.stride(1).Is(1) &&
                     (!per_sample_weights || per_sample_weights->stride(0).Is(1)) &&
                     Guard(padding_idx < 0);
-  const SymInt sizes = kForBackward || mode != kSum ? bags.Count() : offsets.size(0);
-  return {result, scratch({fast ? 0 : indices.size(0)}), scratch({sizes}),
-          scratch(mode == kMax ? shape : Shape{sizes})};
+  return {result, scratch({fast ? 0 : indices.size(0)}), scratch({bags.Count()}),
+          scratch(mode == kMax ? shape : Shape{bags.Count()})};
+}
+
+// The same kernel. For a sum, the CPU's scratch space has an element for each offset.
+BagResults BagForward(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
+                      bool scale_grad_by_freq, int64_t mode, bool sparse,
+                      const MaybeTensor& per_sample_weights, bool include_last_offset,
+                      SymInt padding_idx) {
+  const auto [result, bag_of_each, sizes, chosen] =
+      embedding_bag_for_backward(weight, indices, offsets, scale_grad_by_freq, mode, sparse,
+                                 per_sample_weights, include_last_offset, padding_idx);
+  const SymInt spare = weight.device().is_cpu() && mode == kSum && include_last_offset ? 1 : 0;
+  return {result, bag_of_each, PaddedAlong(sizes, 0, 0, spare), PaddedAlong(chosen, 0, 0, spare)};
 }
 
 BagResults EmbeddingBag(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
@@ -279,14 +289,13 @@ TM_OP(nn_embedding_bag, FunctionalEmbeddingBag,
 TM_OP(embedding_bag, EmbeddingBag,
       "embedding_bag(weight, indices, offsets, scale_grad_by_freq=False, mode=0, sparse=False, "
       "per_sample_weights=None, include_last_offset=False, padding_idx=None)");
-TM_OP(embedding_bag_for_backward, BagKernel<true>,
+TM_OP(embedding_bag_for_backward, BagKernel,
       "_embedding_bag(weight, indices, offsets, scale_grad_by_freq=False, mode=0, sparse=False, "
       "per_sample_weights=None, include_last_offset=False, padding_idx=-1)",
       kLeaf);
-TM_OP(embedding_bag_forward_only, BagKernel<false>,
+TM_OP(embedding_bag_forward_only, BagForward,
       "_embedding_bag_forward_only(weight, indices, offsets, scale_grad_by_freq=False, mode=0, "
-      "sparse=False, per_sample_weights=None, include_last_offset=False, padding_idx=-1)",
-      kLeaf);
+      "sparse=False, per_sample_weights=None, include_last_offset=False, padding_idx=-1)");
 
 TM_NO_RULE(AutocastRules, kNotListed, this_family);
 TM_RULE(NestedRules, nested::Unchanged, embedding, nn_embedding);
@@ -301,7 +310,5 @@ TM_GRADIENT(embedding, [](const Backward& out, const Tensor& weight, const Tenso
                                   scale_grad_by_freq);
 });
 TM_GRADIENT(embedding_bag_for_backward, BagGradient);
-TM_NO_RULE(GradientRules, "it keeps nothing for a backward pass: use torch.embedding_bag",
-           embedding_bag_forward_only);
 
 }  // namespace tensormeta::torch

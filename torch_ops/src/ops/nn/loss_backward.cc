@@ -67,13 +67,15 @@ Tensor SoftMarginBackward(const Tensor& grad_output, const Tensor& self, const T
 Tensor BinaryCrossEntropyBackward(const Tensor& grad_output, const Tensor& self,
                                   const Tensor& target, const MaybeTensor& weight,
                                   int64_t reduction) {
-  return Elementwise(grad_output, self, target, reduction, [&](const Tensor& x, const Tensor& y) {
+  const auto slopes = [&](const Tensor& x, const Tensor& y) {
     // Eager's is a float.
     constexpr double kLeastVariance = 1e-12F;
     const Tensor variance = clang::maximum((1 - x) * x, kLeastVariance);
     const Tensor slope = (x - y) / variance;
     return weight ? slope * *weight : slope;
-  });
+  };
+  return WithStrides(Elementwise(grad_output, self, target, reduction, slopes),
+                     PreservedStrides(self));
 }
 
 void CheckClasses(const Tensor& self, const Tensor& target, SymInts shape) {

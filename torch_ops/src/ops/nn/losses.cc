@@ -41,9 +41,8 @@ template <class Function>
 Tensor OfDifference(const Tensor& self, const Tensor& target, Function loss) {
   const DType dtype = ResultType(self, target);
   CheckDType(dtype, kFloats, "the common dtype of input and target");
-  const DType wide = ComputeType(dtype);
-  const Tensor left = clang::convert(self, wide);
-  return clang::convert(loss(left - clang::convert(target, wide)), dtype);
+  const Tensor left = clang::Widen(clang::convert(self, dtype));
+  return clang::convert(loss(left - clang::Widen(clang::convert(target, dtype))), dtype);
 }
 
 Tensor LogSigmoid(const Tensor& a) {
@@ -114,7 +113,9 @@ Tensor BinaryCrossEntropyWithLogits(const Tensor& self, const Tensor& target,
     log_p = Weighted(log_p, (*pos_weight - 1) * target + 1);
   }
   const Tensor rest = 1 - target;
-  return Reduced(Weighted(InPlaceOf(rest, rest * self - log_p), weight), reduction);
+  const Tensor losses = Weighted(InPlaceOf(rest, rest * self - log_p), weight);
+  if (reduction != kNoReduction) return Reduced(losses, reduction);
+  return WithStrides(losses, PreservedStrides(target));
 }
 
 Tensor KlDiv(const Tensor& self, const Tensor& target, int64_t reduction, bool log_target) {

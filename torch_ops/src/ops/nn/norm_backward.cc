@@ -201,6 +201,8 @@ TensorPair WeightNormBackward(const Tensor& grad_w, const Tensor& saved_v, const
   TM_CHECK(saved_v.rank() > 0 && (dim == 0 || dim == saved_v.rank() - 1),
            "dim must be the first or the last dimension, not ", dim);
   CheckGradient(grad_w, saved_v, saved_v.shape());
+  TM_CHECK(saved_norms.dtype() == ComputeType(saved_v.dtype()), "saved_norms must be ",
+           ComputeType(saved_v.dtype()), ", not ", saved_norms.dtype());
   const Dims dims = OtherDims(saved_v.rank(), {dim});
   const Shape kept = WithSize(Shape(saved_v.rank(), 1), dim, saved_v.size(dim));
   const Tensor v = clang::Widen(saved_v);

@@ -69,8 +69,8 @@ TensorPair FusedRmsNorm(const Tensor& input, SymInts normalized_shape, const May
   const Tensor inverse_rms =
       clang::rsqrt(clang::mean(wide * wide, dims, true) + eps.value_or(Epsilon(wide.dtype())));
   const Tensor output = wide * inverse_rms;
-  return {WithFormat(clang::convert(weight ? output * *weight : output, input.dtype()),
-                     SuggestedFormat(input)),
+  const Tensor scaled = clang::convert(weight ? output * *weight : output, input.dtype());
+  return {SuggestedFormat(input) == MemoryFormat::kContiguous ? Contiguous(scaled) : scaled,
           WithFormat(inverse_rms, MemoryFormat::kContiguous)};
 }
 

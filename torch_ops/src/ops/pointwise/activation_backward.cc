@@ -112,7 +112,10 @@ Tensor GeluBackward(const Tensor& grad_output, const Tensor& self, std::string_v
 }
 
 Tensor ComposedGeluBackward(const Tensor& grad, const Tensor& self) {
-  return GeluSlope(self) * grad;
+  const Tensor product = GeluSlope(self) * grad;
+  // Eager multiplies in place, into a multiple of `self`.
+  if (!Identical(product.shape(), self.shape())) return product;
+  return WithStrides(product, ElementwiseStrides(self.shape(), {&self, nullptr}));
 }
 
 Tensor SiluBackward(const Tensor& grad_output, const Tensor& self) {

@@ -60,10 +60,37 @@ Tensor FloorDivide(const Operand& self, const Operand& other) {
   return clang::floor_divide(self, other);
 }
 
+// Whether one value divides every element. Eager's kernel then holds it in float32.
+SymBool IsOneDivisor(const Operand& other, DType dtype) {
+  if (!other.is_tensor()) return true;
+  const Tensor& divisor = other.tensor();
+  SymBool is_one = divisor.device().is_cpu();
+  for (int64_t dim = 0; dim < divisor.rank(); ++dim) {
+    // Conversion to `dtype` would give each repeated element a place of its own.
+    if (divisor.dtype() == dtype && divisor.stride(dim).Is(0)) continue;
+    is_one = is_one & divisor.size(dim) == 1;
+  }
+  return is_one;
+}
+
+// With one divisor, a 16-bit quotient is not rounded before it is truncated.
+Tensor TruncDivideFloats(const Operand& self, const Operand& other, DType dtype) {
+  const Tensor like = ElementwiseResult({&self, &other}, dtype);
+  const SymBool unrounded = kHalves.Has(dtype) ? IsOneDivisor(other, dtype) : false;
+  const auto plain = [&] { return clang::trunc(self / other); };
+  if (Provable(!unrounded)) return WithStrides(plain(), like.strides());
+  const Tensor dividend = Widened(self, like);
+  const Tensor quotient = dividend / ConvertOperand(other, kFloat32, like.device());
+  const Tensor precise = clang::convert(clang::trunc(quotient), dtype);
+  if (Provable(unrounded)) return WithStrides(precise, like.strides());
+  const Tensor chooser = clang::full({}, unrounded, kBool, like.device());
+  return WithStrides(clang::where(chooser, precise, plain()), like.strides());
+}
+
 Tensor TruncDivide(const Operand& self, const Operand& other) {
   const DType dtype = Checked(ResultType(self, other), kReals);
   CheckDivisor(self, other);
-  if (IsFloating(dtype)) return clang::trunc(self / other);
+  if (IsFloating(dtype)) return TruncDivideFloats(self, other, dtype);
   const auto formula = [](const Tensor& a, const Tensor& b) {
     return clang::floor_divide(a - clang::fmod(a, b), b);
   };
@@ -171,7 +198,7 @@ Tensor Lerp(const Tensor& self, const Tensor& end, const Weight& given) {
   if (weight.is_tensor()) return Fuse(dtype, formula, self, end, weight);
   // A number is a parameter of eager's kernel, and has no say in the layout.
   const auto with_number = [&](const Tensor& a, const Tensor& b) {
-    return formula(a, b, Widened(weight, a));
+    return formula(a, b, clang::Full({}, weight.number(), a));
   };
   return Fuse(dtype, with_number, self, end);
 }

@@ -1,5 +1,6 @@
 #include "tensormeta/torch_ops/binary.h"
 
+#include <limits>
 #include <numbers>
 
 #include "autocast_tables.h"
@@ -19,18 +20,27 @@ Tensor OfFloats(const Tensor& self, const Tensor& other) {
   return op(self, other);
 }
 
+// In three steps, since neither 2^n nor its root need be finite where the result is.
+Tensor TimesPowerOfTwo(const Tensor& self, const Tensor& exponent) {
+  const Tensor x = clang::Widen(self);
+  const int most = 3 * (x.dtype() == kFloat64 ? std::numeric_limits<double>::max_exponent - 2
+                                              : std::numeric_limits<float>::max_exponent - 2);
+  const Tensor n = clang::minimum(clang::maximum(clang::convert(exponent, x.dtype()), -most), most);
+  const Tensor third = clang::round(n / 3);
+  const Tensor step = clang::exp2(third);
+  const Tensor partly = x * step * step;
+  return partly * clang::exp2(n - third * 2);
+}
+
 Tensor Ldexp(const Tensor& self, const Tensor& other) {
   if (IsFloating(self.dtype()) && !IsInexact(other.dtype())) {
-    const auto formula = [](const Tensor& x, const Tensor& n) {
-      // In two steps, since 2^n alone may overflow where the result does not.
-      const Tensor half = clang::trunc(n / 2);
-      const Tensor halfway = x * clang::exp2(half);
-      return halfway * clang::exp2(n - half);
-    };
     CheckDType(other.dtype(), kInts, "other");
-    const Tensor result = Fuse(Checked(self.dtype(), kFloats), formula, self, other);
+    const Operand x = self;
+    const Operand n = other;
+    const Tensor like = ElementwiseResult({&x, &n}, Checked(self.dtype(), kFloats));
+    const Tensor result = clang::convert(TimesPowerOfTwo(self, other), self.dtype());
     const bool grew = !Identical(result.shape(), self.shape());
-    return grew ? result : WithStrides(result, PreservedStrides(self));
+    return WithStrides(result, PreservedStrides(grew ? like : self));
   }
   if (IsInexact(self.dtype()) && self.dtype() != kFloat32) {
     return self * clang::pow(clang::Full({}, 2, self), other);

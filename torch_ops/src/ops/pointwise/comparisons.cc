@@ -14,11 +14,16 @@ Tensor Constantly(bool answer, const Tensor& self) {
 
 Tensor IsNan(const Tensor& self) { return clang::IsNan(self); }
 
+// Eager combines the tests of the two parts in place, in that of the real part.
+Tensor OfBothParts(const Tensor& self, Tensor (*test)(const Tensor&), const BinaryOp& combine) {
+  const Tensor real = test(clang::real(self));
+  return WithStrides(combine(real, test(clang::imag(self))), real.strides());
+}
+
 Tensor IsInfinite(const Tensor& self) {
-  if (!IsInexact(self.dtype())) return Constantly(false, self);
-  if (!IsComplex(self.dtype())) return clang::eq(clang::abs(self), kInfinity);
-  const Tensor real = IsInfinite(clang::real(self));
-  return real | IsInfinite(clang::imag(self));
+  if (!IsInexact(self.dtype())) return WithStrides(Constantly(false, self), PreservedStrides(self));
+  if (IsComplex(self.dtype())) return OfBothParts(self, IsInfinite, clang::bitwise_or);
+  return clang::eq(clang::abs(self), kInfinity);
 }
 
 template <int kSign>
@@ -29,10 +34,13 @@ Tensor IsSignedInfinity(const Tensor& self) {
 }
 
 Tensor IsFinite(const Tensor& self) {
-  if (!IsInexact(self.dtype())) return Constantly(true, self);
-  if (!IsComplex(self.dtype())) return clang::lt(clang::abs(clang::Widen(self)), kInfinity);
-  const Tensor real = IsFinite(clang::real(self));
-  return real & IsFinite(clang::imag(self));
+  if (!IsInexact(self.dtype())) return WithStrides(Constantly(true, self), PreservedStrides(self));
+  if (IsComplex(self.dtype())) return OfBothParts(self, IsFinite, clang::bitwise_and);
+  const Tensor bounded = clang::lt(clang::abs(clang::Widen(self)), kInfinity);
+  // Eager multiplies this by self == self, which has the first say in the layout.
+  const Operand operand = self;
+  const Tensor is_number = ElementwiseResult({&operand}, self.dtype());
+  return WithStrides(bounded, ElementwiseStrides(self.shape(), {&is_number, &bounded}));
 }
 
 Tensor IsReal(const Tensor& self) {
@@ -170,10 +178,10 @@ TM_OP(gt, Binary<clang::gt>, "gt(self, other)", kPointwise);
 TM_OP(ge, Binary<clang::ge>, "ge(self, other)", kPointwise);
 
 TM_OP(isnan, IsNan, "isnan(self)", kMethod | kOwnLayout);
-TM_OP(isinf, IsInfinite, "isinf(self)", kMethod | kLikeInput, kWithInfinity);
+TM_OP(isinf, IsInfinite, "isinf(self)", kMethod | kOwnLayout, kWithInfinity);
 TM_OP(isposinf, IsSignedInfinity<1>, "isposinf(self)", kTestWithOut);
 TM_OP(isneginf, IsSignedInfinity<-1>, "isneginf(self)", kTestWithOut);
-TM_OP(isfinite, IsFinite, "isfinite(self)", kMethod | kLikeInput, kWithInfinity | kFloat8E8M0FNU);
+TM_OP(isfinite, IsFinite, "isfinite(self)", kMethod | kOwnLayout, kWithInfinity | kFloat8E8M0FNU);
 TM_OP(isreal, IsReal, "isreal(self)", kMethod | kLikeInput);
 TM_OP(signbit, Unary<clang::signbit>, "signbit(self)", kTestWithOut, kAnyReal);
 TM_OP(isclose, IsClose, "isclose(self, other, rtol=1e-05, atol=1e-08, equal_nan=False)",

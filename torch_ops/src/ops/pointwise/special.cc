@@ -67,11 +67,39 @@ Tensor Shifted(const Operand& x, const Operand& n) {
   return Fuse(InexactResultType(x, n, kFullFloats), formula, x, n);
 }
 
-template <const UnaryOp& kScaled>
-Tensor Unscaled(const Tensor& self) {
+Tensor BesselK1(const Tensor& self) {
   return Fuse(self, [](const Tensor& x) {
-    const Tensor scaled = kScaled(x);
+    const Tensor scaled = scaled_modified_bessel_k1(x);
     return scaled * clang::exp(-x);
+  });
+}
+
+// The scaled function halves its argument, which loses the digits of a subnormal float32.
+Tensor BesselK0(const Tensor& self) {
+  return Fuse(self, [](const Tensor& x) {
+    const Tensor scaled = scaled_modified_bessel_k0(x);
+    const Tensor unscaled = scaled * clang::exp(-x);
+    if (x.dtype() == kFloat64) return unscaled;
+    const Tensor near_zero = std::numbers::ln2 - std::numbers::egamma - clang::log(x);
+    return clang::where(clang::lt(x, Tiny(x.dtype())), near_zero, unscaled);
+  });
+}
+
+Tensor BesselI1(const Tensor& self) {
+  return Fuse(self, [](const Tensor& x) {
+    const Tensor scaled = i1e(x);
+    return scaled * clang::exp(clang::abs(x));
+  });
+}
+
+// In the lower tail erfc underflows, and its scaled form does not.
+Tensor LogNormalDistribution(const Tensor& self) {
+  return Fuse(self, [](const Tensor& x) {
+    const Tensor t = x * std::sqrt(0.5);
+    const Tensor scaled = clang::log(erfcx(-t) / 2);
+    const Tensor tail = scaled - t * t;
+    const Tensor bulk = clang::log1p(clang::erfc(t) / -2);
+    return clang::where(clang::lt(x, -1), tail, bulk);
   });
 }
 
@@ -139,7 +167,7 @@ TM_OP(spherical_bessel_j0, SphericalBesselJ0, "special::spherical_bessel_j0(x)",
       kDecomposed | kNoGrad, kNoHalves);
 
 TM_OP(i0e, OfOne, "special::i0e(self)", kLibraryCall, kAnyReal);
-TM_OP(i1, OfOne, "special::i1(self)", kLibraryCall, kAnyReal);
+TM_OP(i1, BesselI1, "special::i1(self)", kDecomposed, kAnyReal);
 TM_OP(i1e, OfOne, "special::i1e(self)", kLibraryCall, kAnyReal);
 TM_OP(airy_ai, OfOne, "special::airy_ai(x)", kLibraryCall | kNoGrad, kNoHalves);
 TM_OP(bessel_j0, OfOne, "special::bessel_j0(self)", kLibraryCall | kNoGrad, kNoHalves);
@@ -147,12 +175,12 @@ TM_OP(bessel_j1, OfOne, "special::bessel_j1(self)", kLibraryCall | kNoGrad, kNoH
 TM_OP(bessel_y0, OfOne, "special::bessel_y0(self)", kLibraryCall | kNoGrad, kNoHalves);
 TM_OP(bessel_y1, OfOne, "special::bessel_y1(self)", kLibraryCall | kNoGrad, kNoHalves);
 TM_OP(erfcx, OfOne, "special::erfcx(self)", kLibraryCall, kNoHalves);
-TM_OP(log_ndtr, OfOne, "special::log_ndtr(self)", kLibraryCall, kNoHalves);
+TM_OP(log_ndtr, LogNormalDistribution, "special::log_ndtr(self)", kDecomposed, kNoHalves);
 TM_OP(modified_bessel_i1, Unary<i1>, "special::modified_bessel_i1(self)", kDecomposed | kNoGrad,
       kNoHalves);
-TM_OP(modified_bessel_k0, Unscaled<scaled_modified_bessel_k0>, "special::modified_bessel_k0(self)",
+TM_OP(modified_bessel_k0, BesselK0, "special::modified_bessel_k0(self)",
       kDecomposed | kNoGrad, kNoHalves);
-TM_OP(modified_bessel_k1, Unscaled<scaled_modified_bessel_k1>, "special::modified_bessel_k1(self)",
+TM_OP(modified_bessel_k1, BesselK1, "special::modified_bessel_k1(self)",
       kDecomposed | kNoGrad, kNoHalves);
 TM_OP(ndtri, OfOne, "special::ndtri(self)", kLibraryCall, kNoHalves);
 TM_OP(scaled_modified_bessel_k0, OfOne, "special::scaled_modified_bessel_k0(x)",

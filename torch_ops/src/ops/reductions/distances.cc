@@ -10,6 +10,7 @@
 #include "tensormeta/torch_ops/arithmetic.h"
 #include "tensormeta/torch_ops/norms.h"
 #include "tensormeta/torch_ops/pooling.h"
+#include "tensormeta/torch_ops/ranges.h"
 
 namespace tensormeta::torch {
 namespace {
@@ -52,7 +53,16 @@ Tensor Pdist(const Tensor& self, double p) {
   CheckPoints(self, p);
   const SymInt points = self.size(0);
   if (!Provable(points <= 1 | self.size(1) == 0)) CheckDType(self.dtype(), kFullFloats);
-  return Tensor({FloorDiv(points * (points - 1), 2)}, self.dtype(), self.device());
+  const Tensor pairs = triu_indices(points, points, 1, Options{kInt64, self.device()});
+  // The same count, in a simpler form.
+  const Tensor listed = clang::narrow(pairs, 1, 0, FloorDiv(points * (points - 1), 2));
+  const Tensor wide = clang::Widen(self);
+  const auto member = [&](int64_t i) { return clang::take(wide, 0, clang::select(listed, 0, i)); };
+  const Tensor first = member(0);
+  const Tensor differences = first - member(1);
+  const bool is_empty = differences.numel().Is(0);
+  return clang::convert(is_empty ? clang::sum(differences, {1}) : Norm(differences, p, {1}, false),
+                        self.dtype());
 }
 
 // Whether eager computes the distances from matrix products, which take more dtypes.
@@ -142,6 +152,9 @@ Tensor PdistBackward(const Tensor& grad, const Tensor& self, double p, const Ten
 
 Tensor NormExceptDim(const Tensor& v, int64_t pow, int64_t dim) {
   if (dim == -1) return Norm(v, pow, {}, false);
+  if (v.rank() > 0 && dim != 0 && dim != v.rank() - 1) {
+    return clang::transpose(NormExceptDim(clang::transpose(v, 0, dim), pow, 0), 0, dim);
+  }
   // A last dimension of size 1 gives a vector something to reduce.
   const Dims others = OtherDims(v.rank() + 1, {CanonicalDim(dim, v.rank())});
   TM_CHECK_INDEX(v.rank() > 0, "a 0-d tensor has no dimension ", dim);
@@ -169,7 +182,10 @@ Tensor WeightNorm(const Tensor& v, const Tensor& g, int64_t dim) {
   CheckSameDevice(v, g, "v and g");
   const bool fused =
       (dim == 0 || dim == v.rank() - 1) && v.dtype() != kFloat16 && g.dtype() != kFloat16;
-  return fused ? std::get<0>(weight_norm_interface(v, g, dim)) : v * (g / NormExceptDim(v, 2, dim));
+  if (fused) return std::get<0>(weight_norm_interface(v, g, dim));
+  const Tensor dense = Contiguous(v);
+  const Tensor lengths = Contiguous(g);
+  return dense * (lengths / NormExceptDim(dense, 2, dim));
 }
 
 Tensor LocalResponseNorm(const Tensor& input, int64_t size, double alpha, double beta, double k) {
@@ -198,14 +214,14 @@ TM_OP(cosine_similarity, CosineSimilarity, "cosine_similarity(x1, x2, dim=1, eps
       kFunctional);
 TM_OP(pairwise_distance, PairwiseDistance,
       "pairwise_distance(x1, x2, p=2.0, eps=1e-6, keepdim=False)", kFunctional);
-TM_OP(pdist, Pdist, "pdist(self, p=2.0)", kFunctional | kLeaf);
+TM_OP(pdist, Pdist, "pdist(self, p=2.0)", kFunctional);
 TM_OP(cdist, Cdist, "cdist(x1, x2, p=2.0, compute_mode='use_mm_for_euclid_dist_if_necessary')");
 TM_OP(native_cdist, NativeCdist, "aten::cdist(x1, x2, p=2.0, compute_mode=None)");
 TM_ALIAS("aten._cdist_forward", "aten.cdist");
 TM_ALIAS("aten._pdist_forward", "aten.pdist");
 
-TM_OP(norm_except_dim, NormExceptDim, "norm_except_dim(v, pow=2, dim=0)");
-TM_OP(weight_norm, WeightNorm, "_weight_norm(v, g, dim=0)");
+TM_OP(norm_except_dim, NormExceptDim, "norm_except_dim(v, pow=2, dim=0)", kOwnLayout);
+TM_OP(weight_norm, WeightNorm, "_weight_norm(v, g, dim=0)", kOwnLayout);
 TM_OP(weight_norm_interface, WeightNormInterface, "_weight_norm_interface(v, g, dim=0)",
       kOwnLayout);
 TM_OP(nn::normalize, Normalize, "nn::normalize(input, p=2.0, dim=1, eps=1e-12)", kOwnLayout | kOut);

@@ -89,8 +89,11 @@ Tensor MatricesAlong(const Tensor& self, Ints dim, MaybeDType dtype) {
   return clang::movedim(clang::convert(self, InputType(self, dtype)), dim, {-2, -1});
 }
 
-Tensor Kept(const Tensor& norms, Ints dim, bool keepdim) {
-  return keepdim ? clang::unsqueeze(norms, dim) : norms;
+// A norm from singular values gains its two dimensions at the end, from where they move back.
+Tensor Kept(const Tensor& norms, Ints dim, bool keepdim, bool is_spectral) {
+  if (!keepdim) return norms;
+  if (!is_spectral) return clang::unsqueeze(norms, dim);
+  return clang::movedim(clang::unsqueeze(norms, {-2, -1}), {-2, -1}, dim);
 }
 
 Tensor MatrixNorm(const Tensor& self, const Scalar& ord, Ints dim, bool keepdim, MaybeDType dtype) {
@@ -103,11 +106,11 @@ Tensor MatrixNorm(const Tensor& self, const Scalar& ord, Ints dim, bool keepdim,
   const Tensor a = MatricesAlong(self, dim, dtype);
   const Tensor candidates =
       kind == 2 ? linalg_svdvals(a) : VectorNorm(a, 1, Ints{kind == 1 ? -2 : -1}, false, {});
-  if (p < 0) return Kept(clang::amin(candidates, {-1}), dim, keepdim);
+  if (p < 0) return Kept(clang::amin(candidates, {-1}), dim, keepdim, kind == 2);
   // None is negative, so a 0 among them changes only the norm of an empty matrix.
   const bool some = Provable(candidates.size(-1) > 0);
   return Kept(clang::amax(some ? candidates : clang::pad(candidates, {0}, {1}), {-1}), dim,
-              keepdim);
+              keepdim, kind == 2);
 }
 
 Tensor NamedMatrixNorm(const Tensor& self, std::string_view ord, Ints dim, bool keepdim,
@@ -115,7 +118,7 @@ Tensor NamedMatrixNorm(const Tensor& self, std::string_view ord, Ints dim, bool 
   const Tensor a = MatricesAlong(self, dim, dtype);
   TM_CHECK(ord == "fro" || ord == "nuc", "a named norm must be 'fro' or 'nuc', not ", Quoted(ord));
   if (ord == "fro") return VectorNorm(self, 2, dim, keepdim, dtype);
-  return Kept(clang::sum(linalg_svdvals(a), {-1}), dim, keepdim);
+  return Kept(clang::sum(linalg_svdvals(a), {-1}), dim, keepdim, true);
 }
 
 Dims VectorOrMatrixDims(const Tensor& self, MaybeInts dim) {
@@ -181,6 +184,8 @@ Tensor Renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& ma
 }
 
 constexpr Trait kExact = kOut | kExactOut;
+// For those that may be spectral: see Kept.
+constexpr Trait kOfMatrices = kExact | kOwnLayout;
 
 }  // namespace
 
@@ -192,22 +197,22 @@ TM_OP(linalg_powsum, OverVectors<PowerSum>,
       "linalg::_powsum(self, ord=2, dim=None, keepdim=False, *, dtype=None)", kPlain,
       kInexacts | kComplex32);
 TM_OP(linalg_matrix_norm, MatrixNorm,
-      "linalg::matrix_norm(self, ord, dim=[-2, -1], keepdim=False, *, dtype=None)", kExact);
+      "linalg::matrix_norm(self, ord, dim=[-2, -1], keepdim=False, *, dtype=None)", kOfMatrices);
 TM_OP(linalg_matrix_norm_named, NamedMatrixNorm,
       "linalg::matrix_norm.str_ord(self, ord='fro', dim=[-2, -1], keepdim=False, *, dtype=None)",
-      kExact);
+      kOfMatrices);
 TM_OP(linalg_norm, LinalgNorm,
-      "linalg::norm(self, ord=None, dim=None, keepdim=False, *, dtype=None)", kExact);
+      "linalg::norm(self, ord=None, dim=None, keepdim=False, *, dtype=None)", kOfMatrices);
 TM_OP(linalg_norm_named, NamedLinalgNorm,
-      "linalg::norm.ord_str(self, ord, dim=None, keepdim=False, *, dtype=None)", kExact);
+      "linalg::norm.ord_str(self, ord, dim=None, keepdim=False, *, dtype=None)", kOfMatrices);
 
 TM_OP(norm, Norm, "norm.ScalarOpt_dim(self, p=2, dim=None, keepdim=False, *, dtype=None)",
       kMethod | kExact);
 TM_OP(norm_named, NamedNorm, "norm.p_str(self, p, dim=None, keepdim=False, *, dtype=None)",
-      kMethod | kExact);
+      kMethod | kOfMatrices);
 TM_OP(frobenius_norm, FrobeniusNorm, "frobenius_norm.dim(self, dim, keepdim=False)", kExact);
 TM_OP(nuclear_norm, NuclearNorm, "nuclear_norm(self, keepdim=False)", kExact);
-TM_OP(nuclear_norm_dim, NuclearNormAlong, "nuclear_norm.dim(self, dim, keepdim=False)", kExact);
+TM_OP(nuclear_norm_dim, NuclearNormAlong, "nuclear_norm.dim(self, dim, keepdim=False)", kOfMatrices);
 
 TM_OP(dist, Dist, "dist(self, other, p=2)", kMethod);
 TM_OP(renorm, Renorm, "renorm(self, p, dim, maxnorm)", kMethod | kInPlace | kExact, kInexacts);
