@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import tensormeta as tm
 from tensormeta._cli import main
 
 MODELS = """
@@ -49,6 +50,17 @@ def cli(tmp_path, monkeypatch, capsys):
         return err.splitlines()[-1] if status else out
 
     return run
+
+
+def test_prints_a_saved_trace(cli, tmp_path):
+    path = tmp_path / "saved.trace"
+    tm.trace(lambda x: x.t() @ x, tm.TensorProxy((tm.Dim("n"), 3))).save(path)
+    assert "18*n" in cli("trace", "saved.trace")
+    assert "prims.matmul" in cli("trace", "saved.trace", "--layer", "prims")
+    assert "--input cannot change" in cli("trace", "saved.trace", "-i", "n=2", status=2)
+    assert "cannot read missing.trace" in cli("trace", "missing.trace", status=2)
+    path.write_bytes(path.read_bytes()[:-3])
+    assert "saved.trace" in cli("trace", "saved.trace", status=2)
 
 
 def test_summarises_a_70b_llama(cli, tmp_path):

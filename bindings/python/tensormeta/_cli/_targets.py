@@ -141,7 +141,10 @@ def load_model(target: str) -> Any:
     elif target and ":" not in target and path.is_dir():
         model = _from_config(path / "config.json")
     elif ":" not in target:
-        raise UsageError(f"{target!r} must be package.module:name, file.py:name or a config.json")
+        raise UsageError(
+            f"{target!r} must be package.module:name, file.py:name or a config.json, or end in "
+            ".onnx or .trace"
+        )
     else:
         model = find_object(target)
         if _is_factory(model):

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         help="package.module:name or file.py:name, naming a factory, a module or a function; "
-        "a Hugging Face config.json; or a model.onnx",
+        "a Hugging Face config.json; a model.onnx; or a model.trace from Trace.save",
     )
     parser.add_argument(
         "-i", "--input", action="append", default=[], metavar="SPEC", help="an argument; repeatable"
@@ -170,6 +170,28 @@ def _record(options: argparse.Namespace) -> tm.Trace:
         raise CommandError(f"{one_line(error)}{_users_line(error)}{hint}") from error
 
 
+def _load_saved(options: argparse.Namespace) -> tm.Trace:
+    for name in ("input", "device", "capability", "train", "data_dependent"):
+        if getattr(options, name):
+            option = name.replace("_", "-")
+            raise UsageError(f"--{option} cannot change a saved trace: trace the model again")
+    path = Path(options.model.strip()).expanduser()
+    try:
+        return tm.load(path)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except tm.UnsupportedError as error:
+        raise CommandError(one_line(error)) from error
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _find_trace(options: argparse.Namespace) -> tm.Trace:
+    if options.model.strip().lower().endswith(".trace"):
+        return _load_saved(options)
+    return load_trace(options) if is_onnx(options.model) else _record(options)
+
+
 def run(options: argparse.Namespace) -> None:
     if options.depth is not None and options.depth < 1:
         raise UsageError(f"--depth must be at least 1, not {options.depth}")
@@ -179,7 +201,7 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError("--train needs a torch module, and not an ONNX model")
     # What the model prints must not end up in the JSON or DOT.
     with contextlib.redirect_stdout(sys.stderr):
-        trace = load_trace(options) if is_onnx(options.model) else _record(options)
+        trace = _find_trace(options)
     if options.layer:
         trace = trace.lower(options.layer)
     formats: dict[str, Callable[[], object]] = {
