@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "plain_call.h"
 #include "tensormeta/meta/error.h"
 #include "torch_api.h"
 #include "watch.h"
@@ -30,6 +31,7 @@ class Matcher {
     auto read = assumed_.reads.begin();
     for (int holder = 0; std::cmp_less(holder, found_.size()); ++holder) {
       if (assumed_.objects[holder].is_container) MatchItems(holder);
+      if (assumed_.objects[holder].is_called_plainly) MatchPlainCall(holder);
       for (; read != assumed_.reads.end() && read->holder == holder; ++read) {
         // A run inside a trace is part of that trace.
         Watch::ForEachOpen([&](Watch& watch) { watch.Read(found_[holder], read->name, ""); });
@@ -76,6 +78,15 @@ class Matcher {
       if (is_dict && i % 2 == 0) FailContents(holder, links);
       Fail(holder, is_dict ? now[i - 1] : py::int_(i), true, links[i], now[i]);
     }
+  }
+
+  void MatchPlainCall(int holder) {
+    const py::handle module = found_[holder];
+    Watch::ForEachOpen([&](Watch& watch) {
+      for (const py::handle name : CallAttributes()) watch.Read(module, name, "");
+    });
+    const auto [name, usual] = ComplicationOf(module);
+    if (name) Fail(holder, name, false, {Borrowed(usual)}, ReadPlace(module, name).value);
   }
 
   void CheckDistinct() {

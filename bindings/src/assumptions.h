@@ -23,6 +23,9 @@ struct Assumptions {
     bool is_container = false;
     // Whether a run may find one object for this and another, as for tuples and tensors.
     bool may_coincide = false;
+    // Of a module: whether all its CallAttributes must be as usual, or else are read one by one.
+    bool is_called_plainly = false;
+    bool has_call_spelled_out = false;
     int link_count = 0;
     // Of a container, among `items`.
     size_t first_item = 0;

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
+#include "call_memo.h"
 #include "capi.h"
 #include "constants.h"
 #include "hooks.h"
@@ -209,6 +210,7 @@ Callee::Callee(const OverloadSet& set) : overloads(&set) {
     const std::vector<Param>& params = op->schema().params;
     takes_indices =
         takes_indices && params.size() > 1 && params[1].type.base == ParamType::kIndices;
+    has_memo |= CallMemo::Suits(*op);
     for (const Param& param : params) takes_options |= param.type.base == ParamType::kOptions;
   }
 }
@@ -222,6 +224,11 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
   if (dialect == Dialect::kTorch && callee.takes_options) ReadTorchDevice();
 
   const OverloadSet& set = *callee.overloads;
+  CallMemo memo;
+  if (callee.has_memo && context.recorder == nullptr && context.symbols == nullptr) {
+    Tensor known = memo.Recall(set, given.positional, given.keywords);
+    if (known.defined()) return TensorToPython(std::move(known), dialect);
+  }
   Arguments args;
   for (const OpBase* op : set.overloads) {
     Value result;
@@ -236,6 +243,7 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
       throw DiagnosedError(error, Diagnose(written, error));
     }
     attempt.Keep();
+    memo.Note(*op, result);
     return ResultToPython(*op, result, call, given, dialect);
   }
 

@@ -30,6 +30,7 @@ struct Callee {
   // Whether its second argument is what stands between brackets.
   bool takes_indices = false;
   bool takes_options = false;
+  bool has_memo = false;
 };
 
 enum class OnMisfit : uint8_t { kRaise, kReturnNull };

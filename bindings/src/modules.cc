@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "capi.h"
 #include "tensormeta/meta/text.h"
 #include "torch_api.h"
@@ -23,18 +24,17 @@ void ForEachNamed(PyObject* dict, const Visit& visit) {
 }
 
 std::string Dotted(const std::string& path, py::handle name) {
-  std::string dotted = path;
-  if (!dotted.empty()) dotted += '.';
-  return dotted += TextOf(name);
+  return path.empty() ? std::string(TextOf(name))
+                      : absl::StrCat(path, ".", std::string(TextOf(name)));
 }
 
 }  // namespace
 
-void Modules::Adopt(py::handle root, const std::string& name) {
+void Modules::Adopt(py::handle root, std::string_view name) {
   if (by_module_.contains(root.ptr())) return;
-  const int namesakes = root_names_[name]++;
+  const int namesakes = root_names_[std::string(name)]++;
   std::vector<std::pair<py::object, std::string>> waiting;
-  waiting.emplace_back(Borrowed(root), namesakes == 0 ? name : Text(name, "_", namesakes));
+  waiting.emplace_back(Borrowed(root), namesakes == 0 ? Text(name) : Text(name, "_", namesakes));
   while (!waiting.empty()) {
     auto [module, path] = std::move(waiting.back());
     waiting.pop_back();
@@ -55,11 +55,16 @@ void Modules::Adopt(py::handle root, const std::string& name) {
   }
 }
 
-const std::string& Modules::PathOf(py::handle module) {
-  if (!by_module_.contains(module.ptr())) Adopt(module, TypeName(module));
-  const std::string& path = by_module_.at(module.ptr())->path;
-  Watch::ForEachOpen([&](Watch& watch) { watch.AddLate(module, path); });
-  return path;
+const std::string* Modules::RunningPath() {
+  if (innermost_ == nullptr) return nullptr;
+  Call& call = *innermost_;
+  if (call.path_ != nullptr) return call.path_;
+  Adopt(call.module_, TypeName(call.module_));
+  call.path_ = &by_module_.at(call.module_.ptr())->path;
+  if (!call.is_watched_) {
+    Watch::ForEachOpen([&](Watch& watch) { watch.AddLate(call.module_, *call.path_); });
+  }
+  return call.path_;
 }
 
 void Modules::NameAttributes(absl::flat_hash_map<PyObject*, std::string>& names) const {

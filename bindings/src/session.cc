@@ -35,10 +35,12 @@ Session::Session(Dialect dialect) : dialect_(dialect), serial_(NextSerial()) {
   TM_CHECK_AS(kUnsupported, depth_ < kDeepest, "traces may nest up to ", kDeepest,
               " deep: does a traced function trace itself?");
   current_ = this;
+  ++open_count_;
 }
 
 Session::~Session() {
   current_ = outer_;
+  --open_count_;
   context.grad_enabled = outer_context_.grad_enabled;
   context.default_dtype = outer_context_.default_dtype;
   context.default_device = outer_context_.default_device;
@@ -131,10 +133,7 @@ py::list Session::ChangedWeights() const {
 
 py::object Session::Run(py::handle function, const py::tuple& args, const py::dict& kwargs) {
   const Scoped running(running_, true);
-  sites_.MarkEntry();
-  py::object result = Checked(PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
-  sites_.ReleaseFrames();
-  return result;
+  return Checked(PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
 }
 
 const Site* Session::CurrentSite(NodeArena& arena) { return sites_.Find(arena); }

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "convert.h"
+#include "diversion.h"
 #include "modules.h"
 #include "real_tensor.h"
 #include "sites.h"
@@ -29,12 +30,13 @@ class Session final : private Frontend {
   ~Session() override;
 
   // The innermost of this thread, or null.
-  static Session* Current() { return current_; }
+  static Session* Current() { return open_count_ != 0 ? current_ : nullptr; }
   // The same, but only while it is the traced function that runs, and not the library around it.
   static Session* Running() {
-    return current_ != nullptr && current_->running_ ? current_ : nullptr;
+    Session* current = Current();
+    return current != nullptr && current->running_ ? current : nullptr;
   }
-  static uint64_t CurrentSerial() { return current_ != nullptr ? current_->serial_ : 0; }
+  static uint64_t CurrentSerial() { return Current() != nullptr ? current_->serial_ : 0; }
   // Whether this thread is inside the session with that number.
   static bool IsOpen(uint64_t serial);
 
@@ -78,6 +80,8 @@ class Session final : private Frontend {
   std::optional<Scalar> ComputeExample(const Recorder& recorder, const Symbol& symbol) override;
 
   static constinit inline thread_local Session* current_ = nullptr;
+  // Of all threads. In a shared library, it is much faster to read than the above.
+  static constinit inline int open_count_ = 0;
 
   const Dialect dialect_;
   const uint64_t serial_;
@@ -95,6 +99,7 @@ class Session final : private Frontend {
   std::deque<Captured> stand_ins_;
   absl::flat_hash_map<PyObject*, Captured*> captured_by_object_;
   Modules modules_;
+  Diversion diversion_;
   SiteFinder sites_{modules_};
   Recorder recorder_{this};
   VmapLevels vmap_levels_;

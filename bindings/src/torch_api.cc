@@ -37,9 +37,15 @@ const TorchApi* Load() {
       .mode_count = get("mode_count"),
       .default_device = get("default_device"),
       .without_modes = get("without_modes"),
-      .module_call_code = get("module_call_code"),
+      .mode = get("MODE"),
+      .has_active_mode = get("has_active_mode"),
+      .pop_mode = get("pop_mode"),
+      .push_mode = get("push_mode"),
+      .plain_module = get("plain_module"),
+      .global_hook_tables = get("global_hook_tables"),
+      .module_globals = get("module_globals"),
       .resolve = get("resolve"),
-      .library_folders = get("library_folders"),
+      .library_folder = get("library_folder"),
   };
   LoadTorchConstants(py::module_::import("torch"));
   return new TorchApi(api);

@@ -33,12 +33,20 @@ struct TorchApi {
   py::handle mode_count;
   py::handle default_device;
   py::handle without_modes;
-  // The code of the method through which every module is called.
-  py::handle module_call_code;
+  // Our function mode, and torch's stack of them.
+  py::handle mode;
+  py::handle has_active_mode;
+  py::handle pop_mode;
+  py::handle push_mode;
+  // What a module's call reads: a dict of attributes as a module without hooks has them, and the
+  // names of hook tables among some globals.
+  py::handle plain_module;
+  py::handle global_hook_tables;
+  py::handle module_globals;
   // What to call in place of a torch function.
   py::handle resolve;
-  // The folders whose code is not the user's.
-  py::handle library_folders;
+  // Torch's own, whose code is not the user's.
+  py::handle library_folder;
 };
 
 namespace internal {

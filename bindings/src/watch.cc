@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "attribute_hooks.h"
+#include "plain_call.h"
 #include "tensormeta/meta/context.h"
 #include "tensormeta/meta/error.h"
 #include "torch_api.h"
@@ -14,8 +15,8 @@ namespace tensormeta::python {
 namespace {
 
 // A program that has more than a few objects is a model, whose tables had better grow in one step.
-constexpr size_t kFewObjects = 200;
-constexpr size_t kManyObjects = 3500;
+constexpr size_t kFewObjects = 100;
+constexpr size_t kManyObjects = 1500;
 
 // Of all threads.
 std::vector<Watch*>& AllOpen() {
@@ -188,11 +189,27 @@ void Watch::FindItems(int container) {
 
 void Watch::Record(int holder, py::handle name, const Stored& stored) {
   py::object interned = InternedCopy(name);
+  SpellOutCall(holder, interned);
   const auto [place, is_first] = used_.emplace(holder, interned.ptr());
   if (!is_first) return;
   if (saved_->IsNew(assumed_.objects[holder].object, interned, stored)) return used_.erase(place);
   Link link = Find(stored.value, holder, interned, false);
   assumed_.reads.push_back({holder, std::move(interned), std::move(link)});
+}
+
+bool Watch::NotePlainCall(py::handle module) {
+  const std::optional<int> number = NumberOf(module);
+  if (!number || assumed_.objects[*number].has_call_spelled_out) return false;
+  return assumed_.objects[*number].is_called_plainly = true;
+}
+
+// Code that reaches a module's hooks may change them, so each table then needs its own guard.
+void Watch::SpellOutCall(int module, py::handle name) {
+  if (LoadedTorch() == nullptr || !(name.is(TM_NAME("__dict__")) || IsCallAttribute(name))) return;
+  Assumptions::Object& object = assumed_.objects[module];
+  object.has_call_spelled_out = true;
+  if (!std::exchange(object.is_called_plainly, false)) return;
+  for (const py::handle attribute : CallAttributes()) ReadOf(module, attribute);
 }
 
 // A loop and not a recursion, since objects may be linked to any depth.
@@ -240,6 +257,11 @@ void Watch::Assign(py::handle holder, py::handle name, absl::FunctionRef<void()>
   const py::object interned = InternedCopy(name);
   const bool is_class = interned.is(TM_NAME("__class__"));
   if (is_class && IsAnyOpen() && innermost_->NumberOf(holder)) innermost_->Keep(holder, name, "");
+  ForEachOpen([&](Watch& watch) {
+    if (const std::optional<int> number = watch.NumberOf(holder)) {
+      watch.SpellOutCall(*number, interned);
+    }
+  });
   {
     const Scoped assigning(assigning_, {holder.ptr(), interned.ptr()});
     assign();

@@ -55,6 +55,8 @@ class Watch {
 
   // For the hooks. They ignore an object that has not been found, such as one that the code made.
   void NoteRead(py::handle holder, py::handle name, const Stored& stored);
+  // Guards that a module has no hooks. False if the caller is to read its attributes instead.
+  bool NotePlainCall(py::handle module);
   static void Assign(py::handle holder, py::handle name, absl::FunctionRef<void()> assign);
 
   // Watches an object that a run need not look for. `label` is its name in messages.
@@ -101,6 +103,7 @@ class Watch {
   void SaveAttributes(int number);
   void FindItems(int container);
   void Record(int holder, py::handle name, const Stored& stored);
+  void SpellOutCall(int module, py::handle name);
   void FinishFinding();
 
   static constinit inline thread_local Watch* innermost_ = nullptr;

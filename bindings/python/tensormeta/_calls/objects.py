@@ -28,8 +28,13 @@ class Mirror(NamedTuple):
 
 
 Keys = tuple[Any, ...]
-# A model's cache holds dozens of objects with the same attributes.
-_attribute = functools.lru_cache(maxsize=1024)(Attribute)
+
+
+@functools.lru_cache(maxsize=256)
+def _attributes(names: tuple[str, ...]) -> Keys:
+    """A model's cache holds dozens of objects with the same ones."""
+    return tuple(map(Attribute, names))
+
 
 _BASES = (
     *(collections.OrderedDict, collections.defaultdict, collections.deque, dict, list, tuple),
@@ -91,6 +96,10 @@ def is_mutable(value: Any) -> bool:
     return not isinstance(value, (tuple, slice))
 
 
+def is_opaque(value: Any) -> bool:
+    return _recipe(type(value)) is None
+
+
 def take_apart(value: Any) -> tuple[Keys, list[Any]] | None:
     """The keys and the parts, or None if the value is opaque."""
     kind: type = type(value)
@@ -101,6 +110,9 @@ def take_apart(value: Any) -> tuple[Keys, list[Any]] | None:
     recipe = _recipe(kind)
     if recipe is None:
         return None
+    if recipe.base is object and not recipe.slots:
+        own = vars(value)
+        return _attributes(tuple(own)), list(own.values())
     items: dict[Any, Any] = {}
     if isinstance(value, dict):
         items.update(recipe.base.items(value))
@@ -113,7 +125,7 @@ def take_apart(value: Any) -> tuple[Keys, list[Any]] | None:
             attributes[name] = object.__getattribute__(value, name)
     for name, part in attributes.items():
         is_mirror = name in items and items[name] is part
-        keys.append(Mirror(name) if is_mirror else _attribute(name))
+        keys.append(Mirror(name) if is_mirror else Attribute(name))
         parts.append(None if is_mirror else part)
     return tuple(keys), parts
 

@@ -158,8 +158,8 @@ class Reach:
         torch = sys.modules.get("torch")
         if torch is not None and not self._has_module and issubclass(kind, torch.nn.Module):
             self._has_module = True
-            variables = vars(torch.nn.modules.module)
-            for name in usage_of(_hooks.api.module_call_code).loaded:
+            variables = _hooks.api.module_globals
+            for name in usage_of(_hooks.api.module_call_with_hooks.__code__).loaded:
                 if isinstance(variables.get(name), dict):  # The hooks of all modules.
                     self._watch.read(variables, name, "")
         if torch is not None and _overrides_torch(kind, torch.Tensor):

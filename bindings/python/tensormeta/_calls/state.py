@@ -199,5 +199,7 @@ def _explain(
     place = f"{_step(origin, holder, path, key, is_item)} ({owner})"
     if other >= 0:
         return f"{place} was {path_of(origin, other)} when traced, and is not now"
+    if isinstance(now, dict) and type(then) is dict and now and not then:
+        return f"{place} has {_contents(now, _core.items_of(now))}, and had no keys when traced"
     is_now, was = ("missing" if value is _core.ABSENT else brief(value) for value in (now, then))
     return f"{place} is {is_now}, and was {'another' if is_now == was else was} when traced"

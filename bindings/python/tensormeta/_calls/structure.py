@@ -61,6 +61,7 @@ class Subclassed(NamedTuple):
 
 Structure = Leaf | Constant | Composite | Shared | Nesting | Subclassed
 LEAF = Leaf()
+_Way = Callable[["Flattener", Any], Structure]
 
 
 def _constant(value: Any) -> Constant:
@@ -92,21 +93,44 @@ class Flattener:
         self.classes: dict[type, None] = {}
         self._known: dict[int, Structure] = {}
         self._open: set[int] = set()
+        self._ways: dict[type, _Way] = {}
 
     def flatten(self, value: Any) -> Structure:
         if type(value) in _ATOMS:
             return Constant(value, value)
         if self._position_of is not None and (position := self._position_of(value)) is not None:
             return Shared(position)
+        way = self._ways.get(type(value))
+        if way is None:
+            way = self._ways[type(value)] = self._way_for(value)
+        return way(self, value)
+
+    @staticmethod
+    def _way_for(value: Any) -> _Way:
+        """How to flatten all values of its type."""
         if not is_plain(type(value)):
-            return self._flatten_subclass(value)
+            return Flattener._flatten_subclass
+        if objects.is_leaf(value) or is_nested(value):
+            return Flattener._flatten_leaf
+        return Flattener._flatten_opaque if objects.is_opaque(value) else Flattener._flatten_object
+
+    def _flatten_opaque(self, value: Any) -> Structure:
+        self.opaque.append(value)
+        return _constant(value)
+
+    def _flatten_leaf(self, value: Any) -> Structure:
         if is_nested(value):
             nesting, leaves = take_apart(value, self._of_results)
             self.leaves += leaves
             return nesting
-        if objects.is_leaf(value):
-            self.leaves.append(value)
-            return self._leaf_for(value)
+        self.leaves.append(value)
+        # A Parameter that the function made and stored is one in a run too.
+        torch = sys.modules.get("torch") if self._position_of else None
+        if torch is not None and isinstance(value, torch.nn.Parameter):
+            return Subclassed(torch.nn.Parameter, Composite(dict, (), (), None), None)
+        return LEAF
+
+    def _flatten_object(self, value: Any) -> Structure:
         if (known := self._known.get(id(value))) is not None:
             return known
         too_deep = len(self._open) >= _DEEPEST
@@ -114,8 +138,7 @@ class Flattener:
             raise MetaValueError(f"containers may be nested up to {_DEEPEST} deep")
         opened = None if too_deep or id(value) in self._open else objects.take_apart(value)
         if opened is None:
-            self.opaque.append(value)
-            return _constant(value)
+            return self._flatten_opaque(value)
 
         keys, parts = opened
         if objects.is_mutable(value):
@@ -144,13 +167,6 @@ class Flattener:
             for name, part in attributes.items()
         )
         return Subclassed(kind, Composite(dict, tuple(attributes), parts, None), layout)
-
-    def _leaf_for(self, value: Any) -> Structure:
-        """A Parameter that the function made and stored is one in a run too."""
-        torch = sys.modules.get("torch")
-        if self._position_of and torch is not None and isinstance(value, torch.nn.Parameter):
-            return Subclassed(torch.nn.Parameter, Composite(dict, (), (), None), None)
-        return LEAF
 
 
 def build(structure: Structure, leaves: Iterator[Any], shared: list[Any] | None = None) -> Any:

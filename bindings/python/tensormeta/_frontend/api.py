@@ -17,11 +17,12 @@ from torch import (
 )
 from torch.nn import Module, Parameter
 
+from .. import _core
 from . import func, optimizers, private  # noqa: F401  The first two add their patches.
 from .dispatch import resolve
 from .numbers import TracedBool, TracedFloat, TracedInt
-from .private import IS_PARAMETER, mode_count, module_call_code, without_modes
-from .tensor import TracedTensor, new_traced, proxy_slot
+from .private import (IS_PARAMETER, global_hook_tables, mode_count, has_active_mode, pop_mode, push_mode, module_call_with_hooks, plain_module, without_modes,)
+from .tensor import MODE, TracedTensor, new_traced, proxy_slot
 
 __all__ = [
     "IS_PARAMETER",
@@ -38,12 +39,15 @@ __all__ = [
     "default_device",
     "device",
     "get_default_dtype",
+    "global_hook_tables",
     "is_any_autocast_enabled",
     "is_grad_enabled",
-    "library_folders",
+    "library_folder",
     "mode_count",
-    "module_call_code",
+    "MODE","has_active_mode","pop_mode","push_mode","module_globals",
+    "module_call_with_hooks",
     "new_traced",
+    "plain_module",
     "proxy_slot",
     "resolve",
     "return_types",
@@ -51,7 +55,13 @@ __all__ = [
     "without_modes",
 ]
 
-library_folders = (os.path.dirname(torch.__file__) + os.sep,)
+library_folder = os.path.dirname(torch.__file__) + os.sep
+module_globals = module_call_with_hooks.__globals__
+
+_core.divert_module_calls(private.module_call, module_call_with_hooks)
+# These reach the mode under the names of their methods, so it cannot divert them by itself.
+for _operator in ("add", "sub", "mul", "matmul"):
+    _core.divert_to_mode(getattr(torch.Tensor, f"__{_operator}__"))
 
 _AUTOCAST_DEVICES = list(
     filter(

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import itertools
 import sys
 import types
 from collections.abc import Iterator
@@ -67,12 +68,16 @@ dispatch_mode_count = find("torch:_C._len_torch_dispatch_stack")
 push_mode = find("torch:_C._push_on_torch_function_stack")
 pop_mode = find("torch:_C._pop_torch_function_stack")
 mode_count = find("torch:_C._len_torch_function_stack")
+has_active_mode = find("torch:_C._is_torch_function_mode_enabled")
 mode_at = find("torch:_C._get_function_stack_at")
 DeviceContext = find("torch.utils._device:DeviceContext")
 is_any_autocast_enabled = find("torch:_C._is_any_autocast_enabled")
+# In the order of torch.nn.attention.SDPBackend. These hold for the CPU too.
+attention_switches = [
+    find(f"torch:_C._get_{name}_sdp_enabled") for name in ("math", "flash", "mem_efficient", "cudnn")
+]
 attention_priority = find("torch:_C._get_sdp_priority_order")
 parse_to = find("torch:_C._nn._parse_to")
-module_call_code = find("torch.nn:Module._call_impl.__code__")
 has_compatible_type = find("torch:_has_compatible_shallow_copy_type")
 HigherOrderOperator = find("torch._ops:HigherOrderOperator")
 tree_flatten = find("torch.utils._pytree:tree_flatten")
@@ -94,6 +99,27 @@ APPLY_IS_NATIVE = vars(torch.autograd.Function).get("apply") is vars(FunctionBas
 APPLY_OWNER = torch.autograd.Function if APPLY_IS_NATIVE else FunctionParent
 FunctionMeta = find("torch.autograd.function:FunctionMeta")
 FunctionContext = find("torch.autograd.function:BackwardCFunction")
+
+module_call = find("torch.nn:Module._wrapped_call_impl")
+module_call_with_hooks = find("torch.nn:Module._call_impl")
+_HOOK_TABLES = ("_backward_hooks", "_backward_pre_hooks", "_forward_hooks", "_forward_pre_hooks")
+global_hook_tables = tuple(f"_global{name}" for name in _HOOK_TABLES)
+
+
+def _plain_module() -> dict[str, Any]:
+    """Attributes with which a call is only `forward`. None, if torch looks at more than we know."""
+    usual = {"_compiled_call_impl": None, "_call_impl": module_call_with_hooks}
+    known = {"torch", "_C", "_get_tracing_state", "_slow_forward", "forward"}
+    known |= {*_HOOK_TABLES, *global_hook_tables}
+    # Names are in the order of their first use, and running hooks begins with an empty set.
+    names = module_call_with_hooks.__code__.co_names
+    before_hooks = set(itertools.takewhile("set".__ne__, names))
+    if before_hooks != known or set(module_call.__code__.co_names) != usual.keys():
+        return {}
+    return usual | {name: {} for name in _HOOK_TABLES}
+
+
+plain_module = _plain_module()
 
 find("torch.compiler:_is_compiling_flag")
 # Where torch.compiler.is_compiling() reads its answer.
