@@ -424,7 +424,8 @@ TM_BINDINGS(module) {
   AddTypes(module);
   AddRoot(&all_numbers, [](const void* /*holder*/, Marker& marker) {
     all_numbers.ForEach<NumberObject>(
-        offsetof(NumberObject, link), [&](const NumberObject& number) { marker.Keep(number.value); });
+        offsetof(NumberObject, link),
+        [&](const NumberObject& number) { marker.Keep(number.value); });
   });
   module.def("require", [](SymBool condition) { return Require(condition); });
   module.def("provable", [](SymBool condition) { return Provable(condition); });

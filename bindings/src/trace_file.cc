@@ -52,8 +52,11 @@ TM_BINDINGS(module) {
         return TraceFile(std::make_unique<std::istringstream>(std::string(bytes)),
                          "a pickled trace", Finder(find));
       }))
-      .def_static("open", [](const std::filesystem::path& path,
-                             const py::function& find) { CollectIfDue(); return TraceFile(path, Finder(find)); })
+      .def_static("open",
+                  [](const std::filesystem::path& path, const py::function& find) {
+                    CollectIfDue();
+                    return TraceFile(path, Finder(find));
+                  })
       .def_property_readonly("recording", [](const TraceFile& file) { return file.trace(); })
       .def_property_readonly("metadata",
                              [](const TraceFile& file) { return py::bytes(file.metadata()); })

@@ -44,8 +44,9 @@ class Root {
  public:
   template <class Holder>
   explicit Root(const Holder* holder) : holder_(holder) {
-    AddRoot(holder,
-            [](const void* self, Marker& marker) { static_cast<const Holder*>(self)->Mark(marker); });
+    AddRoot(holder, [](const void* self, Marker& marker) {
+      static_cast<const Holder*>(self)->Mark(marker);
+    });
   }
   Root(const Root&) = delete;
   Root& operator=(const Root&) = delete;

@@ -11,12 +11,12 @@ import pytest
 import torch
 import torch.distributed as dist
 import torch.distributed.nn.functional as differentiable
-from support.jobs import on_two_ranks
 from torch.distributed import _functional_collectives as functional
 from torch.distributed.distributed_c10d import _coalescing_manager
 from torch.testing import assert_close
 
 import tensormeta as tm
+from support.jobs import on_two_ranks
 
 
 def into(out, collective, *args, **kwargs):
@@ -82,7 +82,9 @@ PROGRAMS = {
     "part of a tensor": lambda x, r: (dist.all_reduce(x[1:3], dist.ReduceOp.PRODUCT), x)[1],
     "bitwise": lambda x, r: into((x * 9).int(), dist.all_reduce, dist.ReduceOp.BXOR),
     "complex": lambda x, r: into(torch.complex(x, x + 1), dist.all_reduce),
-    "future": lambda x, r: dist.all_reduce(x, async_op=True).get_future().then(lambda f: f.value()[0] * 2).wait(),
+    "future": lambda x, r: (
+        dist.all_reduce(x, async_op=True).get_future().then(lambda f: f.value()[0] * 2).wait()
+    ),
     "method": lambda x, r: (world().allreduce([x]).wait(), x)[1],
     "broadcast": lambda x, r: into(x, dist.broadcast, 1, async_op=True),
     "all_gather": lambda x, r: into([x * 0, x * 0], dist.all_gather, x),
@@ -222,7 +224,11 @@ def test_a_run_checks_its_groups_and_sizes_before_it_sends(rank):
     for group, size, message in [
         (((0, 1), 0), 3, r"n % 2"),
         (((0, 1), 1), 4, "of rank 1 in the group of the ranks 0, 1, and this is rank 0"),
-        ((tuple(range(8)), 0), 8, r"ranks 0, 1, \.\.\., 7, and this job of 2 processes has no such"),
+        (
+            (tuple(range(8)), 0),
+            8,
+            r"ranks 0, 1, \.\.\., 7, and this job of 2 processes has no such",
+        ),
     ][: 3 * (rank == 0)]:
         trace = tm.trace(lambda x, group=group: program(x, group), x)
         for run in (trace.run, trace.to_fx()):

@@ -5,7 +5,6 @@ import contextlib
 import pytest
 import torch
 import torch.distributed as dist
-from support.jobs import on_two_ranks
 from torch import nn
 from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.distributed.tensor import (
@@ -30,6 +29,7 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 import tensormeta as tm
+from support.jobs import on_two_ranks
 
 
 def whole(tensor):

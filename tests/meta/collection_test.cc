@@ -138,7 +138,7 @@ TEST_F(CollectionTest, AStaleHandleIsAnError) {
       [&] { OperationOf(size); },
       [&] { Provable(condition); },
       [&] { !condition; },
-      [&] { condition & (again > 1); },
+      [&] { condition&(again > 1); },
       [&] { Select(condition, 1, 2); },
       [&] { real + 1.5; },
       [&] { return real < 2.0; },

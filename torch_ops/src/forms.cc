@@ -18,11 +18,11 @@ Value CallPlain(const OpBase& op, Values args) {
   return op.Call(absl::MakeSpan(copied));
 }
 
-void CheckTarget(const OpBase& op, Values operands, const Tensor& target, const Tensor& result, bool is_exact) {
+void CheckTarget(const OpBase& op, Values operands, const Tensor& target, const Tensor& result,
+                 bool is_exact) {
   TM_CHECK_TYPE(!op.Has(kOutTypeError) || CanCast(result.dtype(), target.dtype()), "the result is ",
                 result.dtype(), ", which cannot be stored in a tensor of ", target.dtype());
-  TM_CHECK(is_exact ? result.dtype() == target.dtype()
-                             : CanCast(result.dtype(), target.dtype()),
+  TM_CHECK(is_exact ? result.dtype() == target.dtype() : CanCast(result.dtype(), target.dtype()),
            "the result is ", result.dtype(), ", which cannot be stored in a tensor of ",
            target.dtype());
   TM_CHECK(result.device() == target.device() || (result.rank() == 0 && result.device().is_cpu()),

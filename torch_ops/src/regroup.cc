@@ -18,7 +18,8 @@ Tensor Regrouped(const Tensor& a, SymInts shape) {
 }
 
 Tensor Contiguous(const Tensor& a) {
-  return a.Has(Tensor::kRowMajor) || IsContiguous(a) ? a : clang::clone(a, MemoryFormat::kContiguous);
+  return a.Has(Tensor::kRowMajor) || IsContiguous(a) ? a
+                                                     : clang::clone(a, MemoryFormat::kContiguous);
 }
 
 Tensor AlongDim(const Tensor& vector, int64_t dim, int64_t rank) {

@@ -27,18 +27,18 @@ TM_GRADIENT(prims::all_reduce, [](const Backward& out, const Tensor& /*a*/,
   CheckIsSum(out, reduction);
   return prims::all_reduce(out.grad, reduction, group, rank);
 });
-TM_GRADIENT(prims::all_gather, [](const Backward& out, const Tensor& /*a*/, Ints group, int64_t rank) {
-  return prims::reduce_scatter(out.grad, "sum", group, rank);
-});
+TM_GRADIENT(prims::all_gather,
+            [](const Backward& out, const Tensor& /*a*/, Ints group, int64_t rank) {
+              return prims::reduce_scatter(out.grad, "sum", group, rank);
+            });
 TM_GRADIENT(prims::reduce_scatter, [](const Backward& out, const Tensor& /*a*/,
                                       std::string_view reduction, Ints group, int64_t rank) {
   CheckIsSum(out, reduction);
   return prims::all_gather(out.grad, group, rank);
 });
-TM_GRADIENT(prims::all_to_all, [](const Backward& out, const Tensor& /*a*/, SymInts received,
-                                  SymInts sent, Ints group, int64_t rank) {
-  return prims::all_to_all(out.grad, sent, received, group, rank);
-});
+TM_GRADIENT(prims::all_to_all,
+            [](const Backward& out, const Tensor& /*a*/, SymInts received, SymInts sent, Ints group,
+               int64_t rank) { return prims::all_to_all(out.grad, sent, received, group, rank); });
 TM_NO_RULE(GradientRules, kNoneInEager, prims::broadcast_from, prims::send);
 
 namespace {
@@ -60,6 +60,7 @@ std::optional<Value> BehindRows(const Batch& batch, const OpBase& op, Values arg
 
 TM_RULE(BatchingRules, batching::SameOp, prims::all_reduce, prims::broadcast_from);
 TM_RULE(BatchingRules, BehindRows, prims::all_gather, prims::reduce_scatter, prims::all_to_all);
-TM_NO_RULE(BatchingRules, "the peer expects one example: send the batch, outside vmap", prims::send);
+TM_NO_RULE(BatchingRules, "the peer expects one example: send the batch, outside vmap",
+           prims::send);
 
 }  // namespace tensormeta::clang

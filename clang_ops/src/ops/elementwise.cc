@@ -63,8 +63,8 @@ Tensor InOrderOf(OperandRefs operands, Tensor result) {
   return Identical(strides, result.strides()) ? result : prims::copy(result, strides);
 }
 
-// Whether a product or quotient in `dtype` may read `b` unrounded. Eager does so for a second operand
-// that has one element and is on the CPU, as it does for a number.
+// Whether a product or quotient in `dtype` may read `b` unrounded. Eager does so for a second
+// operand that has one element and is on the CPU, as it does for a number.
 bool MayStayUnrounded(const BinaryOp& prim, const Operand& b, DType dtype) {
   if (!kHalves.Has(dtype) || !b.is_tensor()) return false;
   const Tensor& factor = b.tensor();

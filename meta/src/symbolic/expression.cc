@@ -134,7 +134,9 @@ Scalar Apply(std::string_view name, NumberKind kind, Numbers operands) {
   return result;
 }
 
-size_t TreeSize(const Scalar& value) { return value.is_constant() ? 1 : algebra::Live(value.expr()).size; }
+size_t TreeSize(const Scalar& value) {
+  return value.is_constant() ? 1 : algebra::Live(value.expr()).size;
+}
 
 Bounds BoundsOf(SymInt value) {
   if (value.is_constant()) return {value.word(), value.word()};

@@ -21,11 +21,22 @@ from .. import _core
 from . import func, optimizers, private  # noqa: F401  The first two add their patches.
 from .dispatch import resolve
 from .numbers import TracedBool, TracedFloat, TracedInt
-from .private import (IS_PARAMETER, global_hook_tables, mode_count, has_active_mode, pop_mode, push_mode, module_call_with_hooks, plain_module, without_modes,)
+from .private import (
+    IS_PARAMETER,
+    global_hook_tables,
+    has_active_mode,
+    mode_count,
+    module_call_with_hooks,
+    plain_module,
+    pop_mode,
+    push_mode,
+    without_modes,
+)
 from .tensor import MODE, TracedTensor, new_traced, proxy_slot
 
 __all__ = [
     "IS_PARAMETER",
+    "MODE",
     "Generator",
     "Module",
     "Parameter",
@@ -40,15 +51,18 @@ __all__ = [
     "device",
     "get_default_dtype",
     "global_hook_tables",
+    "has_active_mode",
     "is_any_autocast_enabled",
     "is_grad_enabled",
     "library_folder",
     "mode_count",
-    "MODE","has_active_mode","pop_mode","push_mode","module_globals",
     "module_call_with_hooks",
+    "module_globals",
     "new_traced",
     "plain_module",
+    "pop_mode",
     "proxy_slot",
+    "push_mode",
     "resolve",
     "return_types",
     "strided",

@@ -74,7 +74,8 @@ DeviceContext = find("torch.utils._device:DeviceContext")
 is_any_autocast_enabled = find("torch:_C._is_any_autocast_enabled")
 # In the order of torch.nn.attention.SDPBackend. These hold for the CPU too.
 attention_switches = [
-    find(f"torch:_C._get_{name}_sdp_enabled") for name in ("math", "flash", "mem_efficient", "cudnn")
+    find(f"torch:_C._get_{name}_sdp_enabled")
+    for name in ("math", "flash", "mem_efficient", "cudnn")
 ]
 attention_priority = find("torch:_C._get_sdp_priority_order")
 parse_to = find("torch:_C._nn._parse_to")

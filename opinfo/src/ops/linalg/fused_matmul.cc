@@ -71,7 +71,8 @@ TM_OPINFOS(fused_matmul) {
              "eager reads sizes before it checks ranks")
       .Waive("error-type", "0-d", "[], int8[4,32], [4]",
              "eager reads sizes before it checks ranks");
-  Info("_weight_int8pack_mm").Skip("large | long | size-1", "eager reads whole blocks of the inner size");
+  Info("_weight_int8pack_mm")
+      .Skip("large | long | size-1", "eager reads whole blocks of the inner size");
 }
 
 }  // namespace tensormeta::opinfo

@@ -57,7 +57,8 @@ TM_OPINFOS(solvers) {
     Info(name).Samples({"[3,3]{spd}|[2,3,3]{spd}"}).Error(kRuntime, "[2,3]", "square");
   }
   // These are not symmetric, and their rows must be swapped.
-  for (const char* name : {"linalg.inv_ex", "linalg.det", "linalg.slogdet", "_linalg_det", "_linalg_slogdet"}) {
+  for (const char* name :
+       {"linalg.inv_ex", "linalg.det", "linalg.slogdet", "_linalg_det", "_linalg_slogdet"}) {
     Info(name).Samples({"[2,3,3]=(0,2,1,3,1,0,1,-1,4,1,2,0,2,1,3,4,0,1)"});
   }
   Info("linalg.tensorinv")
@@ -89,7 +90,8 @@ TM_OPINFOS(solvers) {
              "eager returns before it marks an empty solution");
   Info("linalg.lstsq")
       .Skip("values large | values long", "the rank that eager finds varies from call to call")
-      .Skip("empty driver='gelss' | empty driver='gelsd'", "LAPACK faults on a system with no right-hand side");
+      .Skip("empty driver='gelss' | empty driver='gelsd'",
+            "LAPACK faults on a system with no right-hand side");
 }
 
 }  // namespace tensormeta::opinfo

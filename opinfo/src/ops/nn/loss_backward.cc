@@ -11,8 +11,8 @@ Entry Backward(const char* name) {
 
 // `rest` follows the reduction.
 Entry OfElements(const char* name, const char* rest) {
-  return Backward(name)
-      .Samples({Text("[], [4,5], [4,5], 1|2", rest), Text("[4,5], [4,5], [4,5], 0", rest)});
+  return Backward(name).Samples(
+      {Text("[], [4,5], [4,5], 1|2", rest), Text("[4,5], [4,5], [4,5], 0", rest)});
 }
 
 }  // namespace

@@ -65,7 +65,8 @@ void Embeddings() {
       .Error(kRuntime, Text("[2,4], int64[5,1], ", offsets, bags, sizes, "0, False, None"),
              "must be vectors")
       .Waive("accepted", "strided",
-             Text("[2,4], int64[5]{step(2)}=(0,3,3,1,6), ", offsets, bags, sizes, "0, False, None, -1"),
+             Text("[2,4], int64[5]{step(2)}=(0,3,3,1,6), ", offsets, bags, sizes,
+                  "0, False, None, -1"),
              "eager takes only contiguous indices")
       .Waive("values", "strided",
              Text("[2,4], ", indices, offsets, bags,

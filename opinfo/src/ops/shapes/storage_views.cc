@@ -51,7 +51,8 @@ TM_OPINFOS(storage_views) {
              "refused: eager grows the source's storage")
       .Waive("conj", "conj", "complex64[3]{conj}",
              "eager leaves the flag on the tensor that it empties");
-  Info("resize_as_").Skip("values large | values long", "the elements that a storage gains are uninitialised");
+  Info("resize_as_")
+      .Skip("values large | values long", "the elements that a storage gains are uninitialised");
 }
 
 }  // namespace tensormeta::opinfo

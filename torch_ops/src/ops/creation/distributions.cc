@@ -174,7 +174,8 @@ Tensor OnePerElement(const Tensor& self) {
 // Gamma samples over their sum, strictly between 0 and 1. The CPU draws them in float64.
 Tensor Dirichlet(const Tensor& self) {
   const DType dtype = self.dtype();
-  const Tensor draws = standard_gamma(self.device().is_cpu() ? clang::convert(self, kFloat64) : self);
+  const Tensor draws =
+      standard_gamma(self.device().is_cpu() ? clang::convert(self, kFloat64) : self);
   const Tensor total = self.rank() == 0 ? draws : clang::sum(draws, {-1}, true);
   const Tensor shares = clang::convert(draws / total, dtype);
   return clang::minimum(clang::maximum(shares, Tiny(dtype)), 1 - Epsilon(dtype) / 2);
@@ -253,8 +254,8 @@ TM_RULE(NestedRules, nested::Unchanged, uniform, normal, normal_sized, normal_);
 TM_RULE(NestedRules, nested::Elementwise, bernoulli, bernoulli_p, bernoulli_);
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
 
-TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma,
-        standard_gamma_grad, dirichlet_grad);
+TM_RULE(BatchingRules, batching::SameOp, poisson, standard_gamma, standard_gamma_grad,
+        dirichlet_grad);
 TM_RULE(BatchingRules, batching::Loop, binomial, multinomial);
 
 // As in eager, no gradient passes through these draws: torch.distributions reparameterises itself.
@@ -263,12 +264,12 @@ TM_GRADIENT(normal, [](const Backward& out, const Operand& mean, const Operand& 
                   [&] { return ZerosLike(std.tensor()); });
 });
 TM_GRADIENT(poisson, ZeroGradient);
-TM_GRADIENT(sample_dirichlet, [](const Backward& out) -> Tensor { out.NotImplemented("its input"); });
+TM_GRADIENT(sample_dirichlet,
+            [](const Backward& out) -> Tensor { out.NotImplemented("its input"); });
 TM_GRADIENT(standard_gamma, [](const Backward& out, const Tensor& self) {
   return out.grad * standard_gamma_grad(self, out.value);
 });
 TM_NO_RULE(GradientRules, "the result holds positions", multinomial);
-TM_NO_RULE(GradientRules, kNoneInEager, binomial, standard_gamma_grad,
-           dirichlet_grad);
+TM_NO_RULE(GradientRules, kNoneInEager, binomial, standard_gamma_grad, dirichlet_grad);
 
 }  // namespace tensormeta::torch

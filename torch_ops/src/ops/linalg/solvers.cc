@@ -33,7 +33,8 @@ Tensor ByColumns(const Tensor& a) { return WithStrides(a, ColumnMajorStrides(a.s
 
 TensorPair InverseEx(const Tensor& a, bool check_errors) {
   CheckSquare(a, "input");
-  const auto [inverse, factors, pivots, info] = solve_kernel(a, IdentitiesLike(a), true, check_errors);
+  const auto [inverse, factors, pivots, info] =
+      solve_kernel(a, IdentitiesLike(a), true, check_errors);
   return {inverse, info};
 }
 
@@ -98,7 +99,8 @@ struct Elimination {
   Tensor is_odd;
 };
 
-// Eager factorises the transpose where that saves it a copy, so what overflows on the way may differ.
+// Eager factorises the transpose where that saves it a copy, so what overflows on the way may
+// differ.
 Tensor AsEagerFactorises(const Tensor& a) {
   CheckSquare(a, "input");
   return !IsComplex(a.dtype()) && IsContiguous(a) ? clang::transpose(a) : a;
@@ -321,8 +323,8 @@ TM_OP(linalg_slogdet, SLogDet, "linalg::slogdet(A) -> (sign, logabsdet)", kOverR
       kLapackTypes);
 TM_OP(slogdet, SLogDet, "slogdet(self) -> (sign, logabsdet)", kOverRoutine | kMethod, kLapackTypes);
 TM_OP(det_kernel, DetKernel, "_linalg_det(A) -> (result, LU, pivots)", kOwnLayout, kLapackTypes);
-TM_OP(slogdet_kernel, SLogDetKernel, "_linalg_slogdet(A) -> (sign, logabsdet, LU, pivots)", kOwnLayout,
-      kLapackTypes);
+TM_OP(slogdet_kernel, SLogDetKernel, "_linalg_slogdet(A) -> (sign, logabsdet, LU, pivots)",
+      kOwnLayout, kLapackTypes);
 
 TM_OP(linalg_solve, Solve, "linalg::solve(A, B, *, left=True)", kOverRoutine, kLapackTypes);
 TM_OP(linalg_solve_ex, SolveEx,
@@ -341,8 +343,8 @@ TM_OP(triangular_solve, TriangularSolve,
       "triangular_solve(self, A, upper=True, transpose=False, unitriangular=False) -> (solution, "
       "cloned_coefficient)",
       kOverRoutine | kMethod, kLapackTypes);
-TM_OP(cholesky_solve, CholeskySolve, "cholesky_solve(self, input2, upper=False)", kOwnLayout | kMethod,
-      kLapackTypes);
+TM_OP(cholesky_solve, CholeskySolve, "cholesky_solve(self, input2, upper=False)",
+      kOwnLayout | kMethod, kLapackTypes);
 TM_OP(cholesky_solve_out, CholeskySolveOut, "cholesky_solve.out(self, input2, upper=False, *, out)",
       kWritesOut);
 TM_OP(linalg_lu_solve, LuSolve, "linalg::lu_solve(LU, pivots, B, *, left=True, adjoint=False)",

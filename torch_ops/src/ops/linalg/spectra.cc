@@ -194,7 +194,8 @@ Tensor NamedCond(const Tensor& self, std::string_view p) {
 Tensor MatrixExp(const Tensor& self) {
   CheckSquare(self, "input");
   if (!self.size(-1).Is(1)) return RowMajor(self.shape(), self);
-  return Tensor::Strided(self.shape(), ElementwiseStrides(self.shape(), {&self}), self.dtype(), self.device());
+  return Tensor::Strided(self.shape(), ElementwiseStrides(self.shape(), {&self}), self.dtype(),
+                         self.device());
 }
 
 }  // namespace

@@ -178,10 +178,10 @@ TM_OP(erfcx, OfOne, "special::erfcx(self)", kLibraryCall, kNoHalves);
 TM_OP(log_ndtr, LogNormalDistribution, "special::log_ndtr(self)", kDecomposed, kNoHalves);
 TM_OP(modified_bessel_i1, Unary<i1>, "special::modified_bessel_i1(self)", kDecomposed | kNoGrad,
       kNoHalves);
-TM_OP(modified_bessel_k0, BesselK0, "special::modified_bessel_k0(self)",
-      kDecomposed | kNoGrad, kNoHalves);
-TM_OP(modified_bessel_k1, BesselK1, "special::modified_bessel_k1(self)",
-      kDecomposed | kNoGrad, kNoHalves);
+TM_OP(modified_bessel_k0, BesselK0, "special::modified_bessel_k0(self)", kDecomposed | kNoGrad,
+      kNoHalves);
+TM_OP(modified_bessel_k1, BesselK1, "special::modified_bessel_k1(self)", kDecomposed | kNoGrad,
+      kNoHalves);
 TM_OP(ndtri, OfOne, "special::ndtri(self)", kLibraryCall, kNoHalves);
 TM_OP(scaled_modified_bessel_k0, OfOne, "special::scaled_modified_bessel_k0(x)",
       kLibraryCall | kNoGrad, kNoHalves);

@@ -109,8 +109,8 @@ Tensor MatrixNorm(const Tensor& self, const Scalar& ord, Ints dim, bool keepdim,
   if (p < 0) return Kept(clang::amin(candidates, {-1}), dim, keepdim, kind == 2);
   // None is negative, so a 0 among them changes only the norm of an empty matrix.
   const bool some = Provable(candidates.size(-1) > 0);
-  return Kept(clang::amax(some ? candidates : clang::pad(candidates, {0}, {1}), {-1}), dim,
-              keepdim, kind == 2);
+  return Kept(clang::amax(some ? candidates : clang::pad(candidates, {0}, {1}), {-1}), dim, keepdim,
+              kind == 2);
 }
 
 Tensor NamedMatrixNorm(const Tensor& self, std::string_view ord, Ints dim, bool keepdim,
@@ -212,7 +212,8 @@ TM_OP(norm_named, NamedNorm, "norm.p_str(self, p, dim=None, keepdim=False, *, dt
       kMethod | kOfMatrices);
 TM_OP(frobenius_norm, FrobeniusNorm, "frobenius_norm.dim(self, dim, keepdim=False)", kExact);
 TM_OP(nuclear_norm, NuclearNorm, "nuclear_norm(self, keepdim=False)", kExact);
-TM_OP(nuclear_norm_dim, NuclearNormAlong, "nuclear_norm.dim(self, dim, keepdim=False)", kOfMatrices);
+TM_OP(nuclear_norm_dim, NuclearNormAlong, "nuclear_norm.dim(self, dim, keepdim=False)",
+      kOfMatrices);
 
 TM_OP(dist, Dist, "dist(self, other, p=2)", kMethod);
 TM_OP(renorm, Renorm, "renorm(self, p, dim, maxnorm)", kMethod | kInPlace | kExact, kInexacts);

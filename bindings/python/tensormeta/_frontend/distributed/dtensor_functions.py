@@ -189,7 +189,10 @@ _HANDLERS: dict[Any, Callable[..., Any]] = {
     _Tensor.__int__: lambda tensor: int(_item(tensor)),
     _Tensor.__bool__: lambda tensor: bool(_item(tensor)),
     # Under a target, the shard of a weight is not where the wrapper says.
-    **{getattr(_Tensor, n).__get__: _of_shard(n) for n in ("device", "is_cpu", "is_cuda", "is_meta")},
+    **{
+        getattr(_Tensor, n).__get__: _of_shard(n)
+        for n in ("device", "is_cpu", "is_cuda", "is_meta")
+    },
     **{
         func: functools.partial(_of_wrapper, func)
         for func in (

@@ -163,7 +163,7 @@ class Graph:
 
     def _earlier_hooks(self, leaf: Any, table: str) -> list[Any]:
         watcher = self._watcher_of(leaf)
-        return list((watcher and watcher.read(leaf, table) or {}).values())
+        return list(((watcher and watcher.read(leaf, table)) or {}).values())
 
     def link(
         self,

@@ -229,7 +229,9 @@ def dispatch(op: Any, args: Any, kwargs: Any) -> Any:
     if varying:
         shards = [detached(x) if _core.is_tensor(x) else x for x in shards]
         own, operands = [shards[i] for i in varying], [flat[i] for i in varying]
-        for i, shard in zip(varying, graph.link(str(op), own, operands, rule.from_shards), strict=True):
+        for i, shard in zip(
+            varying, graph.link(str(op), own, operands, rule.from_shards), strict=True
+        ):
             shards[i] = shard
         if op is aten.embedding.default:
             _shift_padding(shards, specs)
@@ -245,13 +247,13 @@ def _shift_padding(shards: list[Any], specs: Sequence[Any]) -> None:
         refuse("scale_grad_by_freq in an embedding of DTensors", "leave it out")
     if len(shards) < 3 or shards[2] < 0 or not any(p.is_shard(0) for p in specs[0].placements):
         return
-    (count, _), (first, _) = untraced(_find_shard, specs[0].shape, specs[0].mesh, specs[0].placements)
+    (count, _), (first, _) = untraced(
+        _find_shard, specs[0].shape, specs[0].mesh, specs[0].placements
+    )
     shards[2] = shards[2] - first if 0 <= shards[2] - first < count else -1
 
 
-def _wrap(
-    op: Any, args: Any, kwargs: Any, result: Any, spec: Any, rule: _Placements | None
-) -> Any:
+def _wrap(op: Any, args: Any, kwargs: Any, result: Any, spec: Any, rule: _Placements | None) -> Any:
     graph, schema = per_trace(Graph), private.schema_of(op)
     written = [
         args[i] if i < len(args) else kwargs.get(param.name)

@@ -88,7 +88,9 @@ def place_of(path: str) -> tuple[Any, str] | None:
 def _either(traced: Callable[..., Any], original: Any) -> Any:
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return traced(original, *args, **kwargs) if _core.is_tracing() else original(*args, **kwargs)
+        return (
+            traced(original, *args, **kwargs) if _core.is_tracing() else original(*args, **kwargs)
+        )
 
     vars(call)["stands_in"] = True
     return call

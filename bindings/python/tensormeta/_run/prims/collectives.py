@@ -26,7 +26,9 @@ def _group(group: Group, rank: int, device: torch.device | None = None) -> Any:
     return process_group(group, rank, device)
 
 
-def _functional(name: str, a: Tensor, arguments: tuple[Any, ...], group: Group, rank: int) -> Tensor:
+def _functional(
+    name: str, a: Tensor, arguments: tuple[Any, ...], group: Group, rank: int
+) -> Tensor:
     """torch's functional collectives have the prims' gradients, which c10d's calls lack."""
     found = _group(group, rank, a.device)
     if found is None:
