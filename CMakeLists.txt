@@ -7,6 +7,7 @@ option(TENSORMETA_TESTS "Build the C++ tests" OFF)
 option(TENSORMETA_FUZZERS "Build the fuzzers with libFuzzer" OFF)
 option(TENSORMETA_BENCHMARKS "Build the C++ benchmarks" OFF)
 option(TENSORMETA_WERROR "Treat warnings as errors" OFF)
+set(TENSORMETA_MODULE_OPTIONS "" CACHE STRING "More compiler options for the Python module alone")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)

@@ -5,6 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/src/*.cc
 pybind11_add_module(_core MODULE NO_EXTRAS ${sources})
 tensormeta_compile_options(_core <pybind11/pybind11.h>)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
+target_compile_options(_core PRIVATE ${TENSORMETA_MODULE_OPTIONS})
 target_compile_definitions(_core PRIVATE TENSORMETA_VERSION="${PROJECT_VERSION}")
 
 target_link_libraries(_core PRIVATE tensormeta::tensormeta ${hash_tables})

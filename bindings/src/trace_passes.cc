@@ -9,7 +9,9 @@
 #include "convert.h"
 #include "passes/internal/step_memory.h"
 #include "passes/internal/verification.h"
+#include "prims/internal/traffic_rules.h"
 #include "tensormeta/passes/cost.h"
+#include "tensormeta/passes/nodes.h"
 #include "tensormeta/passes/rewrite.h"
 #include "tensormeta/passes/simplify.h"
 #include "tensormeta/passes/verify.h"
@@ -51,6 +53,16 @@ py::tuple MeasureStepOf(const Trace& trace) {
   return py::make_tuple(std::vector<int>(step.parts.begin(), step.parts.end()), step.totals, held);
 }
 
+py::tuple Collectives(const Trace& trace) {
+  std::vector<const Node*> found;
+  for (const Node* node : trace.nodes()) {
+    ForEachLeafWithin(*node, [&](const Node& leaf) {
+      if (IsCollective(*leaf.op)) found.push_back(&leaf);
+    });
+  }
+  return NodesToPython(trace, found);
+}
+
 // For each name: the path, its signatures, and why it is refused if it has none.
 py::list ListOps() {
   py::list entries;
@@ -75,6 +87,13 @@ TM_BINDINGS(module) {
   });
 
   module.def("flops", [](const NodeHandle& self) { return Flops(*self.node); });
+  module.def("collectives", Collectives);
+  module.def(
+      "bytes_sent",
+      [](const NodeHandle& self, py::handle collective) {
+        return BytesSent(*self.node, ToOp(collective));
+      },
+      py::arg("node"), py::arg("collective"));
   module.def("live_bytes", LiveBytes);
   module.def("measure_step", MeasureStepOf);
   module.def("weight_bytes", WeightBytes);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "prims/internal/flop_rules.h"
+#include "prims/internal/traffic_rules.h"
 #include "tensormeta/prims/checks.h"
 #include "tensormeta/prims/shapes.h"
 
@@ -106,6 +107,31 @@ Tensor Receive(SymInts shape, DType dtype, Device device, int64_t peer, int64_t 
   return Tensor(shape, dtype, device);
 }
 
+int64_t GroupSize(Values args) { return std::ssize(args[args.size() - 2].ints()); }
+int64_t OwnRank(Values args) { return args.back().integer(); }
+
+SymInt SentByNone(Values /*args*/) { return 0; }
+
+SymInt SentBySend(Values args) {
+  return args[0].tensor().numel() * ItemSize(args[0].tensor().dtype());
+}
+
+SymInt SentByAllGather(Values args) { return SentBySend(args) * (GroupSize(args) - 1); }
+SymInt SentByScatter(Values args) { return FloorDiv(SentByAllGather(args), GroupSize(args)); }
+// A reduce_scatter, and an all_gather of the parts.
+SymInt SentByAllReduce(Values args) { return FloorDiv(2 * SentByAllGather(args), GroupSize(args)); }
+
+SymInt SentByAllToAll(Values args) {
+  const Tensor& a = args[0].tensor();
+  const SymInt rows = a.size(0) - args[2].sym_ints()[OwnRank(args)];
+  return rows * Product(a.shape().subspan(1)) * ItemSize(a.dtype());
+}
+
+// Each process passes it on, but for the one before the root.
+SymInt SentByBroadcast(Values args) {
+  return (OwnRank(args) + 1) % GroupSize(args) == args[1].integer() ? 0 : SentBySend(args);
+}
+
 }  // namespace
 
 TM_FAMILY(collectives, Layer::kPrims);
@@ -120,5 +146,12 @@ TM_OP(receive, Receive, "receive(shape, dtype, device, peer, tag, group, rank)",
 TM_OP(wait_for_sends, Wait, "wait_for_sends(group, rank)", kEffect);
 
 TM_NO_RULE(FlopRules, kNoProducts, this_family);
+TM_RULE(TrafficRules, SentByAllReduce, all_reduce);
+TM_RULE(TrafficRules, SentByAllGather, all_gather);
+TM_RULE(TrafficRules, SentByScatter, reduce_scatter);
+TM_RULE(TrafficRules, SentByAllToAll, all_to_all);
+TM_RULE(TrafficRules, SentByBroadcast, broadcast_from);
+TM_RULE(TrafficRules, SentBySend, send);
+TM_RULE(TrafficRules, SentByNone, barrier, receive, wait_for_sends);
 
 }  // namespace tensormeta::prims

@@ -7,7 +7,7 @@ import html
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _core
@@ -85,6 +85,8 @@ class Summary:
         weight_bytes: The size of the parameters, buffers and constants that the trace reads.
         step: For a trace with a backward pass, its rows by module, with "" for the whole step.
             Otherwise None.
+        traffic: The bytes that this rank sends, by module and then by collective, with "" for the
+            whole trace. It has only those that send some.
     """
 
     def __init__(
@@ -93,10 +95,11 @@ class Summary:
         boundary: Boundary,
         rows: dict[str, Row],
         step: dict[str, StepRow] | None,
+        traffic: dict[str, dict[str, Any]],
     ) -> None:
-        self.step = step
-        self._columns = _STEP_COLUMNS if step else _COLUMNS
-        self._aligns = "<>>>>>>>" if step else "<<>>>"
+        self.step, self.traffic = step, traffic
+        self._columns = (*(_STEP_COLUMNS if step else _COLUMNS), *["Sent"] * bool(traffic))
+        self._aligns = ("<" if step else "<<").ljust(len(self._columns), ">")
         self.total = rows.pop("")
         self.rows = rows
         self.weight_bytes: int = _core.weight_bytes(recording)
@@ -145,15 +148,20 @@ class Summary:
     def _cells(self, label: str, rows: Sequence[Row]) -> tuple[str, ...]:
         first = rows[0]
         label = "".join(c if c.isprintable() else repr(c)[1:-1] for c in label)
+        sent = [self._number(self._sent_by(first.module), _bytes)] * bool(self.traffic)
         if self.step:
-            return label, *self._step_cells([self.step[row.module] for row in rows])
+            return label, *self._step_cells([self.step[row.module] for row in rows]), *sent
         return (
             label,
             _outputs_text(first.outputs),
             f"{first.parameters:,}",
             self._number(first.flops, _count),
             self._number(_core.peak([row.peak_bytes for row in rows]), _bytes),
+            *sent,
         )
+
+    def _sent_by(self, module: str) -> Any:
+        return sum(self.traffic.get(module, {}).values())
 
     def _step_cells(self, rows: Sequence[StepRow]) -> Iterator[str]:
         first = rows[0]
@@ -170,9 +178,8 @@ class Summary:
 
         def likeness(path: str) -> Any:
             row = self.rows[path]
-            if self.step:
-                return row.parameters, str(row.flops), str(self.step[path].saved)
-            return row.parameters, str(row.flops), [type_text(t) for t in row.outputs]
+            made = str(self.step[path].saved) if self.step else list(map(type_text, row.outputs))
+            return row.parameters, str(row.flops), str(self._sent_by(path)), made
 
         def walk(parents: list[str], indent: str) -> Iterator[tuple[str, ...]]:
             """Numbered siblings that cost the same, such as a model's layers, share a line."""
@@ -205,6 +212,10 @@ class Summary:
                 "Saved bytes": whole.saved,
                 "Peak bytes": whole.peak_bytes,
             }
+        if sent := self.traffic.get(""):
+            parts = (f"{self._number(size, _bytes)} by {name}" for name, size in sent.items())
+            notes.append(f"Sent by this rank: {', '.join(parts)}")
+            totals |= {f"Bytes sent by {name}": size for name, size in sent.items()}
         formulas = [f"{name}: {value}" for name, value in totals.items() if is_symbolic(value)]
         if formulas and self._sizes:
             notes += [f"The table is for {self._sizes}", *formulas]
@@ -226,19 +237,31 @@ def _readers(recording: Recording) -> dict[int, set[str]]:
     return readers
 
 
-def _costs(nodes: Sequence[Node], depth: int) -> dict[str, Any]:
-    """FLOPs by module, in the order of first use."""
-    flops: dict[str, Any] = defaultdict(int)
+def _costs(
+    nodes: Sequence[Node], depth: int, measure: Callable[[Node], Any] = _core.flops
+) -> dict[str, Any]:
+    """By module, in the order of first use."""
+    totals: dict[str, Any] = defaultdict(int)
     for node in nodes:
-        costs = dict.fromkeys(_enclosing(node.module_path, depth), _core.flops(node))
-        inner = [_costs(graph.nodes, depth) for graph in node.graphs]
+        costs = dict.fromkeys(_enclosing(node.module_path, depth), measure(node))
+        inner = [_costs(graph.nodes, depth, measure) for graph in node.graphs]
         for module in [module for part in inner for module in part if module not in costs]:
             parts = [part.get(module, 0) for part in inner]
             is_branch = node.op.path == "prims.cond"
             costs[module] = _core.peak(parts) if is_branch else _core.trips(node) * sum(parts)
         for module, cost in costs.items():
-            flops[module] += cost
-    return flops
+            totals[module] += cost
+    return totals
+
+
+def _traffic(recording: Recording, depth: int) -> dict[str, dict[str, Any]]:
+    traffic: dict[str, dict[str, Any]] = {}
+    for op in dict.fromkeys(node.op for node in _core.collectives(recording)):
+        measure = functools.partial(_core.bytes_sent, collective=op)
+        for module, sent in _costs(recording.nodes(), depth, measure).items():
+            if _is_some(sent):
+                traffic.setdefault(module, {})[op.name] = sent
+    return traffic
 
 
 def _parameter_counts(
@@ -288,4 +311,4 @@ def summarize(recording: Recording, boundary: Boundary, depth: int) -> Summary:
     rows = {m: Row(m, made[m], parameters[m], flops[m], _core.peak(live[m])) for m in flops}
     enclosing = functools.cache(functools.partial(_enclosing, depth=depth))
     step = step_rows(recording, list(rows), enclosing, functools.partial(_costs, depth=depth))
-    return Summary(recording, boundary, rows, step)
+    return Summary(recording, boundary, rows, step, _traffic(recording, depth))

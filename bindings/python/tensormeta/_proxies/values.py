@@ -50,11 +50,6 @@ def walk(nodes: Iterable[_core.Node]) -> Iterator[_core.Node]:
         yield node
 
 
-def is_collective(node: _core.Node) -> bool:
-    """Whether it is a prim that communicates. Its last arguments are `group` and `rank`."""
-    return node.op.layer == "prims" and node.op.params[-2:] == ("group", "rank")
-
-
 def ranks_text(ranks: Sequence[int]) -> str:
     """Such as "0, 2" or "0, 8, ..., 1016"."""
     step = ranks[1] - ranks[0] if len(ranks) > 4 else 0

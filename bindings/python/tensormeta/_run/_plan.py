@@ -19,14 +19,11 @@ _ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
 
 
 class Expected(NamedTuple):
-    """A result that is one tensor of constant layout, which is quick to check."""
+    """A result that is one tensor, which is quick to check."""
 
     value_id: int
-    shape: tuple[int, ...]
-    dtype: torch.dtype
-    strides: tuple[int, ...]
-    # None for a view, which starts wherever its base does.
-    offset: int | None
+    proxy: TensorProxy
+    is_view: bool
 
 
 class Step(NamedTuple):
@@ -38,7 +35,6 @@ class Step(NamedTuple):
     # Whether any other argument holds a tensor or a symbol.
     has_formulas: bool = False
     expected: Expected | None = None
-    makes_symbols: bool = False
     grad_enabled: bool = True
     # The operands of which autograd must save a copy, since a prim writes to them later.
     shielded: tuple[int, ...] = ()
@@ -102,6 +98,8 @@ class Planner:
         # The lowered calls that give torch's autograd their gradient, and their parts.
         self.grafted: set[Node] = set()
         self._parts: set[Node] = set()
+        # The leaves whose results give values to symbols.
+        self.makers: set[Node] = set()
         # Why torch's autograd through a run would not give eager's gradients.
         self.lost: str | None = None
         self._recording = recording
@@ -192,13 +190,16 @@ class Planner:
         )
         aliases = not is_graft and (is_view or node.written or _ALIASING & node.op.traits)
         saves = self.prims_write and not aliases
+        result = node.result
+        is_simple = isinstance(result, TensorProxy) and not (node.is_leaf or is_graft)
+        if node.is_leaf and node._made_symbols():
+            self.makers.add(node)
         return Step(
             node,
             Call(function, args, kwargs),
             tuple((i, arg.value_id) for i, arg in enumerate(args) if isinstance(arg, TensorProxy)),
             any(map(_is_variable, leaves((others, kwargs)))),
-            None if node.is_leaf or is_graft else _expected(node.result, is_view),
-            node.is_leaf and bool(node._made_symbols()),
+            Expected(result.value_id, result, is_view) if is_simple else None,
             # What is passed through keeps its history, even if this run has to copy it.
             (node.grad_enabled and node not in self._parts) or not (node.is_leaf or node.children),
             tuple(t.value_id for t in operands if saves and self._dataflow.is_written(t)),
@@ -212,12 +213,3 @@ def _assertions_within(node: Node) -> Sequence[Node]:
     made = _symbols_in(node._made_symbols())
     found = (n for leaf in below(node) for n in (leaf, *leaf.children) if is_assertion(n))
     return [check for check in found if not made & _symbols_in(check.args)]
-
-
-def _expected(result: Any, is_view: bool) -> Expected | None:
-    if not isinstance(result, TensorProxy):
-        return None
-    shape, dtype, strides, offset = _layout(result)
-    if any(map(is_symbolic, (*shape, *strides, offset))):
-        return None
-    return Expected(result.value_id, shape, to_torch(dtype), strides, None if is_view else offset)

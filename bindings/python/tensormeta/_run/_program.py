@@ -12,10 +12,10 @@ import torch
 
 from .._calls.guard import guards_of
 from .._calls.origin import Origin
-from .._core import Dataflow, Names, Node, Recording, TensorProxy, guaranteed, to_torch
+from .._core import Dataflow, Names, Node, Recording, TensorProxy, guaranteed, is_as_traced, to_torch
 from .._errors import GuardError, UnsupportedError
 from .._proxies.values import is_symbolic, type_text, walk
-from . import generators
+from . import generators, groups
 from ._autograd import check_no_tangents, forbid_backward
 from ._guards import GuardChecker, at, check_assertion, has_strides, same_storage
 from ._plan import Body, Planner, Step, below, is_assertion
@@ -56,13 +56,16 @@ class Program:
     def __init__(self, recording: Recording, *, is_example: bool = False) -> None:
         """The program of an example has no guards, and takes no gradient."""
         self._declared = [*recording.inputs(), *recording.captured()]
+        self._tensors = [proxy for _, proxy in self._declared if isinstance(proxy, TensorProxy)]
         self._outputs = recording.outputs()
+        self._groups = groups.memberships(recording)
         self._guards = () if is_example else guards_of(recording)
         self._copy_guards = [guard for guard in self._guards if guard.kind == "copies"]
         self._dataflow = Dataflow(recording)
         planner = Planner(recording, self._dataflow, Program)
         self._unlisted = Names(planner.lowered).unlisted()
         self._steps = planner.steps(for_autograd=not is_example)
+        self._makers = planner.makers
         self._prims_write = planner.prims_write
         self._lost = planner.lost
         self._is_grafted = bool(planner.grafted)
@@ -70,10 +73,10 @@ class Program:
 
     def enter(self, state: State, values: Sequence[Any]) -> GuardChecker:
         """Binds the inputs, then the weights, and checks all that can be checked beforehand."""
-        pairs = zip(self._declared, values, strict=True)
-        state.bind_inputs([(name, declared, real) for (name, declared), real in pairs])
-        tensors = [proxy for _, proxy in self._declared if isinstance(proxy, TensorProxy)]
-        guards = GuardChecker(state, self._guards, tensors)
+        state.bind_inputs(self._declared, values)
+        guards = GuardChecker(state, self._guards, self._tensors)
+        for group, rank in self._groups:
+            groups.process_group(group, rank)
         for node in self._assertions:
             if not is_symbolic(state.symbols.evaluate(node.args[0])):
                 check_assertion(state, node.args[0], node.source)
@@ -128,45 +131,38 @@ class Program:
         self, steps: Sequence[Step], state: State, guards: GuardChecker, with_grad: bool
     ) -> None:
         grad_enabled = torch.is_grad_enabled()
-        tensors = state.tensors
+        tensors, symbols = state.tensors, state.symbols
         for step in steps:
-            if step.call is None:
-                check_assertion(state, step.node.args[0], step.node.source)
+            node, call, operands, has_formulas, expected, wants_grad, shielded, expired, bodies = step
+            if call is None:
+                check_assertion(state, node.args[0], node.source)
                 continue
-            if grad_enabled != (with_grad and step.grad_enabled):
+            if grad_enabled != (with_grad and wants_grad):
                 grad_enabled = not grad_enabled
                 torch.set_grad_enabled(grad_enabled)
-            source = _shielded(step, state) if grad_enabled and step.shielded else state
-            function, template, kwargs = step.call
-            if step.has_formulas:
+            source = _shielded(step, state) if grad_enabled and shielded else state
+            function, template, kwargs = call
+            if has_formulas:
                 args, kwargs = source.realize((template, kwargs))
             else:
                 args = list(template)
-                for position, value_id in step.tensors:
+                for position, value_id in operands:
                     args[position] = source.tensors[value_id]
-            if step.bodies:
+            if bodies:
                 args = list(args)
-                for position, body in step.bodies:
+                for position, body in bodies:
                     args[position] = functools.partial(self._run_body, body, state, with_grad)
             try:
                 result = function(*args, **kwargs)
             except Exception as error:
                 if hasattr(error, "add_note"):
-                    error.add_note(f"while running {step.node!r}{at(step.node.source)}")
+                    error.add_note(f"while running {node!r}{at(node.source)}")
                 raise
-            expected = step.expected
-            if (
-                expected is not None
-                and result is not None
-                and result.shape == expected.shape
-                and result.dtype is expected.dtype
-                and result.stride() == expected.strides
-                and expected.offset in (None, result.storage_offset())
-            ):
+            if expected and is_as_traced(result, expected.proxy, expected.is_view, symbols):
                 tensors[expected.value_id] = result
             else:
-                self._store(step, state, guards, result)
-            for value_id in step.expired:
+                self._store(node, state, guards, result)
+            for value_id in expired:
                 del tensors[value_id]
 
     def _run_body(self, body: Body, outer: State, with_grad: bool, *inputs: Any) -> Any:
@@ -184,12 +180,11 @@ class Program:
         GuardChecker(state, self._copy_guards, ())  # They may be about the graph's own sizes.
         return state.realize(body.outputs)
 
-    def _store(self, step: Step, state: State, guards: GuardChecker, result: Any) -> None:
-        node = step.node
+    def _store(self, node: Node, state: State, guards: GuardChecker, result: Any) -> None:
         if result is None and node.written:
             result = state.tensors[node.operands[0].value_id]  # As after `x[i] = y`.
         pairs = list(_pairs(node.result, result))
-        if step.makes_symbols:
+        if node in self._makers:
             for traced, real in pairs:
                 _read_symbols(state, traced, real)
             guards.advance()

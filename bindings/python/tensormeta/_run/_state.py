@@ -9,9 +9,10 @@ from typing import Any
 
 import torch
 
+from .. import _core
 from .._core import SymbolTable, SymBool, SymFloat, SymInt, TensorProxy, free_symbols, to_torch
 from .._errors import GuardError, UnsupportedError
-from .._proxies.values import is_symbolic, is_torch_constant, map_leaves, type_text
+from .._proxies.values import is_symbolic, is_torch_constant, type_text
 
 
 def _plain_number(value: Any, declared: Any, name: str) -> bool | int | float | complex:
@@ -59,11 +60,9 @@ class State:
 
     def realize(self, value: Any) -> Any:
         """`value` with real tensors, numbers and torch's constants in place of ours."""
-        return map_leaves(self._realize_leaf, value)
+        return _core.realize(value, self.tensors, self.symbols, self._realize_other)
 
-    def _realize_leaf(self, value: Any) -> Any:
-        if isinstance(value, TensorProxy):
-            return self.tensors[value.value_id]
+    def _realize_other(self, value: Any) -> Any:
         return to_torch(value) if is_torch_constant(value) else self.number(value)
 
     def explain(self, *expressions: Any) -> str:
@@ -73,8 +72,14 @@ class State:
         known = [f"{name}={value}" for name, value in values.items() if not is_symbolic(value)]
         return f" for {', '.join(known)}" if known else ""
 
-    def bind_inputs(self, inputs: Sequence[tuple[str, Any, Any]]) -> None:
-        """Takes (name, declared, real) triples. Raises GuardError if a value does not fit."""
+    def bind_inputs(self, declarations: Sequence[tuple[str, Any]], values: Sequence[Any]) -> None:
+        """Takes (name, declared) pairs. Raises GuardError if a value does not fit."""
+        inputs = [
+            (name, declared, real)
+            for (name, declared), real in zip(declarations, values, strict=True)
+            if not _core.is_as_declared(real, declared)
+            or self.tensors.setdefault(declared.value_id, real) is not real
+        ]
         equations: list[tuple[Any, Any]] = []
         layouts: list[tuple[Any, Any]] = []
         for name, declared, real in inputs:

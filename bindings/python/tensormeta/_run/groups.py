@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
 from .. import _hooks
-from .._core import Node
+from .._core import Recording, collectives
 from .._errors import GuardError
-from .._proxies.values import is_collective, ranks_text, walk
+from .._proxies.values import ranks_text
 
 Membership = tuple[tuple[int, ...], int]
 
@@ -40,12 +40,6 @@ def _mismatch(group: Sequence[int], rank: int, reason: str) -> GuardError:
     )
 
 
-def memberships(nodes: Iterable[Node]) -> list[Membership]:
-    """The groups that some lowered nodes communicate in, each with this process's position."""
-    return list(dict.fromkeys(node.args[-2:] for node in walk(nodes) if is_collective(node)))
-
-
-def check_groups(groups: Iterable[Membership]) -> None:
-    """For the start of a run, so that a wrong group is found before anything is sent."""
-    for group, rank in groups:
-        process_group(group, rank)
+def memberships(recording: Recording) -> set[Membership]:
+    """The groups that a trace communicates in, each with this process's position."""
+    return {node.args[-2:] for node in collectives(recording)}

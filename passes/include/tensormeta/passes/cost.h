@@ -1,4 +1,4 @@
-// How much arithmetic and memory a trace takes, as formulas where its sizes are symbolic.
+// The arithmetic, traffic and memory of a trace, as formulas where its sizes are symbolic.
 #pragma once
 
 #include <vector>
@@ -11,6 +11,9 @@ namespace tensormeta {
 // as they do for torch.utils.flop_counter. A cond counts as its costlier branch, and a loop as
 // Trips times its graphs.
 SymInt Flops(const Node& node);
+// What this process sends in the node's calls of one of the collective prims, if each group passes
+// data around a ring. Branches and loops count as for Flops.
+SymInt BytesSent(const Node& node, const OpBase& collective);
 // How often the node's graphs run. 1 for a while_loop that stacks nothing, whose count no symbol
 // has.
 SymInt Trips(const Node& node);
