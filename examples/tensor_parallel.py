@@ -22,7 +22,10 @@ columns = (*(f"self_attn.{name}_proj" for name in "qkv"), "mlp.gate_proj", "mlp.
 plan = {
     "model.embed_tokens": RowwiseParallel(input_layouts=Replicate()),
     **{f"model.layers.*.{name}": ColwiseParallel() for name in columns},
-    **{f"model.layers.*.{name}": RowwiseParallel() for name in ("self_attn.o_proj", "mlp.down_proj")},
+    **{
+        f"model.layers.*.{name}": RowwiseParallel()
+        for name in ("self_attn.o_proj", "mlp.down_proj")
+    },
     "lm_head": ColwiseParallel(output_layouts=Replicate()),
 }
 parallelize_module(model, mesh["tensor"], plan, src_data_rank=None)

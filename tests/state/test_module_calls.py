@@ -41,7 +41,7 @@ def test_a_hook_is_traced_and_its_removal_trips_a_guard():
         trace = tm.trace(made, X)
         assert_close(trace.run(X), made(X))
     assert [node.module_path for node in trace.nodes] == ["0", "0", "1"]
-    with pytest.raises(tm.GuardError, match="0._forward_hooks"):
+    with pytest.raises(tm.GuardError, match=r"0._forward_hooks"):
         trace.run(X)
 
 
@@ -93,7 +93,7 @@ def test_compiling_a_module_later_trips_a_guard():
     made = model()
     trace = tm.trace(made, X)
     made[1].compile(backend="eager")
-    with pytest.raises(tm.GuardError, match="1._compiled_call_impl"):
+    with pytest.raises(tm.GuardError, match=r"1._compiled_call_impl"):
         trace.run(X)
 
 

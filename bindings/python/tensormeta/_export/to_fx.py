@@ -21,7 +21,7 @@ from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves
 from .._run import formulas
 from .._run._guards import at
 from .._run._plan import is_assertion
-from .._run._program import with_strides
+from .._run._runner import with_strides
 from .._run._table import call_for, runs_by_name, torch_arguments, torch_function
 from .fx_gradients import add_custom_gradient, guard_gradients
 from .fx_module import (

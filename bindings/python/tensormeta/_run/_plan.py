@@ -11,37 +11,38 @@ import torch
 from .. import _core
 from .._calls.origin import lost_by_lowering
 from .._core import Graph, Node, Recording, TensorProxy, to_torch
-from .._proxies.values import is_symbolic, is_torch_constant, leaves, map_leaves, walk
+from .._proxies.values import is_torch_constant, map_leaves, walk
 from ._autograd import Graft
 from ._table import Call, call_for, runs_by_name
 
 _ALIASING = frozenset({"view", "mutates", "writes_out", "effect"})
 
 
-class Expected(NamedTuple):
-    """A result that is one tensor, which is quick to check."""
-
-    value_id: int
-    proxy: TensorProxy
-    is_view: bool
-
-
 class Step(NamedTuple):
-    node: Node
+    """run_steps.cc reads these by position."""
+
     # None for an assertion.
-    call: Call | None
-    # The positions in `call.args` of tensors, with their value ids.
-    tensors: tuple[tuple[int, int], ...] = ()
-    # Whether any other argument holds a tensor or a symbol.
-    has_formulas: bool = False
-    expected: Expected | None = None
-    grad_enabled: bool = True
-    # The operands of which autograd must save a copy, since a prim writes to them later.
-    shielded: tuple[int, ...] = ()
+    function: Callable[..., Any] | None
+    # These still hold proxies and symbols.
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    # The result, if it is one tensor that needs no more than a look at its layout.
+    expected: TensorProxy | None
+    is_view: bool
+    # Or the operand that it passes through, which keeps its history even if a run has to copy it.
+    grad_enabled: bool | TensorProxy
     # The tensors that no later step reads.
-    expired: tuple[int, ...] = ()
-    # The positions in `call.args` of graphs, with their plans.
-    bodies: tuple[tuple[int, Body], ...] = ()
+    expired: tuple[int, ...]
+    # The operands of which autograd must save a copy, since a prim writes to them later.
+    shielded: tuple[int, ...]
+    # The positions in `args` of graphs, with their plans.
+    bodies: tuple[tuple[int, Body], ...]
+    node: Node
+    makes_symbols: bool
+
+    @classmethod
+    def checking(cls, assertion: Node) -> Step:
+        return cls(None, (), {}, None, False, False, (), (), (), assertion, False)
 
 
 class Body(NamedTuple):
@@ -65,10 +66,6 @@ def below(node: Node) -> Iterator[Node]:
     else:
         for child in node.children:
             yield from below(child)
-
-
-def _is_variable(value: Any) -> bool:
-    return isinstance(value, TensorProxy) or is_symbolic(value)
 
 
 def _layout(tensor: TensorProxy) -> tuple[Any, ...]:
@@ -98,8 +95,8 @@ class Planner:
         # The lowered calls that give torch's autograd their gradient, and their parts.
         self.grafted: set[Node] = set()
         self._parts: set[Node] = set()
-        # The leaves whose results give values to symbols.
-        self.makers: set[Node] = set()
+        # The storages of the outputs, those of graphs included.
+        self._returned: set[int] = set()
         # Why torch's autograd through a run would not give eager's gradients.
         self.lost: str | None = None
         self._recording = recording
@@ -156,18 +153,20 @@ class Planner:
         return Body(graph.inputs, graph.params, graph.symbols, steps, graph.outputs)
 
     def _plan(self, nodes: Sequence[Node], outputs: Sequence[Any]) -> list[Step]:
-        needed = {t.value_id for t in outputs if isinstance(t, TensorProxy)}
+        returned = [t for t in outputs if isinstance(t, TensorProxy)]
+        self._returned.update(map(_core.storage_key, returned))
+        needed = {t.value_id for t in returned}
         steps: list[Step] = []
         for node in reversed(nodes):
             if is_assertion(node):
-                steps.append(Step(node, None))
+                steps.append(Step.checking(node))
                 continue
             mentioned = (*node.operands, *node.outputs)
             expired = {t.value_id for t in mentioned if isinstance(t, TensorProxy)} - needed
             needed |= expired
             steps.append(self._step(node, tuple(expired)))
             if not node.is_leaf and node not in self.grafted:
-                steps += [Step(check, None) for check in reversed(_assertions_within(node))]
+                steps += map(Step.checking, reversed(_assertions_within(node)))
         return steps[::-1]
 
     def _step(self, node: Node, expired: tuple[int, ...]) -> Step:
@@ -182,7 +181,6 @@ class Planner:
         args, kwargs = map_leaves(
             lambda value: to_torch(value) if is_torch_constant(value) else value, (args, kwargs)
         )
-        others = [arg for arg in args if not isinstance(arg, TensorProxy)]
         operands = node.operands
         results = [value for value in node.outputs if isinstance(value, TensorProxy)]
         is_view = not set(map(_core.storage_key, results)).isdisjoint(
@@ -190,22 +188,33 @@ class Planner:
         )
         aliases = not is_graft and (is_view or node.written or _ALIASING & node.op.traits)
         saves = self.prims_write and not aliases
-        result = node.result
-        is_simple = isinstance(result, TensorProxy) and not (node.is_leaf or is_graft)
-        if node.is_leaf and node._made_symbols():
-            self.makers.add(node)
+        result, makes_symbols = node.result, node.is_leaf and bool(node._made_symbols())
+        is_simple = isinstance(result, TensorProxy) and not (is_graft or makes_symbols)
+        if is_simple and node.is_leaf:
+            is_simple = not self._shows_aliasing(result, operands, is_view)
+        grad_enabled: bool | TensorProxy = node.grad_enabled and node not in self._parts
+        if not (grad_enabled or node.is_leaf or node.children):
+            grad_enabled = operands[0] if len(operands) == 1 else True
         return Step(
-            node,
-            Call(function, args, kwargs),
-            tuple((i, arg.value_id) for i, arg in enumerate(args) if isinstance(arg, TensorProxy)),
-            any(map(_is_variable, leaves((others, kwargs)))),
-            Expected(result.value_id, result, is_view) if is_simple else None,
-            # What is passed through keeps its history, even if this run has to copy it.
-            (node.grad_enabled and node not in self._parts) or not (node.is_leaf or node.children),
-            tuple(t.value_id for t in operands if saves and self._dataflow.is_written(t)),
+            function,
+            args,
+            kwargs,
+            result if is_simple else None,
+            is_view,
+            grad_enabled,
             expired,
+            tuple(t.value_id for t in operands if saves and self._dataflow.is_written(t)),
             tuple((i, self._body(arg)) for i, arg in enumerate(args) if isinstance(arg, Graph)),
+            node,
+            makes_symbols,
         )
+
+    def _shows_aliasing(
+        self, result: TensorProxy, operands: Sequence[TensorProxy], is_view: bool
+    ) -> bool:
+        """Whether it would show if torch gave a view in place of a copy, or the other way round."""
+        is_held = result.requires_grad or _core.storage_key(result) in self._returned
+        return (is_held and not is_view) or any(map(self._dataflow.is_written, (result, *operands)))
 
 
 def _assertions_within(node: Node) -> Sequence[Node]:

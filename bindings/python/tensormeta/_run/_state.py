@@ -12,7 +12,7 @@ import torch
 from .. import _core
 from .._core import SymbolTable, SymBool, SymFloat, SymInt, TensorProxy, free_symbols, to_torch
 from .._errors import GuardError, UnsupportedError
-from .._proxies.values import is_symbolic, is_torch_constant, type_text
+from .._proxies.values import is_symbolic, type_text
 
 
 def _plain_number(value: Any, declared: Any, name: str) -> bool | int | float | complex:
@@ -59,11 +59,8 @@ class State:
         return tuple([n if type(n) is int else self.number(n) for n in expressions])
 
     def realize(self, value: Any) -> Any:
-        """`value` with real tensors, numbers and torch's constants in place of ours."""
-        return _core.realize(value, self.tensors, self.symbols, self._realize_other)
-
-    def _realize_other(self, value: Any) -> Any:
-        return to_torch(value) if is_torch_constant(value) else self.number(value)
+        """`value` with real tensors and numbers in place of the trace's."""
+        return _core.realize(self, value)
 
     def explain(self, *expressions: Any) -> str:
         """Such as " for batch=2, seq=7"."""

@@ -81,7 +81,7 @@ class Graph:
     def make(self, local: Any, spec: Any, kind: type = DTensor) -> Any:
         """One that does not require grad. torch holds its sizes, so symbolic ones are guarded."""
         subclasses.follow_subclasses()
-        shape, strides, dtype = spec.tensor_meta
+        shape, strides, _ = spec.tensor_meta
         layout = subclasses.Layout(shape, strides, 0, local.dtype, local.device, False)
         made = subclasses.new_wrapper(kind, layout)
         made._local_tensor, made._spec = detached(local), spec
