@@ -38,7 +38,14 @@ void Translator::Replay(const Node& node) {
     return;
   }
   const Value made = CallAgain(node, TranslateArguments(node));
-  Match(node, node.result, made, [](const Tensor& /*old*/, const Tensor& same) { return same; });
+  Match(node, node.result, made, [&](const Tensor& old, const Tensor& same) {
+    // A function with a gradient of its own detaches its results, and gives them a history.
+    const bool is_detached = node.op->Has(kView) && same.Has(Tensor::kDetached);
+    if (is_detached && same.requires_grad() && old.Has(Tensor::kHasGradFn)) {
+      same.SetFlag(Tensor::kHasGradFn, true);
+    }
+    return same;
+  });
   AfterLeaf();
 }
 

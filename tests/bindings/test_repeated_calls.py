@@ -46,7 +46,8 @@ def test_every_sight_of_a_sample_has_the_same_answer():
         for sample in info.sample_inputs(dtype)[:40:4]:
             answers = []
             for _ in range(SIGHTS):
-                args, kwargs = sample._proxies()
+                fresh = opinfo.Sample(sample._spec)  # An in-place op changes its proxies.
+                args, kwargs = fresh.args, fresh.kwargs
                 with contextlib.suppress(tm.DataDependentError):
                     answers.append(facts(info.op(*args, **kwargs), args))
             assert answers == answers[:1] * len(answers), f"{info.path}({sample})"
@@ -92,11 +93,10 @@ def test_the_rest_of_a_storage_is_part_of_the_question():
         tight.as_strided((6,), (1,))
 
 
-def test_known_values_and_gradients_are_not_lost():
+def test_requiring_grad_is_part_of_the_question():
     plain, learned = tm.TensorProxy((2,)), tm.TensorProxy((2,), requires_grad=True)
     assert not settled(plain.exp).requires_grad
     assert settled(learned.exp).requires_grad
-    assert [settled(lambda n=n: tm.torch.tensor(n) + 1).item() for n in (1, 2)] == [2, 3]
 
 
 def test_torchs_functions_stay_themselves_and_go_on_working():

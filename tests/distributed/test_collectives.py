@@ -232,7 +232,7 @@ def test_a_run_checks_its_groups_and_sizes_before_it_sends(rank):
     ][: 3 * (rank == 0)]:
         trace = tm.trace(lambda x, group=group: program(x, group), x)
         for run in (trace.run, trace.to_fx()):
-            with pytest.raises(RuntimeError, match=message):
+            with pytest.raises(tm.GuardError, match=message):
                 run(torch.ones(size))
     assert into(torch.tensor([rank + 1]), dist.all_reduce).item() == 3
 

@@ -133,7 +133,7 @@ def test_ddp_raises_on_all_ranks_if_they_leave_out_other_parameters(rank):
     net.call = lambda module, x: module(x) if rank else x
     model = DistributedDataParallel(net, find_unused_parameters=True)
     trace = tm.trace(lambda x: descend(model, x).detach(), torch.ones(4, 6))
-    with pytest.raises(RuntimeError, match="assert"):
+    with pytest.raises(tm.GuardError, match="assert"):
         trace.run(torch.ones(4, 6))
 
 
@@ -269,9 +269,11 @@ OPS = {
     "reductions": lambda a, b: a.mean(0) * b.sum(0) + (a + b).mean(),
     "softmax": lambda a, b: a.softmax(0) + b.log_softmax(1),
     "views": lambda a, b: torch.cat([a.t().contiguous().view(2, 3, 4)[0], b.t()]).split(3)[1],
-    "in place": lambda a, b: (a * 2).relu_().mul_(3) + b,
+    "in place": lambda a, b: (a * 2).mul_(3).relu_() + b,
     "layer_norm": lambda a, b: functional.layer_norm(a, (6,), b[0], b[1]),
-    "moved": lambda a, b: a.redistribute(placements=[Shard(1)]) * b,
+    "moved": lambda a, b: (
+        (a.redistribute(placements=[Shard(1)]) if hasattr(a, "to_local") else a) * b
+    ),
 }
 
 

@@ -1,5 +1,8 @@
 """Subclasses and modes are traced through, and traced code sees what eager's would."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -179,3 +182,16 @@ def test_einops_keeps_sizes_symbolic_and_its_cache_clean():
     assert not trace.guards
     for x in (X, X[:1]):
         assert_close(trace.run(x), fn(x))
+
+
+def test_dynamo_can_be_imported_while_subclasses_are_followed():
+    script = """
+import torch, tensormeta as tm
+class Named(torch.Tensor):
+    def name(self): return "x"
+def program(x):
+    import torch._dynamo
+    return x + 1
+assert tm.trace(program, torch.ones(2).as_subclass(Named)).outputs.shape == (2,)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

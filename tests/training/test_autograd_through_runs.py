@@ -36,6 +36,16 @@ def clamped_in_silence(x):
     return y + x
 
 
+class Doubled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * 5
+
+
 X = torch.tensor([[0.0, 0.0, 0.0, 0.0], [100.0, -2.0, 1.0, 1.0]], dtype=torch.float64)
 PROGRAMS = {
     "relu": torch.relu,
@@ -46,6 +56,7 @@ PROGRAMS = {
     "layer_norm": lambda x: F.layer_norm(x, (4,), x[1]).mul_(2).square(),
     "vmap": torch.vmap(torch.relu),
     "function": lambda x: Reversed.apply(x) + x,
+    "function_in_place": lambda x: Doubled.apply(x).mul_(3),
     "hook": hooked,
 }
 
@@ -89,7 +100,7 @@ def test_an_fx_module_has_them_until_it_is_lowered(name):
         gradient(module)
 
 
-@pytest.mark.parametrize("name", ["function", "hook"])
+@pytest.mark.parametrize("name", ["function", "function_in_place", "hook"])
 def test_a_pass_keeps_a_programs_own_gradients(name):
     trace = traced(fn := PROGRAMS[name]).eliminate_common_subexpressions().simplify()
     assert_close(gradient(trace.run), gradient(fn))
@@ -108,6 +119,7 @@ def with_saved_tensors_hooks(x):
     [
         (lambda: traced(torch.relu).lower("prims").functionalize(), "relu.*may differ"),
         (lambda: traced(clamped_in_silence).functionalize(), "clamp_.*not its history"),
+        (lambda: traced(PROGRAMS["function_in_place"]).functionalize(), "mul_.*not its history"),
         (lambda: traced(with_saved_tensors_hooks), "saved_tensors_hooks"),
     ],
 )

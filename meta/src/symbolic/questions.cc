@@ -192,6 +192,7 @@ Scalar GuardScalar(const Scalar& value) {
 
 std::optional<int64_t> Example(SymInt value) {
   if (value.is_constant()) return value.word();
+  algebra::Live(value.expr());
   const std::optional<Scalar> example = ExampleAtHand(value);
   return example ? std::optional(example->integer()) : std::nullopt;
 }

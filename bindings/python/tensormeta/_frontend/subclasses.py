@@ -7,6 +7,7 @@ switched to torch's own, slower order of dispatch once a program shows that it n
 from __future__ import annotations
 
 import contextlib
+import functools
 import operator
 import types
 from collections.abc import Callable, Iterable, Iterator
@@ -182,6 +183,7 @@ def as_subclass(self: Any, cls: type[torch.Tensor]) -> Any:
     return with_class(call("aten.alias", _core.as_current(self)), cls)
 
 
+@functools.wraps(private.make_subclass)  # Dynamo checks its signature, if a trace imports Dynamo.
 def _make_subclass(cls: Any, data: Any, require_grad: bool = False, **options: Any) -> Any:
     if not _core.is_tracing():
         return private.make_subclass(cls, data, require_grad, **options)

@@ -136,15 +136,27 @@ class Graft:
         return map_leaves(lambda x: next(chosen) if isinstance(x, torch.Tensor) else x, result)
 
 
-def forbid_backward(reason: str, outputs: Iterable[Any], given: Iterable[Any]) -> None:
+class _Tied(torch.autograd.Function):
+    """Gives a leaf a history, so that torch.autograd.grad passes it on the way to the operands."""
+
+    @staticmethod
+    def forward(ctx: Any, leaf: torch.Tensor, *operands: torch.Tensor) -> torch.Tensor:
+        ctx.mark_dirty(leaf)
+        return leaf
+
+
+def forbid_backward(reason: str, outputs: Iterable[Any], given: Sequence[Any]) -> None:
     """Makes a backward pass from a run's outputs raise, since it would miss some gradients."""
 
     def refuse(gradient: Any) -> NoReturn:
         raise UnsupportedError(reason)
 
     callers = set(map(id, given))
+    varying = [value for value in given if getattr(value, "requires_grad", False)]
     for output in outputs:
         if getattr(output, "requires_grad", False) and id(output) not in callers:
+            if varying and torch.is_grad_enabled() and output.is_leaf and not output._is_view():
+                _Tied.apply(output.requires_grad_(False), *varying)  # type: ignore[no-untyped-call]
             output.register_hook(refuse)
 
 

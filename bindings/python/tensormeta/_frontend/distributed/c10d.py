@@ -11,7 +11,7 @@ import torch.distributed as dist
 from ..._errors import MetaValueError
 from ..._proxies.values import call, leaves, type_text
 from .groups import Group, fill, require
-from .stand_ins import per_trace, refuse, stand_in
+from .stand_ins import per_trace, refuse, skip, stand_in
 from .work import Transfers, Work
 
 _CLASS = "torch.distributed:ProcessGroup"
@@ -200,6 +200,10 @@ def _receive(group: Group, tensors: Any, peer: int, tag: int) -> Work:
 @_method("recv_anysource")
 def _receive_from_any(*args: Any) -> None:
     refuse("recv or irecv from any source", "a trace holds its peers, so pass `src`")
+
+
+# Its Functions are traced like any other.
+skip("torch.distributed.nn.functional:_not_supported_under_compile")
 
 
 @stand_in(f"{_CLASS}._start_coalescing")

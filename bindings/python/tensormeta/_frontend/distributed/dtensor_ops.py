@@ -18,6 +18,7 @@ from ... import _core
 from ..._errors import MetaRuntimeError
 from ..._proxies.values import is_symbolic, leaves, map_leaves
 from .. import private
+from ..tensor import MODE
 from .dtensor_graph import Graph, detached, is_dtensor, local_of
 from .stand_ins import per_trace, refuse, stand_in, untraced
 
@@ -26,15 +27,32 @@ _dispatcher = DTensor._op_dispatcher
 _redistribute = private.find("torch.distributed.tensor._redistribute:redistribute_local_tensor")
 _find_shard = private.find("torch.distributed.tensor._utils:compute_local_shape_and_global_offset")
 _generators = private.find("torch.distributed.tensor._random:")
+_TensorMeta = private.find("torch.distributed.tensor._dtensor_spec:TensorMeta")
 
-# These work out shapes on fake tensors, and ranks on real ones.
-stand_in(
+# These work out ranks, on real tensors.
+for _name in ("__getitem__", "__repr__", "_concatenate"):
+    stand_in(f"torch.distributed.device_mesh:DeviceMesh.{_name}")(untraced)
+
+
+@stand_in(
     "torch.distributed.tensor._sharding_prop:ShardingPropagator._propagate_tensor_meta_non_cached",
-    *(
-        f"torch.distributed.device_mesh:DeviceMesh.{name}"
-        for name in ("__getitem__", "__repr__", "_concatenate")
-    ),
-)(untraced)
+    untraced_too=True,
+)
+def _infer_whole(_: Any, propagator: Any, schema: Any) -> Any:
+    """The results of an op on whole tensors, for which torch would ask its fake ones."""
+
+    def describe(result: Any) -> Any:
+        if not _core.is_tensor(result):
+            return None
+        shape, strides = (tuple(map(int, numbers)) for numbers in (result.shape, result.stride()))
+        return _TensorMeta(torch.Size(shape), strides, result.dtype)
+
+    def infer() -> Any:
+        with private.with_modes(), MODE:
+            result = schema.op(*schema.gen_fake_args(), **schema.gen_fake_kwargs())
+            return map_leaves(describe, result) if private.schema_of(schema.op).returns else None
+
+    return _core.record(lambda: _core.run_traced(infer, (), {}), True)
 
 
 def _as_constant(value: Any) -> Any:
@@ -263,7 +281,7 @@ def _wrap(op: Any, args: Any, kwargs: Any, result: Any, spec: Any, rule: _Placem
     if spec is None or not schema.returns:
         if rule and written:
             refuse(f"the gradient of {op} on DTensors", "use the op that is not in-place")
-        return result
+        return result if schema.returns else None
     shards, specs = leaves(result), leaves(spec)
     made = [
         graph.make(shard, own) if _core.is_tensor(shard) and own is not None else shard

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import sys
 from collections.abc import Callable
@@ -17,15 +18,19 @@ Kept = TypeVar("Kept")
 
 # By "module:attribute.attribute".
 STAND_INS: dict[str, Callable[..., Any]] = {}
+# The paths that stand in inside `untraced` as well.
+_UNTRACED_TOO: set[str] = set()
+_is_untraced = contextvars.ContextVar("is_untraced", default=False)
 # What else to switch on, with patches.replace.
 SWITCHES: list[Callable[[], None]] = []
 
 
-def stand_in(*paths: str) -> Callable[[Function], Function]:
+def stand_in(*paths: str, untraced_too: bool = False) -> Callable[[Function], Function]:
     """Has traced code call the decorated function, which takes torch's own before its arguments."""
 
     def register(function: Function) -> Function:
         STAND_INS.update(dict.fromkeys(paths, function))
+        _UNTRACED_TOO.update(paths if untraced_too else ())
         return function
 
     return register
@@ -50,8 +55,13 @@ def refuse_run(reason: str) -> None:
 
 def untraced(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Calls torch's own bookkeeping, whose tensors are no part of the program."""
+
+    def call() -> Any:
+        _is_untraced.set(True)
+        return function(*args, **kwargs)
+
     with private.without_modes():
-        return _core.record(lambda: function(*args, **kwargs), False)
+        return _core.record(lambda: contextvars.copy_context().run(call), False)
 
 
 def per_trace(kind: type[Kept]) -> Kept:
@@ -85,12 +95,12 @@ def place_of(path: str) -> tuple[Any, str] | None:
     return (owner, name) if owner is not None and hasattr(owner, name) else None
 
 
-def _either(traced: Callable[..., Any], original: Any) -> Any:
+def _either(traced: Callable[..., Any], original: Any, untraced_too: bool) -> Any:
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return (
-            traced(original, *args, **kwargs) if _core.is_tracing() else original(*args, **kwargs)
-        )
+        if _core.is_tracing() or (untraced_too and _is_untraced.get()):
+            return traced(original, *args, **kwargs)
+        return original(*args, **kwargs)
 
     vars(call)["stands_in"] = True
     return call
@@ -103,7 +113,7 @@ def install() -> None:
             continue
         owner, name = place
         is_static = isinstance(vars(owner).get(name), staticmethod) or name == "__new__"
-        either = _either(traced, original)
+        either = _either(traced, original, path in _UNTRACED_TOO)
         patches.replace(owner, name, staticmethod(either) if is_static else either)
     for switch in SWITCHES:
         switch()
