@@ -10,13 +10,16 @@ from torch.testing._internal.distributed.fake_pg import FakeStore
 import tensormeta as tm
 
 dist.init_process_group("fake", store=FakeStore(), rank=3, world_size=1024)
-mesh = init_device_mesh("cpu", (128, 8), mesh_dim_names=("data", "tensor"))
+mesh = init_device_mesh("cuda", (128, 8), mesh_dim_names=("data", "tensor"))
 
 config = transformers.LlamaConfig(
     vocab_size=128256, intermediate_size=14336, num_key_value_heads=8, use_cache=False
 )
 with torch.device("meta"):
     model = transformers.LlamaForCausalLM(config).bfloat16()
+# For a tracer, transformers would build a mask where eager calls a causal kernel.
+transformers.AttentionInterface.register("unmasked", transformers.AttentionInterface()["sdpa"])
+model.set_attn_implementation("unmasked")
 
 columns = (*(f"self_attn.{name}_proj" for name in "qkv"), "mlp.gate_proj", "mlp.up_proj")
 plan = {
@@ -29,7 +32,8 @@ plan = {
     "lm_head": ColwiseParallel(output_layouts=Replicate()),
 }
 parallelize_module(model, mesh["tensor"], plan, src_data_rank=None)
-optimizer = torch.optim.AdamW(model.parameters())
+# One call of a foreach op cannot take both DTensors and the norms' plain weights.
+optimizer = torch.optim.AdamW(model.parameters(), foreach=False)
 
 
 def step(tokens):
@@ -40,6 +44,7 @@ def step(tokens):
     return loss.detach()
 
 
-trace = tm.trace(step, tm.TensorProxy((1, 4096), "int64", "meta"))
-print(trace.summary())
+with tm.target("cuda"):
+    trace = tm.trace(step, tm.TensorProxy((1, 4096), "int64", "cuda"))
+print(trace.summary(depth=5))
 dist.destroy_process_group()

@@ -125,7 +125,7 @@ def test_each_prefix_of_a_file_is_refused():
     [
         (b"", "empty"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS"),
-        (gzip.compress(b"model"), "gzip"),
+        (gzip.compress(b"model", mtime=0), "gzip"),
         (b"<!DOCTYPE html><html>", "web page"),
         (onnx.printer.to_text(linear()).encode(), "text"),
         (bytes(range(256)), "not an ONNX model"),

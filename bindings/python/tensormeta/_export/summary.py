@@ -6,12 +6,12 @@ import functools
 import html
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _core
-from .._calls.guard import guards_of
+from .._calls.guard import Guard, guards_of
 from .._core import Node, TensorProxy
 from .._errors import MetaValueError
 from .._proxies.values import is_symbolic, type_text, walk
@@ -28,6 +28,10 @@ _STEP_COLUMNS = (
 )
 # In a cell. The rows have them whole.
 _LONGEST_FORMULA = 80
+_SHARED_LINES = {
+    "disjoint": "each of the {} tensors that it updates overlaps no other",
+    "strides": "{} tensors have the strides that they were traced with",
+}
 
 
 class Row(NamedTuple):
@@ -76,6 +80,13 @@ def _outputs_text(outputs: Sequence[TensorProxy]) -> str:
     )
 
 
+def _guard_lines(guards: Sequence[Guard], *, is_step: bool) -> list[str]:
+    """A step has guards on the layout of each parameter, which share a line."""
+    counts = Counter(guard.kind for guard in guards if is_step and guard.kind in _SHARED_LINES)
+    shared = {kind: _SHARED_LINES[kind].format(n) for kind, n in counts.items() if n > 1}
+    return [*(str(guard) for guard in guards if guard.kind not in shared), *shared.values()]
+
+
 class Summary:
     """Prints as a table, in a terminal or a notebook.
 
@@ -104,12 +115,7 @@ class Summary:
         self.rows = rows
         self.weight_bytes: int = _core.weight_bytes(recording)
         self._name = boundary.name
-        guards = guards_of(recording)
-        # A step has one of these for each parameter.
-        written = sum(guard.kind == "disjoint" for guard in guards) if step else 0
-        self._guards = [str(guard) for guard in guards if not written or guard.kind != "disjoint"]
-        if written:
-            self._guards.append(f"each of the {written} tensors that it updates overlaps no other")
+        self._guards = _guard_lines(guards_of(recording), is_step=bool(step))
         self._examples = _core.SymbolTable()
         examples = [pair for pair in recording.input_symbols() if pair[1] is not None]
         for symbol, example in examples:

@@ -306,8 +306,11 @@ def _repr(self: Any) -> str:
     return f"TensorProxy({', '.join(parts)})"
 
 
-def _unpickle(shape: Any, dtype: str, device: str, keywords: dict[str, Any]) -> Any:
-    return _core.TensorProxy(shape, dtype, device, **keywords)
+def _unpickle(shape: Any, dtype: str, device: str, keywords: dict[str, Any], *views: str) -> Any:
+    made = _core.TensorProxy(shape, dtype, device, **keywords)
+    for view in views:
+        made = call("prims.detach", call(view, made), made.requires_grad)
+    return made
 
 
 _unpickle.__module__ = "tensormeta._tensor_api"  # As pickles name it.
@@ -320,7 +323,8 @@ def _reduce(self: Any) -> tuple[Any, ...]:
         "storage_offset": offset,
         "requires_grad": self.requires_grad,
     }
-    return _unpickle, (self.shape, self.dtype.name, str(self.device), keywords)
+    views = ["torch.conj"] * self.is_conj() + ["torch._neg_view"] * self.is_neg()
+    return _unpickle, (self.shape, self.dtype.name, str(self.device), keywords, *views)
 
 
 def _on_copied_storage(tensor: Any, memo: dict[Any, Any]) -> Any:

@@ -25,7 +25,9 @@ _GROUP = f"{_PACKAGE}._fsdp_param_group:FSDPParamGroup"
 _PARAM = f"{_PACKAGE}._fsdp_param:FSDPParam"
 _CLASSES = _STATE, f"{_STATE}Context", _GROUP, _GROUP.replace("ParamGroup", "CommContext"), _PARAM
 _Group = private.find(_GROUP)
-_needing_grad = private.find(f"{_PACKAGE}._fsdp_state:collect_grad_tensors")
+_needing_grad = private.find_newer(f"{_PACKAGE}._fsdp_state:collect_grad_tensors") or (
+    lambda output: [x for x in private.tree_flatten(output)[0] if getattr(x, "requires_grad", 0)]
+)
 
 # What a program may set on a group of parameters, and changes what a step computes or sends.
 _SETTINGS = (

@@ -43,6 +43,11 @@ refusal(
     *(f"{_C10D}:torch._C._distributed_c10d.Backend.{name}" for name in _COLLECTIVES),
 )
 refusal(
+    "gather_single, or a window on another process's memory,",
+    "use gather, or send and recv",
+    *(f"{_DIST}:ProcessGroup.{n}" for n in ("gather_single", "gather_into_tensor", "new_window")),
+)
+refusal(
     "a torch.distributed.Store",
     "a run would not ask it again. Use it outside the traced function",
     *(f"{_DIST}:Store.{name}" for name in _STORE_METHODS),
@@ -51,7 +56,7 @@ refusal(
     "ending or changing a process group",
     _OUTSIDE,
     *(f"{_DIST}:ProcessGroup.{name}" for name in ("shutdown", "abort", "merge_remote_group")),
-    f"{_DIST}:ProcessGroup.split_group",
+    *(f"{_DIST}:ProcessGroup.{name}" for name in ("split_group", "reconfigure")),
     f"{_C10D}:_validate_shrink_inputs",
 )
 refusal(
