@@ -76,6 +76,13 @@ def test_deep_copies_are_on_new_storage(duplicate):
     assert duplicate(x.device) == x.device
 
 
+def test_a_pickle_keeps_the_conjugate_and_negative_bits():
+    x = T((2, 3), "complex64").conj()
+    for proxy, bits in ((x, (True, False)), (x.imag, (False, True))):
+        loaded = pickle.loads(pickle.dumps(proxy))
+        assert (repr(loaded), (loaded.is_conj(), loaded.is_neg())) == (repr(proxy), bits)
+
+
 def test_a_shallow_copy_shares_storage():
     x = T((2,))
     assert copy.copy(x) is not x

@@ -37,7 +37,8 @@ def assert_same(got, want):
         assert type(got) is type(want) and got == want
 
 
-@pytest.mark.parametrize("name", PRIMS)
+# The examples of the collectives need two processes, so tests/distributed has them.
+@pytest.mark.parametrize("name", [name for name in PRIMS if "rank" not in ENTRIES[name].call])
 def test_a_prims_example_is_true(name):
     entry = ENTRIES[name]
     assert entry.meaning and entry.result, "its comment needs a meaning and an example"

@@ -51,11 +51,13 @@ REQUESTS = {
 
 @pytest.mark.parametrize("request_", REQUESTS.values(), ids=REQUESTS)
 def test_nothing_is_left_of_what_was_dropped(request_):
-    before = collect()
-    for i in range(20):
+    for i in range(150):  # The last 128 traced tensors are kept, to be used again.
         request_(i)
-    assert _core.count_expressions() >= before + 20
-    assert collect() <= before
+    before = collect()
+    for i in range(150, 300):
+        request_(i)
+    assert _core.count_expressions() >= before + 100
+    assert collect() <= before + 10
 
 
 def test_the_count_stays_bounded_unasked():

@@ -97,7 +97,8 @@ def is_mutable(value: Any) -> bool:
 
 
 def is_opaque(value: Any) -> bool:
-    return _recipe(type(value)) is None
+    kind: type = type(value)
+    return _recipe(kind) is None
 
 
 def take_apart(value: Any) -> tuple[Keys, list[Any]] | None:

@@ -69,7 +69,7 @@ def _slots_of(kind: type) -> list[str]:
 
 def attributes_of(tensor: Any) -> dict[str, Any]:
     slots = (name for name in _slots_of(type(tensor)) if hasattr(tensor, name))
-    return vars(tensor) | {name: getattr(tensor, name) for name in slots}
+    return {**vars(tensor), **{name: getattr(tensor, name) for name in slots}}
 
 
 def set_attributes(tensor: Any, attributes: dict[str, Any]) -> None:

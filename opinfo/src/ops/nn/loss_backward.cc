@@ -19,9 +19,7 @@ Entry OfElements(const char* name, const char* rest) {
 
 TM_OPINFOS(loss_backward) {
   OfElements("mse_loss", "").Error(kRuntime, "[], [4,5], [3], 1", "must broadcast");
-  OfElements("soft_margin_loss", "")
-      .Waive("values", "huge", "[]{huge}, [4,5]{huge}, [4,5]{huge}, 1",
-             "eager divides two exponentials that have overflowed, and gives NaN");
+  OfElements("soft_margin_loss", "");
   OfElements("smooth_l1_loss", ", 1.0|2.5");
   OfElements("huber_loss", ", 1.0|2.5");
   for (const char* dtype : {"uint8", "int8", "int16", "int32", "int64"}) {

@@ -39,7 +39,7 @@ def _only(tensors: Any) -> Any:
 
 def _reduced(group: Group, prim: str, a: Any, options: Any) -> Any:
     """`options` is a ReduceOp, or holds one."""
-    op = getattr(options, "reduceOp", options) or dist.ReduceOp.SUM
+    op: Any = getattr(options, "reduceOp", options) or dist.ReduceOp.SUM
     if op == dist.ReduceOp.PREMUL_SUM:
         return group.call(prim, call("torch.mul", a, op.factor), "sum")
     name = next(name for name in _REDUCTIONS if op == getattr(dist.ReduceOp, name.upper()))

@@ -14,11 +14,12 @@ import torch
 from torch.distributed.tensor import DTensor
 
 from ... import _core
+from ..._calls.subclasses import Layout
 from ..._errors import MetaRuntimeError, UnsupportedError
 from ..._proxies import autograd
 from ..._proxies.values import call
 from .. import private, subclasses
-from ..tensor import MODE
+from ..tensor import MODE, TracedTensor
 from .stand_ins import AtEnd, only_inside, per_trace, refuse
 
 
@@ -82,7 +83,7 @@ class Graph:
         """One that does not require grad. torch holds its sizes, so symbolic ones are guarded."""
         subclasses.follow_subclasses()
         shape, strides, _ = spec.tensor_meta
-        layout = subclasses.Layout(shape, strides, 0, local.dtype, local.device, False)
+        layout = Layout(shape, strides, 0, local.dtype, local.device, False)
         made = subclasses.new_wrapper(kind, layout)
         made._local_tensor, made._spec = detached(local), spec
         self._variables[id(made)], self._grads[id(made)] = (made, None), None
@@ -106,9 +107,7 @@ class Graph:
 
     def _watcher_of(self, tensor: Any) -> Any:
         """For one that each run finds again. An argument is rebuilt around its traced shard."""
-        is_state = not self.is_own(tensor) and not isinstance(
-            tensor._local_tensor, subclasses.TracedTensor
-        )
+        is_state = not self.is_own(tensor) and not isinstance(tensor._local_tensor, TracedTensor)
         return _core.current_watcher() if is_state else None
 
     def get_grad(self, tensor: Any) -> Any:

@@ -126,7 +126,7 @@ class _Placements:
         ]
         shards = []
         for cotangent, spec, masks in zip(cotangents, self._results, self._masks, strict=True):
-            shard = None if cotangent is None else _placed(cotangent, self._of_gradient(spec))
+            shard: Any = None if cotangent is None else _placed(cotangent, self._of_gradient(spec))
             for mask in masks if shard is not None else ():
                 shard = shard.masked_fill(mask if mask.ndim == shard.ndim else mask[..., None], 0)
             count = _count_averaged(spec)

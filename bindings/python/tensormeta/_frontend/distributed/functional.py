@@ -95,7 +95,7 @@ _COLLECTIVES: dict[str, Handler] = {
     "wait_tensor": lambda a: a,
     "_wrap_tensor_autograd": lambda a: a,
 }
-_HANDLERS = {
+_HANDLERS: dict[str, dict[str, Handler]] = {
     "_c10d_functional": _COLLECTIVES,
     "_c10d_functional_autograd": _COLLECTIVES,
     "_dtensor": {"shard_dim_alltoall": _move_shards},
