@@ -4,6 +4,7 @@
 #include "capi.h"
 #include "constants.h"
 #include "convert.h"
+#include "leaves.h"
 #include "number.h"
 #include "proxy.h"
 #include "tensormeta/passes/evaluate.h"
@@ -61,36 +62,16 @@ struct RunValues {
         tensors(GetAttr(state, TM_NAME("tensors"))),
         symbols(GetAttr(state, TM_NAME("symbols")).cast<const SymbolTable&>()) {}
 
-  // Has real tensors and numbers in place of the trace's, inside tuples, lists, dicts and slices.
+  // `value` with real tensors and numbers in place of the trace's.
   py::object Realize(py::handle value) const {
-    PyObject* const object = value.ptr();
-    if (Py_IS_TYPE(object, ProxyType())) return tensors[KeyOf(PeekTensor(value))];
-    if (PyTuple_Check(object)) return RealizeItems<py::tuple>(value);
-    if (PyList_Check(object)) return RealizeItems<py::list>(value);
-    if (PyDict_Check(object)) {
-      const py::dict made;
-      for (const auto& [key, item] : py::reinterpret_borrow<py::dict>(value)) {
-        made[key] = Realize(item);
-      }
-      return made;
-    }
-    if (PySlice_Check(object)) {
-      const auto* slice = reinterpret_cast<PySliceObject*>(object);
-      return py::slice(Realize(slice->start), Realize(slice->stop), Realize(slice->step));
-    }
-    const Scalar* expression = FindSymbolic(value);
-    if (expression == nullptr) return Borrowed(value);
-    const Scalar number = symbols.Evaluate(*expression);
-    return number.is_constant() ? NumberToPython(number, Dialect::kOurs)
-                                : state.attr("number")(value);
-  }
-
-  template <class Sequence>
-  py::object RealizeItems(py::handle value) const {
-    const auto items = py::reinterpret_borrow<Sequence>(value);
-    const Sequence made(items.size());
-    for (size_t i = 0; i < items.size(); ++i) made[i] = Realize(items[i]);
-    return made;
+    return MapLeaves(value, [this](py::handle leaf) -> py::object {
+      if (Py_IS_TYPE(leaf.ptr(), ProxyType())) return tensors[KeyOf(PeekTensor(leaf))];
+      const Scalar* expression = FindSymbolic(leaf);
+      if (expression == nullptr) return Borrowed(leaf);
+      const Scalar number = symbols.Evaluate(*expression);
+      return number.is_constant() ? NumberToPython(number, Dialect::kOurs)
+                                  : state.attr("number")(leaf);
+    });
   }
 
   py::handle state;

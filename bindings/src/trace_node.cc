@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "convert.h"
@@ -80,6 +81,15 @@ py::tuple MadeSymbols(const NodeHandle& self) {
   return py::tuple(symbols);
 }
 
+// Those that run with it, outside any graph.
+py::tuple Assertions(const NodeHandle& self) {
+  std::vector<const Node*> found;
+  ForEachLeaf(*self.node, [&](const Node& leaf) {
+    if (IsAssertion(leaf)) found.push_back(&leaf);
+  });
+  return NodesToPython(self.trace, found);
+}
+
 py::tuple Operands(const NodeHandle& self) {
   py::list operands;
   ForEachOperand(*self.node, [&](const Tensor& operand) { operands.append(operand); });
@@ -148,6 +158,7 @@ void AddNode(py::module_& module) {
           },
           "\"forward\", or \"backward\" for what a backward pass recorded.")
       .def("_call_arguments", CallArguments)
+      .def("_assertions", Assertions)
       .def("_made_symbols", MadeSymbols)
       .def(
           "__eq__", [](Self self, Self other) { return self.node == other.node; },

@@ -14,7 +14,7 @@ from .. import _core, _hooks
 from .._calls.modes import Modes
 from .._calls.structure import Structure, build
 from .._errors import GuardError
-from .._run._program import Program
+from .._run._program import Entrance
 from .._run._state import State
 from .._run._table import function_at
 
@@ -65,7 +65,7 @@ class InputCheck(torch.nn.Module):
     def __init__(self, recording: _core.Recording, modes: Modes | None, names: list[str]) -> None:
         super().__init__()
         self._parts = recording, modes, names
-        self._program = Program(recording)
+        self._entrance = Entrance(recording)
         symbols = {str(symbol): symbol for symbol, _ in recording.input_symbols()}
         self._symbols = [symbols[name] for name in names]
         self._boundary = [*(value for _, value in recording.inputs()), *recording.outputs()]
@@ -74,7 +74,7 @@ class InputCheck(torch.nn.Module):
         if (modes := self._parts[1]) is not None:
             modes.check(Modes.current(), self._boundary)
         state = State()
-        self._program.enter(state, values)
+        self._entrance.enter(state, values)
         return [state.symbols.evaluate(symbol) for symbol in self._symbols]
 
     def __deepcopy__(self, memo: Any) -> InputCheck:

@@ -40,6 +40,8 @@ class _Encoder:
         self.symbols: dict[str, dict[str, Any]] = {}
 
     def value(self, value: Any) -> Any:
+        if value is None or type(value) in (int, bool, str):
+            return value
         if isinstance(value, TensorProxy):
             return {"tensor": self._tensor(value)}
         if isinstance(value, Graph):
@@ -58,7 +60,7 @@ class _Encoder:
             return {"float": str(value)}
         if isinstance(value, complex):
             return {"complex": self.value((value.real, value.imag))}
-        if value is None or isinstance(value, (int, float, str)):
+        if isinstance(value, (int, float, str)):
             return value
         return {"object": repr(value)}
 
@@ -97,14 +99,15 @@ class _Encoder:
         }
 
     def node(self, node: Node) -> dict[str, Any]:
+        op = node.op
         return {
-            "op": node.op.path,
-            "layer": node.op.layer,
-            "args": dict(zip(node.op.params, self.value(node.args), strict=True)),
+            "op": op.path,
+            "layer": op.layer,
+            "args": dict(zip(op.params, self.value(node.args), strict=True)),
             "result": self.value(node.result),
             "module": node.module_path,
             "source": _source(node.source),
-            "assertions": [self.number(condition) for condition in _assertions(node)],
+            "assertions": [self.number(c) for c in _assertions(node)] if node._assertions() else [],
         }
 
 

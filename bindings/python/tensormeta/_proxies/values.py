@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from .. import _core
+from .._core import leaves as leaves
+from .._core import map_leaves as map_leaves
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
 
@@ -21,25 +23,6 @@ def is_symbolic(value: object) -> bool:
 def is_torch_constant(value: object) -> bool:
     """Whether it is one of our dtypes, devices or memory formats, which torch has its own of."""
     return isinstance(value, (_core.dtype, _core.device, _core.memory_format))
-
-
-def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
-    """Applies `function` inside tuples, lists, dicts and slices."""
-    if isinstance(value, tuple):
-        return tuple([map_leaves(function, item) for item in value])
-    if isinstance(value, list):
-        return [map_leaves(function, item) for item in value]
-    if isinstance(value, dict):
-        return {key: map_leaves(function, item) for key, item in value.items()}
-    if isinstance(value, slice):
-        return slice(*map_leaves(function, (value.start, value.stop, value.step)))
-    return function(value)
-
-
-def leaves(value: Any) -> list[Any]:
-    found: list[Any] = []
-    map_leaves(found.append, value)
-    return found
 
 
 def walk(nodes: Iterable[_core.Node]) -> Iterator[_core.Node]:

@@ -219,6 +219,6 @@ class Planner:
 
 def _assertions_within(node: Node) -> Sequence[Node]:
     """Those of a composite that can be checked before it runs."""
-    made = _symbols_in(node._made_symbols())
-    found = (n for leaf in below(node) for n in (leaf, *leaf.children) if is_assertion(n))
+    found = node._assertions()
+    made = _symbols_in(node._made_symbols() if found else ())
     return [check for check in found if not made & _symbols_in(check.args)]

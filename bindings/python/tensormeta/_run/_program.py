@@ -24,36 +24,44 @@ from ._state import State
 _AUTOCAST_DEVICES = ("cpu", "cuda", "xpu", "mps")
 
 
-class Program:
-    """A recording, prepared once for many runs."""
+class Entrance:
+    """What can be checked before the first op."""
 
     def __init__(self, recording: Recording, *, is_example: bool = False) -> None:
-        """The program of an example has no guards, and takes no gradient."""
-        self._declared = [*recording.inputs(), *recording.captured()]
-        self._tensors = [proxy for _, proxy in self._declared if isinstance(proxy, TensorProxy)]
-        self._outputs = recording.outputs()
+        self.declared = [*recording.inputs(), *recording.captured()]
+        self.guards = () if is_example else guards_of(recording)
+        self._tensors = [proxy for _, proxy in self.declared if isinstance(proxy, TensorProxy)]
         self._groups = groups.memberships(recording)
-        self._guards = () if is_example else guards_of(recording)
-        self._dataflow = Dataflow(recording)
-        planner = Planner(recording, self._dataflow, Program)
-        self._unlisted = Names(planner.lowered).unlisted()
-        self._steps = planner.steps(for_autograd=not is_example)
-        copy_guards = [guard for guard in self._guards if guard.kind == "copies"]
-        self._facts = Facts(self._dataflow, copy_guards, planner.prims_write)
-        self._lost = planner.lost
-        self._is_grafted = bool(planner.grafted)
-        self._assertions = [step.node for step in self._steps if step.function is None]
+        self._assertions = [check for node in recording.nodes() for check in node._assertions()]
 
     def enter(self, state: State, values: Sequence[Any]) -> GuardChecker:
-        """Binds the inputs, then the weights, and checks all that can be checked beforehand."""
-        state.bind_inputs(self._declared, values)
-        guards = GuardChecker(state, self._guards, self._tensors)
+        """Binds the inputs, then the weights, and checks them."""
+        state.bind_inputs(self.declared, values)
+        guards = GuardChecker(state, self.guards, self._tensors)
         for group, rank in self._groups:
             groups.process_group(group, rank)
         for node in self._assertions:
             if not is_symbolic(state.symbols.evaluate(node.args[0])):
                 check_assertion(state, node.args[0], node.source)
         return guards
+
+
+class Program:
+    """A recording, prepared once for many runs."""
+
+    def __init__(self, recording: Recording, *, is_example: bool = False) -> None:
+        """The program of an example has no guards, and takes no gradient."""
+        entrance = Entrance(recording, is_example=is_example)
+        self.enter, self._declared = entrance.enter, entrance.declared
+        self._outputs = recording.outputs()
+        self._dataflow = Dataflow(recording)
+        planner = Planner(recording, self._dataflow, Program)
+        self._unlisted = Names(planner.lowered).unlisted()
+        self._steps = planner.steps(for_autograd=not is_example)
+        copy_guards = [guard for guard in entrance.guards if guard.kind == "copies"]
+        self._facts = Facts(self._dataflow, copy_guards, planner.prims_write)
+        self._lost = planner.lost
+        self._is_grafted = bool(planner.grafted)
 
     def run(
         self, values: Sequence[Any], state: State | None = None, *, with_grad: bool | None = None

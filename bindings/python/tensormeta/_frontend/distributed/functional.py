@@ -95,15 +95,16 @@ _COLLECTIVES: dict[str, Handler] = {
     "wait_tensor": lambda a: a,
     "_wrap_tensor_autograd": lambda a: a,
 }
+_FSDP_COPIES: dict[str, Handler] = {
+    "all_gather_copy_in": _copy_in,
+    "split_with_sizes_copy": _split_into,
+    "chunk_cat": _chunk_into,
+}
 _HANDLERS: dict[str, dict[str, Handler]] = {
     "_c10d_functional": _COLLECTIVES,
     "_c10d_functional_autograd": _COLLECTIVES,
     "_dtensor": {"shard_dim_alltoall": _move_shards},
-    "fsdp": {
-        "all_gather_copy_in": _copy_in,
-        "split_with_sizes_copy": _split_into,
-        "chunk_cat": _chunk_into,
-    },
+    "fsdp": _FSDP_COPIES,
 }
 
 
