@@ -6,6 +6,9 @@ pybind11_add_module(_core MODULE NO_EXTRAS ${sources})
 tensormeta_compile_options(_core <pybind11/pybind11.h>)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
 target_compile_options(_core PRIVATE ${TENSORMETA_MODULE_OPTIONS})
+if(LINUX)
+  target_compile_options(_core PRIVATE -fno-plt) # Much of the module's work is calling Python's API.
+endif()
 target_compile_definitions(_core PRIVATE TENSORMETA_VERSION="${PROJECT_VERSION}")
 
 target_link_libraries(_core PRIVATE tensormeta::tensormeta ${hash_tables})

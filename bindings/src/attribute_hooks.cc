@@ -82,6 +82,18 @@ PyObject* Get(PyObject* self, PyTypeObject* owner, PyObject* const* args, size_t
   });
 }
 
+// The slot of a hooked class. Python's own would look up `__getattribute__`, and bind it.
+PyObject* GetDirectly(PyObject* self, PyObject* name) {
+  // First, since a lookup may clear an error.
+  const py::object fallback = Borrowed(_PyType_Lookup(Py_TYPE(self), TM_NAME("__getattr__").ptr()));
+  PyObject* value = Get(self, Py_TYPE(self), &name, 1, nullptr);
+  if (value != nullptr || !fallback || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) {
+    return value;
+  }
+  PyErr_Clear();
+  return Guarded([&] { return Bound(fallback, self)(py::handle(name)); });
+}
+
 PyObject* Set(PyObject* self, PyTypeObject* owner, PyObject* const* args, size_t count,
               PyObject* /*keywords*/) {
   if (!Fits(args, count, 2)) return nullptr;
@@ -128,6 +140,7 @@ void AddHooks(PyTypeObject* type) {
   for (const Access access : {kGet, kSet}) {
     WritePlace(AsObject(type), NameOf(access), hooks.at(access));
   }
+  type->tp_getattro = GetDirectly;  // Any change to `__getattribute__` sets it anew.
 }
 
 void RemoveHooks(PyTypeObject* type) {

@@ -83,7 +83,11 @@ bool HasData(py::handle real) {
 }
 
 Tensor RealTensors::Describe(py::handle real, std::optional<Device> place) {
-  const EagerScope eager;
+  // Most weights are met in a function's handler, where the mode is off already.
+  const PyTypeObject* type = Py_TYPE(real.ptr());
+  const bool is_plain = type == Torch().parameter_type || type == Torch().tensor_type;
+  std::optional<EagerScope> eager;
+  if (!is_plain || IsTrue(CallNoArgs(Torch().has_active_mode))) eager.emplace();
   CheckDense(real);
   const DType dtype = ReadDType(real);
   const Shape shape = ReadIntegers(GetAttr(real, TM_NAME("shape")));

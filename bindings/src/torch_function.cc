@@ -128,6 +128,21 @@ PyObject* Dispatch(PyObject* handlers, PyObject* const* given, Py_ssize_t count)
   });
 }
 
+// torch.overrides.handle_torch_function, by which functions that are written in Python reach a
+// mode. `self` holds the handlers, and torch's own.
+PyObject* Handle(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* names) {
+  return Guarded([&] {
+    PyObject* handler = count >= 2 ? PyDict_GetItem(PyTuple_GET_ITEM(self, 0), args[0]) : nullptr;
+    if (handler != nullptr && CurrentDialect() == Dialect::kTorch &&
+        IsTrue(CallNoArgs(Torch().has_active_mode))) {
+      if (const TopMode top; top.goes_to_dispatch()) {
+        return Checked(PyObject_Vectorcall(Borrowed(handler).ptr(), args + 2, count - 2, names));
+      }
+    }
+    return Checked(PyObject_Vectorcall(PyTuple_GET_ITEM(self, 1), args, count, names));
+  });
+}
+
 }  // namespace
 
 TM_BINDINGS(module) {
@@ -136,6 +151,11 @@ TM_BINDINGS(module) {
   const py::object function = Checked(PyCFunction_New(&definition, handlers.ptr()));
   module.attr("torch_handlers") = handlers;
   module.attr("torch_function") = function;
+  module.def("handling_directly", [known = py::handle(handlers)](py::handle original) {
+    static PyMethodDef handle = {"handle_torch_function", AsCFunction(Handle),
+                                 METH_FASTCALL | METH_KEYWORDS};
+    return Checked(PyCFunction_New(&handle, py::make_tuple(known, original).ptr()));
+  });
   module.def("divert_to_mode", [](py::handle callable) { Divert(callable, CallDirectly); });
   module.def("as_method",
              [](py::handle callable) { return Checked(PyInstanceMethod_New(callable.ptr())); });

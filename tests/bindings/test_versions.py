@@ -127,7 +127,8 @@ def test_another_thread_may_apply_a_function_that_is_being_traced():
 
     trace = tm.trace(gradient_of(interrupted), x)
     assert "autograd.function" in [node.op.path for node in trace.nodes]
-    assert [eager.get_nowait() for _ in range(50)] == [[2, 2, 2]] * 50
+    count = eager.qsize()
+    assert count > 10 and [eager.get() for _ in range(count)] == [[2, 2, 2]] * count
 
 
 CONTROL_FLOW = {

@@ -61,6 +61,8 @@ class Subclassed(NamedTuple):
 
 Structure = Leaf | Constant | Composite | Shared | Nesting | Subclassed
 LEAF = Leaf()
+# A named tuple's own constructor is a Python call, and a model's cache has hundreds of parts.
+_new = tuple.__new__
 _Way = Callable[["Flattener", Any], Structure]
 
 
@@ -97,7 +99,7 @@ class Flattener:
 
     def flatten(self, value: Any) -> Structure:
         if type(value) in _ATOMS:
-            return Constant(value, value)
+            return _new(Constant, (value, value))
         if self._position_of is not None and (position := self._position_of(value)) is not None:
             return Shared(position)
         way = self._ways.get(type(value))
@@ -149,7 +151,7 @@ class Flattener:
         inner = tuple(map(self.flatten, parts))
         self._open.remove(id(value))
         if len(self.leaves) > before or (self._position_of and objects.is_container(value)):
-            return Composite(type(value), keys, inner, None)
+            return _new(Composite, (type(value), keys, inner, None))
         has_shared = any(_is_rebuilt(part) for part in inner)
         made = Composite(type(value), keys, inner, None if has_shared else value)
         self._known[id(value)] = made

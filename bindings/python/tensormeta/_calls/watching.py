@@ -189,7 +189,8 @@ class Watcher:
     def _note_draws_and_iterators(self) -> None:
         reached = self.reached
         usages = list(map(usage_of, reached.codes))
-        if any(saved.has_drawn() for saved in reached.generators):
+        reached.generators = [saved for saved in reached.generators if saved.has_drawn()]
+        if reached.generators:
             lines = (line_that_names(code, randomness.NAMES) for code in reached.codes)
             self.note_draw(next(filter(None, lines), None))
         for iterator, progress in reached.iterators:

@@ -18,7 +18,10 @@ _lock = threading.Lock()
 _traces: set[object] = set()
 _originals: dict[tuple[Any, str], Any] = {}
 # Each is an owner, an attribute's name, and what makes the new value from the old.
-_PATCHES: list[tuple[Any, str, Callable[[Any], Any]]] = [(*private.COMPILING_FLAG, lambda _: True)]
+_PATCHES: list[tuple[Any, str, Callable[[Any], Any]]] = [
+    (*private.COMPILING_FLAG, lambda _: True),
+    (torch.nn.functional, "handle_torch_function", _core.handling_directly),
+]
 
 
 def patch(owner: Any, name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -195,7 +195,10 @@ class _TracedCall:
     def complete(self, boundary: Boundary) -> Boundary:
         watcher, scope = self._watcher, self._scope
         number_of = watcher.watch.number_of
-        weights = [Weight(*fields, number_of(fields[2])) for fields in _core.captured_weights()]
+        weights = [
+            tuple.__new__(Weight, (*fields, number_of(fields[2])))
+            for fields in _core.captured_weights()
+        ]
         if watcher.reached.has_subclass:
             weights = list(map(self._named_by_its_holder, weights))
         places = (weight.place for weight in weights if weight.place is not None)
