@@ -406,3 +406,18 @@ def test_exported_programs():
     trace = tm.trace(program.module(), T((4, 2)))
     for x in ROWS[2:]:
         assert_close(trace.run(x), program.module()(x))
+
+
+def test_an_exported_associative_scan():
+    class Model(nn.Module):
+        def forward(self, x):
+            return associative_scan(torch.mul, x, 0, combine_mode="generic")
+
+    class Pointwise(nn.Module):
+        def forward(self, x):
+            return torch.ops.higher_order.associative_scan(lambda a, b: [a + b], [x], ())[0]
+
+    for model in (Model(), Pointwise()):
+        program = torch.export.export(model, (ROWS[2],))
+        assert tm.propagate(program)["output"][0].shape == (4, 2)
+        assert_close(tm.trace(program.module(), T((4, 2))).run(ROWS[3]), model(ROWS[3]))

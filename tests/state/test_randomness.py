@@ -1,6 +1,7 @@
 """torch's generators are effects in a trace. What cannot be recorded is a caveat."""
 
 import random
+import tempfile
 
 import numpy as np
 import pytest
@@ -148,3 +149,13 @@ def test_generators_in_fx():
     generator = torch.Generator()
     graph = tm.trace(lambda x: reseeded(x, generator), X).to_fx()
     assert_close(graph(X), reseeded(X, generator))
+
+
+def test_naming_a_temporary_file_is_no_draw(monkeypatch):
+    monkeypatch.setattr(tempfile, "_name_sequence", None)  # As in a new process.
+
+    def program(x):
+        with tempfile.TemporaryDirectory():
+            return x + 1
+
+    assert not tm.trace(program, torch.ones(2)).caveats

@@ -136,6 +136,8 @@ def _note_entropy() -> None:
     """The program has made a generator that would start elsewhere in each call."""
     frame: Any = sys._getframe(1)
     while frame and origin_of_file(frame.f_code.co_filename) in ("ours", "python"):
+        if frame.f_globals.get("__name__") == "tempfile":
+            return  # It names files and locks, such as that of FX's progress bar.
         frame = frame.f_back
     is_import = frame is not None and frame.f_code.co_name == "<module>"
     if not is_import and (watcher := _core.current_watcher()) is not None:
