@@ -192,6 +192,7 @@ Tensor CallMemo::Recall(const OverloadSet& function, Values positional,
   const Answer* answer = slot.answer;
   if (!is_repeated_ || answer == nullptr ||
       absl::MakeConstSpan(answer->key) != absl::MakeConstSpan(words_.data(), size_) ||
+      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): other padding is only a miss.
       std::memcmp(answer->settings.data(), &context, sizeof(Context)) != 0) {
     return {};
   }

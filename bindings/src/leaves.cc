@@ -7,7 +7,7 @@ template <class Sequence>
 py::object MapItems(py::handle value, LeafFunction function) {
   const auto items = py::reinterpret_borrow<Sequence>(value);
   const size_t count = items.size();
-  const Sequence made(count);
+  Sequence made(count);
   for (size_t i = 0; i < count; ++i) made[i] = MapLeaves(py::object(items[i]), function);
   return made;
 }
@@ -40,7 +40,7 @@ py::object MapLeaves(py::handle value, LeafFunction function) {
     const py::object stop = MapLeaves(slice->stop, function);
     return py::slice(start, stop, MapLeaves(slice->step, function));
   }
-  const py::dict made;
+  py::dict made;
   for (const py::handle item : Checked(PyMapping_Items(object))) {
     made[item[py::int_(0)]] = MapLeaves(py::object(item[py::int_(1)]), function);
   }

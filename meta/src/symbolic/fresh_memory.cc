@@ -41,7 +41,8 @@ void DiscardPage(void* page, size_t bytes) { madvise(page, bytes, MADV_DONTNEED)
 
 // This also frees its page tables, and the memory that the system had promised for it.
 void DiscardChunk(void* chunk) {
-  static_cast<void>(mmap(chunk, kChunkBytes, PROT_READ, MAP_PRIVATE | MAP_ANON | MAP_FIXED, -1, 0));
+  // NOLINTNEXTLINE(bugprone-unused-return-value): if it fails, the pages are empty all the same.
+  mmap(chunk, kChunkBytes, PROT_READ, MAP_PRIVATE | MAP_ANON | MAP_FIXED, -1, 0);
 }
 
 #endif

@@ -112,7 +112,7 @@ Tensor GeluBackward(const Tensor& grad_output, const Tensor& self, std::string_v
 }
 
 Tensor ComposedGeluBackward(const Tensor& grad, const Tensor& self) {
-  const Tensor product = GeluSlope(self) * grad;
+  Tensor product = GeluSlope(self) * grad;
   // Eager multiplies in place, into a multiple of `self`.
   if (!Identical(product.shape(), self.shape())) return product;
   return WithStrides(product, ElementwiseStrides(self.shape(), {&self, nullptr}));

@@ -78,7 +78,7 @@ Tensor BesselK1(const Tensor& self) {
 Tensor BesselK0(const Tensor& self) {
   return Fuse(self, [](const Tensor& x) {
     const Tensor scaled = scaled_modified_bessel_k0(x);
-    const Tensor unscaled = scaled * clang::exp(-x);
+    Tensor unscaled = scaled * clang::exp(-x);
     if (x.dtype() == kFloat64) return unscaled;
     const Tensor near_zero = std::numbers::ln2 - std::numbers::egamma - clang::log(x);
     return clang::where(clang::lt(x, Tiny(x.dtype())), near_zero, unscaled);
