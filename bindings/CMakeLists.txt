@@ -6,6 +6,10 @@ pybind11_add_module(_core MODULE NO_EXTRAS ${sources})
 tensormeta_compile_options(_core <pybind11/pybind11.h>)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/src)
 target_compile_options(_core PRIVATE ${TENSORMETA_MODULE_OPTIONS})
+# Each file that includes pybind11 costs seconds, however small. So file-local names must differ.
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+endif()
 if(LINUX)
   target_compile_options(_core PRIVATE -fno-plt) # Much of the module's work is calling Python's API.
 endif()

@@ -12,7 +12,7 @@
 namespace tensormeta::python {
 namespace {
 
-using Link = Assumptions::Link;
+using ReadLink = Assumptions::Link;
 
 // Finds each object of a run. `fail(holder, key, is_item, now, then, other)` raises for a
 // difference: `other` is the object that this one used to be the same as, or has become, or else
@@ -46,7 +46,7 @@ class Matcher {
   }
 
  private:
-  bool Fits(const Link& link, const py::object& now) {
+  bool Fits(const ReadLink& link, const py::object& now) {
     if (!now || !link.value) return now.is(link.value);
     if (link.object < 0) return now.is(link.value) || IsTrue(same_(now, link.value));
     py::object& found = found_[link.object];
@@ -66,7 +66,7 @@ class Matcher {
     const py::handle container = found_[holder];
     std::vector<py::object> now;
     if (PySet_Check(container.ptr())) {
-      for (const Link& link : links) now.push_back(link.value);
+      for (const ReadLink& link : links) now.push_back(link.value);
       if (!Holds(container, now)) FailContents(holder, links);
       return;
     }
@@ -99,15 +99,15 @@ class Matcher {
     }
   }
 
-  void Fail(int holder, py::handle key, bool is_item, const Link& link, py::handle now) {
+  void Fail(int holder, py::handle key, bool is_item, const ReadLink& link, py::handle now) {
     const bool was_shared = now && link.object >= 0 && found_[link.object];
     fail_(holder, key, is_item, OrAbsent(now), OrAbsent(link.value), was_shared ? link.object : -1);
     TM_FAIL(kGuard, "what the trace read from Python has changed");
   }
 
-  void FailContents(int holder, absl::Span<const Link> links) {
+  void FailContents(int holder, absl::Span<const ReadLink> links) {
     py::list then;
-    for (const Link& link : links) then.append(link.value);
+    for (const ReadLink& link : links) then.append(link.value);
     Fail(holder, py::none(), true, {then}, found_[holder]);
   }
 
@@ -130,7 +130,7 @@ int Traverse(PyObject* self, visitproc visit, void* arg) {
     }
   };
   for (const auto& object : assumed.objects) visit_all({object.object, object.type, object.key});
-  for (const Link& link : assumed.items) visit_all({link.value});
+  for (const ReadLink& link : assumed.items) visit_all({link.value});
   for (const auto& read : assumed.reads) visit_all({read.name, read.link.value});
   return status;
 }

@@ -13,7 +13,7 @@ namespace {
 
 enum Access : uint8_t { kGet, kSet };
 
-py::handle NameOf(Access access) {
+py::handle MethodFor(Access access) {
   return access == kGet ? TM_NAME("__getattribute__") : TM_NAME("__setattr__");
 }
 
@@ -40,12 +40,12 @@ py::object Original(PyTypeObject* type, PyTypeObject* owner, Access access) {
     if (const auto hooked = AllHooked().find(AsType(base)); hooked != AllHooked().end()) {
       if (hooked->second.own.at(access)) return hooked->second.own.at(access);
     } else if (!PyType_HasFeature(AsType(base), Py_TPFLAGS_HEAPTYPE)) {
-      return GetAttr(base, NameOf(access));
-    } else if (PyObject* own = PyDict_GetItem(AsType(base)->tp_dict, NameOf(access).ptr())) {
+      return GetAttr(base, MethodFor(access));
+    } else if (PyObject* own = PyDict_GetItem(AsType(base)->tp_dict, MethodFor(access).ptr())) {
       return Borrowed(own);
     }
   }
-  return GetAttr(AsObject(&PyBaseObject_Type), NameOf(access));
+  return GetAttr(AsObject(&PyBaseObject_Type), MethodFor(access));
 }
 
 py::object Bound(const py::object& method, PyObject* self) {
@@ -130,7 +130,7 @@ void AddHooks(PyTypeObject* type) {
   std::array<py::object, 2> hooks;
   for (const Access access : {kGet, kSet}) {
     hooks.at(access) = Checked(PyDescr_NewMethod(type, &methods.at(access)));
-    hooked.own.at(access) = Borrowed(PyDict_GetItem(type->tp_dict, NameOf(access).ptr()));
+    hooked.own.at(access) = Borrowed(PyDict_GetItem(type->tp_dict, MethodFor(access).ptr()));
   }
   // Allocating may have run a finalizer, and so another thread.
   if (const auto [found, is_new] = AllHooked().emplace(type, std::move(hooked)); !is_new) {
@@ -138,7 +138,7 @@ void AddHooks(PyTypeObject* type) {
     return;
   }
   for (const Access access : {kGet, kSet}) {
-    WritePlace(AsObject(type), NameOf(access), hooks.at(access));
+    WritePlace(AsObject(type), MethodFor(access), hooks.at(access));
   }
   type->tp_getattro = GetDirectly;  // Any change to `__getattribute__` sets it anew.
 }
@@ -148,7 +148,7 @@ void RemoveHooks(PyTypeObject* type) {
   if (--found->second.count > 0) return;
   const Hooked hooked = std::move(AllHooked().extract(found).mapped());
   for (const Access access : {kGet, kSet}) {
-    WritePlace(AsObject(type), NameOf(access), hooked.own.at(access));
+    WritePlace(AsObject(type), MethodFor(access), hooked.own.at(access));
   }
 }
 

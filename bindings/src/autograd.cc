@@ -23,7 +23,7 @@ namespace tensormeta::python {
 namespace {
 
 // None is an undefined tensor, both ways.
-TensorList ToTensors(const py::iterable& objects) {
+TensorList ToMaybeTensors(const py::iterable& objects) {
   TensorList tensors;
   for (const py::handle object : objects) {
     tensors.push_back(object.is_none() ? Tensor() : ToTensor(object));
@@ -57,8 +57,8 @@ class PythonGradient final : public CustomGradient {
 
   TensorList Apply(Tensors cotangents, Tensors saved,
                    absl::Span<const bool> needed) const override {
-    return ToTensors(CallBack(rule(), TensorsToPython(cotangents), TensorsToPython(saved),
-                              FlagsToPython(needed)));
+    return ToMaybeTensors(CallBack(rule(), TensorsToPython(cotangents), TensorsToPython(saved),
+                                   FlagsToPython(needed)));
   }
   void Describe(std::string& out) const override { out += name_; }
   py::handle rule() const { return rule_.get(); }
@@ -68,7 +68,7 @@ class PythonGradient final : public CustomGradient {
   std::string name_;
 };
 
-py::list ListOf(const std::vector<bool>& flags) {
+py::list FlagsToPython(const std::vector<bool>& flags) {
   py::list list;
   for (const bool flag : flags) list.append(flag);
   return list;
@@ -76,8 +76,8 @@ py::list ListOf(const std::vector<bool>& flags) {
 
 std::optional<py::object> RuleToPython(const Value& value, Dialect /*dialect*/) {
   if (const auto* batched = value.object<BatchedGradient>()) {
-    return py::make_tuple(ToPython(batched->rule()), ListOf(batched->operands_in_batch()),
-                          ListOf(batched->saved_in_batch()));
+    return py::make_tuple(ToPython(batched->rule()), FlagsToPython(batched->operands_in_batch()),
+                          FlagsToPython(batched->saved_in_batch()));
   }
   const auto* gradient = value.object<PythonGradient>();
   return gradient != nullptr ? std::optional(Borrowed(gradient->rule())) : std::nullopt;
@@ -88,9 +88,9 @@ std::optional<TensorList> LibraryOpGradient(const OpBase& op, Values args, const
   if (op.family().name != "torch.library") return std::nullopt;
   py::list arguments;
   for (const Value& arg : args) arguments.append(ToPython(arg, Dialect::kTorch));
-  return ToTensors(CallBack(Hook("library_op_gradient"), ToPython(op), arguments,
-                            ToPython(result, Dialect::kTorch), TensorsToPython(cotangents),
-                            FlagsToPython(needed)));
+  return ToMaybeTensors(CallBack(Hook("library_op_gradient"), ToPython(op), arguments,
+                                 ToPython(result, Dialect::kTorch), TensorsToPython(cotangents),
+                                 FlagsToPython(needed)));
 }
 
 py::list RecordBackwardPass(const py::iterable& outputs, const py::iterable& cotangents,
@@ -103,9 +103,9 @@ py::list RecordBackwardPass(const py::iterable& outputs, const py::iterable& cot
       CallBack(receive, input, ToPython(gradient, CurrentDialect()), is_own);
     };
   }
-  const TensorList roots = ToTensors(outputs);
-  const TensorList seeds = ToTensors(cotangents);
-  return TensorsToPython(RecordBackward(roots, seeds, ToTensors(inputs), options));
+  const TensorList roots = ToMaybeTensors(outputs);
+  const TensorList seeds = ToMaybeTensors(cotangents);
+  return TensorsToPython(RecordBackward(roots, seeds, ToMaybeTensors(inputs), options));
 }
 
 py::tuple DifferentiateRecording(const Trace& trace, size_t output_count, bool create_graph,
@@ -123,14 +123,14 @@ py::tuple DifferentiateRecording(const Trace& trace, size_t output_count, bool c
                         TensorsToPython(pair.weight_grads, Dialect::kOurs));
 }
 
-Session& OpenSession() {
+Session& RecordingSession() {
   TM_CHECK(Session::Current() != nullptr && context.recorder != nullptr,
            "no trace is being recorded");
   return *Session::Current();
 }
 
 Stage& CurrentStage() {
-  OpenSession();
+  RecordingSession();
   return context.recorder->stage();
 }
 
@@ -143,13 +143,13 @@ py::object NotesOfSession(py::handle make) {
 
 // Each with the weight that it stands for, or None.
 py::list LeavesAndReals(const py::iterable& outputs, bool only_with_history) {
-  TensorList leaves = LeavesBehind(ToTensors(outputs));
+  TensorList leaves = LeavesBehind(ToMaybeTensors(outputs));
   if (only_with_history) {
     std::erase_if(leaves, [](const Tensor& leaf) { return !leaf.Has(Tensor::kHasGradFn); });
   }
   py::list pairs;
   if (leaves.empty()) return pairs;
-  const auto reals = OpenSession().WeightsById();
+  const auto reals = RecordingSession().WeightsById();
   for (const Tensor& leaf : leaves) {
     const auto real = reals.find(leaf.id());
     pairs.append(py::make_tuple(ToPython(leaf, CurrentDialect()),
@@ -204,7 +204,7 @@ TM_BINDINGS(module) {
   module.def("leaves_behind", LeavesAndReals);
   module.def("captured_tensors", [] {
     py::list weights;
-    for (const auto& [id, real] : OpenSession().WeightsById()) weights.append(real);
+    for (const auto& [id, real] : RecordingSession().WeightsById()) weights.append(real);
     return weights;
   });
   module.def("as_grad_of", AsGradOf);
@@ -213,7 +213,7 @@ TM_BINDINGS(module) {
     return ToPython(AsGradientOf(gradient, operand), CurrentDialect());
   });
   module.def("attempt", [](const py::function& body) {
-    OpenSession();
+    RecordingSession();
     const Recorder::Checkpoint start = context.recorder->Mark();
     try {
       return body();
@@ -224,17 +224,17 @@ TM_BINDINGS(module) {
   });
   module.def("autograd_notes", NotesOfSession);
   module.def("autograd_origin", [] {
-    const py::object& notes = OpenSession().autograd_notes();
+    const py::object& notes = RecordingSession().autograd_notes();
     return py::make_tuple(Session::CurrentSerial(), notes ? notes : py::none());
   });
-  module.def("resume_session", [](uint64_t serial) { OpenSession().Resume(serial); });
+  module.def("resume_session", [](uint64_t serial) { RecordingSession().Resume(serial); });
   module.def("is_tracing_torch", [] { return CurrentDialect() == Dialect::kTorch; });
   module.def("mark_function", [](const py::iterable& values, const py::iterable& operands,
                                  const py::iterable& saved, py::handle rule, const Value& numbers) {
     SyncContext();
-    const TensorList given = ToTensors(values);
-    const TensorList sources = ToTensors(operands);
-    return TensorsToPython(autograd::function(given, sources, ToTensors(saved),
+    const TensorList given = ToMaybeTensors(values);
+    const TensorList sources = ToMaybeTensors(operands);
+    return TensorsToPython(autograd::function(given, sources, ToMaybeTensors(saved),
                                               Value::Make<PythonGradient>(rule), numbers));
   });
   module.def("mark_hook", [](const Tensor& a, py::handle rule) {

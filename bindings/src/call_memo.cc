@@ -25,14 +25,14 @@ struct Answer {
 };
 static_assert(std::is_trivially_copyable_v<Context>);
 
-struct Slot {
+struct MemoSlot {
   uint64_t last_hash = 0;
   // Null, or kept for the life of the process.
   Answer* answer = nullptr;
 };
 
-Slot& SlotFor(uint64_t hash) {
-  static constinit std::array<Slot, kSlotCount> slots;
+MemoSlot& SlotFor(uint64_t hash) {
+  static constinit std::array<MemoSlot, kSlotCount> slots;
   return slots[hash % kSlotCount];
 }
 
@@ -187,7 +187,7 @@ Tensor CallMemo::Recall(const OverloadSet& function, Values positional,
   const auto* bytes = reinterpret_cast<const char*>(words_.data());
   hash_ = absl::Hash<std::string_view>()({bytes, size_ * sizeof(int64_t)});
 
-  Slot& slot = SlotFor(hash_);
+  MemoSlot& slot = SlotFor(hash_);
   is_repeated_ = std::exchange(slot.last_hash, hash_) == hash_;
   const Answer* answer = slot.answer;
   if (!is_repeated_ || answer == nullptr ||

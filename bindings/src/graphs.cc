@@ -28,11 +28,11 @@ TensorList ToTensors(py::handle sequence) {
   return tensors;
 }
 
-py::object TensorsToPython(Tensors tensors) { return ToPython(tensors, CurrentDialect()); }
+py::object TensorsToTuple(Tensors tensors) { return ToPython(tensors, CurrentDialect()); }
 
 // `function` takes tensors, and returns a sequence of them.
 TensorList CallBody(const py::function& function, Tensors params) {
-  TensorList outputs = ToTensors(function(*TensorsToPython(params)));
+  TensorList outputs = ToTensors(function(*TensorsToTuple(params)));
   SyncContext();
   return outputs;
 }
@@ -71,7 +71,7 @@ void AddBuilders(py::module_& module) {
     TM_CHECK_TYPE(pred.is_tensor() || pred.is_number(),
                   "the predicate must be a bool or a tensor, not ", pred);
     SyncContext();
-    return TensorsToPython(Cond(
+    return TensorsToTuple(Cond(
         pred.operand(), [&] { return CallBody(if_true, {}); },
         [&] { return CallBody(if_false, {}); }, ToTensors(operands)));
   });
@@ -83,7 +83,7 @@ void AddBuilders(py::module_& module) {
       return answers[0];
     };
     SyncContext();
-    return TensorsToPython(WhileLoop(
+    return TensorsToTuple(WhileLoop(
         test, [&](Tensors carries) { return CallBody(body, carries); }, ToTensors(init),
         may_resize ? CarrySizes::kMayChange : CarrySizes::kFixed));
   });
@@ -96,7 +96,7 @@ void AddBuilders(py::module_& module) {
                };
                SyncContext();
                const TensorList carries = ToTensors(init);
-               return TensorsToPython(Scan(step, carries, ToTensors(xs), reverse));
+               return TensorsToTuple(Scan(step, carries, ToTensors(xs), reverse));
              });
   module.def(
       "record_flex_attention", [](const Tensor& query, const Tensor& key, const Tensor& value,
@@ -118,7 +118,7 @@ void AddBuilders(py::module_& module) {
   });
   module.def("record_map", [](const py::function& body, py::handle xs) {
     SyncContext();
-    return TensorsToPython(
+    return TensorsToTuple(
         Map([&](Tensors slices) { return CallBody(body, slices); }, ToTensors(xs)));
   });
 }

@@ -3,6 +3,8 @@
 
 #include <pybind11/pybind11.h>
 
+#include "tensormeta/meta/op.h"
+
 namespace tensormeta::python {
 
 namespace py = pybind11;
@@ -15,7 +17,9 @@ struct Bindings {
 
 // `TM_BINDINGS(module) { module.def(...); }`, once in a file. These blocks run in no fixed order,
 // after the ops are registered. An Error that leaves a bound function becomes its MetaError.
-#define TM_BINDINGS(module)                                           \
-  static void AddBindings(::pybind11::module_&);                      \
-  static const ::tensormeta::python::Bindings kBindings(AddBindings); \
-  static void AddBindings(::pybind11::module_& module)
+#define TM_BINDINGS(module) TM_NUMBERED_BINDINGS(module, __COUNTER__)
+#define TM_NUMBERED_BINDINGS(module, number)                             \
+  static void TM_UNIQUE_NAME(AddBindings, number)(::pybind11::module_&); \
+  static const ::tensormeta::python::Bindings TM_UNIQUE_NAME(            \
+      kBindings, number)(TM_UNIQUE_NAME(AddBindings, number));           \
+  static void TM_UNIQUE_NAME(AddBindings, number)(::pybind11::module_ & module)

@@ -175,7 +175,7 @@ PyObject* Unary(PyObject* self) {
 }
 
 template <py::object (*rule)(const Scalar&)>
-PyObject* Method(PyObject* self, PyObject* /*no_arguments*/) {
+PyObject* NumberMethod(PyObject* self, PyObject* /*no_arguments*/) {
   return Unary<rule>(self);
 }
 
@@ -186,11 +186,11 @@ py::object Ceil(const Scalar& a) { return Result(CeilToInt(a)); }
 py::object Truncate(const Scalar& a) { return Result(ToSymInt(a)); }
 py::object Not(const Scalar& a) { return Result(!ToSymBool(a)); }
 py::object AsFloat(const Scalar& a) { return Result(ToFloat(a)); }
-py::object Root(const Scalar& a) { return Result(SquareRoot(a)); }
+py::object SquareRootOf(const Scalar& a) { return Result(SquareRoot(a)); }
 py::object FixedInt(const Scalar& a) { return py::int_(GuardInt(ToSymInt(a))); }
 py::object FixedFloat(const Scalar& a) { return Checked(PyNumber_Float(Fixed(a).ptr())); }
 
-PyObject* Repr(PyObject* self) {
+PyObject* NumberRepr(PyObject* self) {
   return Guarded([&] { return py::str(Text(AsNumber(self).value)); });
 }
 
@@ -257,7 +257,7 @@ PyObject* NewNumberProxy(PyTypeObject* type, PyObject* args, PyObject* kwargs) {
   });
 }
 
-std::optional<int64_t> ToBound(PyObject* object) {
+std::optional<int64_t> ToDimBound(PyObject* object) {
   if (object == Py_None) return std::nullopt;
   const SymInt bound = ToSize(object);
   TM_CHECK_TYPE(bound.is_constant(), "min, max and example must be plain integers, not ", bound);
@@ -276,7 +276,7 @@ PyObject* NewDim(PyTypeObject* /*type*/, PyObject* args, PyObject* kwargs) {
   }
   return Guarded([&] {
     CollectIfDue();
-    const DimOptions options = {min ? ToBound(min) : 1, ToBound(max), ToBound(example)};
+    const DimOptions options = {min ? ToDimBound(min) : 1, ToDimBound(max), ToDimBound(example)};
     return NumberToPython(Dim(name, options), Dialect::kOurs);
   });
 }
@@ -302,16 +302,16 @@ Scalar Extreme(const Scalar& a, const Scalar& b, bool greatest) {
   return ToFloat(Guard(greatest ? b > a : b < a) ? b : a);
 }
 
-void AddTypes(py::module_& module) {
+void AddNumberTypes(py::module_& module) {
   static auto methods = std::to_array<PyMethodDef>({
       {"evaluate", AsCFunction(Evaluate), METH_VARARGS | METH_KEYWORDS,
        "evaluate($self, /, **values)\n--\n\nThe value, given a value for each symbol by name."},
-      {"__floor__", Method<Floor>, METH_NOARGS, nullptr},
-      {"__ceil__", Method<Ceil>, METH_NOARGS, nullptr},
-      {"__trunc__", Method<Truncate>, METH_NOARGS, nullptr},
-      {"__sym_not__", Method<Not>, METH_NOARGS, nullptr},
-      {"__sym_float__", Method<AsFloat>, METH_NOARGS, nullptr},
-      {"__sym_sqrt__", Method<Root>, METH_NOARGS, nullptr},
+      {"__floor__", NumberMethod<Floor>, METH_NOARGS, nullptr},
+      {"__ceil__", NumberMethod<Ceil>, METH_NOARGS, nullptr},
+      {"__trunc__", NumberMethod<Truncate>, METH_NOARGS, nullptr},
+      {"__sym_not__", NumberMethod<Not>, METH_NOARGS, nullptr},
+      {"__sym_float__", NumberMethod<AsFloat>, METH_NOARGS, nullptr},
+      {"__sym_sqrt__", NumberMethod<SquareRootOf>, METH_NOARGS, nullptr},
       {},
   });
   static auto attributes = std::to_array<PyGetSetDef>({
@@ -337,7 +337,7 @@ void AddTypes(py::module_& module) {
            "examples and record a guard."),
        Slot(Py_tp_new, NewNumberProxy),
        Slot(Py_tp_dealloc, DeallocNumber),
-       Slot(Py_tp_repr, Repr),
+       Slot(Py_tp_repr, NumberRepr),
        Slot(Py_tp_hash, Hash),
        Slot(Py_tp_richcompare, Compare),
        Slot(Py_tp_methods, methods.data()),
@@ -421,7 +421,7 @@ py::object NumberToPython(const Scalar& number, Dialect dialect) {
 }
 
 TM_BINDINGS(module) {
-  AddTypes(module);
+  AddNumberTypes(module);
   AddRoot(&all_numbers, [](const void* /*holder*/, Marker& marker) {
     all_numbers.ForEach<NumberObject>(
         offsetof(NumberObject, link),

@@ -109,7 +109,7 @@ py::bytearray BytesOf(const std::vector<Number>& numbers) {
 }
 
 // As int64 for a tensor of that dtype, and otherwise as doubles.
-py::bytearray StorageOf(const Sample& sample, size_t position) {
+py::bytearray SampleStorage(const Sample& sample, size_t position) {
   if (position >= sample.tensors.size()) throw py::index_error();
   return sample.tensors[position].dtype == kInt64 ? BytesOf(StorageIntegers(sample, position))
                                                   : BytesOf(StorageValues(sample, position));
@@ -155,7 +155,7 @@ void BindSample(py::module_& module) {
       .def("arguments", ArgumentsOf)
       .def("proxies", ProxiesOf)
       .def("specs", SpecsOf)
-      .def("storage", StorageOf)
+      .def("storage", SampleStorage)
       .def("storage_size",
            [](const Sample& sample, size_t position) {
              if (position >= sample.tensors.size()) throw py::index_error();

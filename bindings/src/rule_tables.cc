@@ -14,7 +14,7 @@ TM_BINDINGS(module) {
     std::vector<const OpBase*> ops = Registry::Global().AllOps();
     std::erase_if(ops, [](const OpBase* op) { return op->layer() == Layer::kCustom; });
     py::dict by_table;
-    for (const internal::RuleTableBase* table : internal::RuleTableBase::All()) {
+    for (const auto* table : tensormeta::internal::RuleTableBase::All()) {
       py::list faults;
       for (const std::string& fault : table->Faults(ops)) faults.append(fault);
       by_table[py::cast(table->name())] = faults;

@@ -95,7 +95,7 @@ struct Step {
   PyObject** items;
 };
 
-py::object CallDirectly(const Step& step, const RunValues& values) {
+py::object CallStep(const Step& step, const RunValues& values) {
   const py::object args = values.Realize(step.args());
   const py::object kwargs =
       PyDict_GET_SIZE(step.kwargs().ptr()) > 0 ? values.Realize(step.kwargs()) : py::object();
@@ -125,7 +125,7 @@ void RunSteps(const py::list& steps, py::handle state, bool with_grad, py::handl
     }
     py::object result;
     try {
-      result = step.is_plain() ? CallDirectly(step, values) : runner.attr("call")(item);
+      result = step.is_plain() ? CallStep(step, values) : runner.attr("call")(item);
     } catch (const py::error_already_set& error) {
       runner.attr("annotate")(error.value(), item);
       throw;

@@ -130,7 +130,7 @@ PyObject* Dispatch(PyObject* handlers, PyObject* const* given, Py_ssize_t count)
 
 // torch.overrides.handle_torch_function, by which functions that are written in Python reach a
 // mode. `self` holds the handlers, and torch's own.
-PyObject* Handle(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* names) {
+PyObject* HandleDirectly(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* names) {
   return Guarded([&] {
     PyObject* handler = count >= 2 ? PyDict_GetItem(PyTuple_GET_ITEM(self, 0), args[0]) : nullptr;
     if (handler != nullptr && CurrentDialect() == Dialect::kTorch &&
@@ -152,7 +152,7 @@ TM_BINDINGS(module) {
   module.attr("torch_handlers") = handlers;
   module.attr("torch_function") = function;
   module.def("handling_directly", [known = py::handle(handlers)](py::handle original) {
-    static PyMethodDef handle = {"handle_torch_function", AsCFunction(Handle),
+    static PyMethodDef handle = {"handle_torch_function", AsCFunction(HandleDirectly),
                                  METH_FASTCALL | METH_KEYWORDS};
     return Checked(PyCFunction_New(&handle, py::make_tuple(known, original).ptr()));
   });

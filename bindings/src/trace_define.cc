@@ -78,8 +78,8 @@ struct Definitions {
   Root root{this};
 };
 
-py::tuple Define(std::string scope, std::string name, const std::vector<py::tuple>& params,
-                 py::function function, bool leaf, bool mutates, bool random) {
+py::tuple DefineOp(std::string scope, std::string name, const std::vector<py::tuple>& params,
+                   py::function function, bool leaf, bool mutates, bool random) {
   static auto* const definitions = new Definitions;
   Schema schema = MakeSchema(std::move(scope), std::move(name), params);
   TM_CHECK_TYPE(!mutates || (leaf && !schema.params.empty() &&
@@ -107,6 +107,6 @@ py::tuple Define(std::string scope, std::string name, const std::vector<py::tupl
 
 }  // namespace
 
-TM_BINDINGS(module) { module.def("define_op", Define); }
+TM_BINDINGS(module) { module.def("define_op", DefineOp); }
 
 }  // namespace tensormeta::python

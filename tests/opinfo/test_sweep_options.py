@@ -186,3 +186,13 @@ def test_xdist_spreads_a_sweep(pytester):
         """
     )
     pytester.runpytest_subprocess("-n", "2").assert_outcomes(passed=2, failed=2)
+
+
+def test_integers_that_become_floats_may_cancel():
+    def in_double(info, args, kwargs):
+        want = info.torch_reference(*args, **kwargs)
+        got = info.torch_reference(args[0].double(), *args[1:], **kwargs)
+        return torch.empty_like(want).copy_(got)
+
+    report = opinfo.sweep(in_double, ["fft.fft", "fft.ifft"], ["int64"], ignore=["conj"])
+    assert not report.failures, report

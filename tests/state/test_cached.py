@@ -4,11 +4,12 @@ import copy
 
 import pytest
 import torch
-import transformers
 from torch import nn
 from torch.testing import assert_close
 
 import tensormeta as tm
+
+transformers = pytest.importorskip("transformers")  # `./dev versions` leaves it out.
 
 
 def test_it_traces_again_and_says_why():

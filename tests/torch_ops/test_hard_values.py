@@ -199,3 +199,9 @@ def test_repeated_slices_by_bounds_of_unknown_sign_stay_small(name):
     for each in (trace, trace.lower("prims").simplify()):
         for given in (bounds, -bounds, bounds.roll(1, 0), bounds * 0):
             torch.testing.assert_close(each.run(x, given), fn(x, given))
+
+
+def test_attention_without_features_is_the_mean_of_the_values():
+    given = torch.ones(2, 3, 0), torch.ones(2, 5, 0), torch.randn(2, 5, 4)
+    trace = tm.trace(torch.nn.functional.scaled_dot_product_attention, *given).lower("prims")
+    torch.testing.assert_close(trace.run(*given), given[2].mean(1, True).expand(2, 3, 4))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from .._errors import UnsupportedError
 from .._proxies import data
 from . import custom_gradients, private
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _traces: set[object] = set()
 _originals: dict[tuple[Any, str], Any] = {}
 # Each is an owner, an attribute's name, and what makes the new value from the old.
@@ -84,6 +85,10 @@ def revert(trace: object) -> None:
             for (owner, name), original in _originals.items():
                 _core.write_place(owner, name, original)
             _originals.clear()
+    # An interrupt at the edge of a `with` block may have left it held.
+    with contextlib.suppress(RuntimeError):
+        while True:
+            _lock.release()
 
 
 patch(torch, "from_numpy")(data.from_numpy)

@@ -204,8 +204,13 @@ class Closeness:
         return largest if self._elementwise and inputs > 8 else min(max(largest, inputs), 1.0)
 
     def _again(self, change: Callable[[Any], Any]) -> Outcome | None:
+        def changed(value: Any) -> Any:
+            """An op that makes floats of integers alone rounds those first."""
+            rounds = is_tensor(value) and not self._inexact_inputs and not self._elementwise
+            return change(value.double() if rounds else value)
+
         replay = self._expected._replay
-        return observe(replay.call, replay.arguments(change)) if replay else None
+        return observe(replay.call, replay.arguments(changed)) if replay else None
 
     @functools.cached_property
     def _reference(self) -> Outcome | None:
