@@ -74,6 +74,7 @@ def test_writes_are_seen_by_runs_and_by_branches():
     assert target.tolist() == [1, 1]
 
 
+@pytest.mark.skipif(torch.__version__ < (2, 13), reason="it needs a fake function there")
 def test_a_composite_is_traced_through():
     trace = tm.trace(torch.ops.tensormeta_test.twice, T((2,)))
     assert [node.op.name for node in trace.nodes] == ["mul"]

@@ -14,6 +14,7 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 import tensormeta as tm
+from support.jobs import fake_job
 from tensormeta._frontend import private
 
 
@@ -195,3 +196,15 @@ def test_a_target():
 def test_the_path_for_versions_that_cannot_skip_a_check(name, monkeypatch):
     monkeypatch.setattr(private, "_skip_one_check", None)
     test_a_program(name)
+
+
+def test_a_collective_is_traced_or_refused():
+    def program(x):
+        torch.distributed.all_reduce(x)
+
+    with fake_job(1, 2):
+        if torch.__version__ >= (2, 13):
+            assert tm.trace(program, torch.ones(2)).nodes[0].op.name == "all_reduce"
+        else:
+            with pytest.raises(tm.UnsupportedError, match=r"needs torch 2\.13"):
+                tm.trace(program, torch.ones(2))

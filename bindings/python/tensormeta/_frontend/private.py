@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import itertools
 import sys
 import types
@@ -19,6 +20,7 @@ from .._errors import UnsupportedError
 from .._proxies import autograd
 
 TESTED_VERSIONS = "2.8 to 2.14"
+_VERSION = tuple(map(int, torch.__version__.split(".")[:2]))
 # All the paths that `find` was given.
 PATHS: list[str] = []
 
@@ -162,7 +164,7 @@ for _table in autograd.HOOK_TABLES:
     find(f"torch:_C.TensorBase.{_table}")
 
 # Whether an int64 `arange` counts its elements before it truncates its arguments.
-ARANGE_COUNTS_IN_FLOATS = tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 14)
+ARANGE_COUNTS_IN_FLOATS = _VERSION >= (2, 14)
 
 # What torch.manual_seed calls, under whichever name it was imported.
 SEED_ALL = find_newer("torch.random:_manual_seed_impl") and (torch.random, "_manual_seed_impl")
@@ -211,6 +213,7 @@ def redispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     if not isinstance(function, types.FunctionType):
         raise _needs_newer(f"tracing into {function}")
     # Before 2.13, a copy of it runs among globals that find none.
+    function = inspect.unwrap(function)  # A decorator has run already.
     code, scope = function.__code__, dict(function.__globals__)
     scope.update({name: _unchecked(scope[name]) for name in code.co_names if name in scope})
     copy = types.FunctionType(code, scope, None, function.__defaults__, function.__closure__)
@@ -387,6 +390,12 @@ DISTRIBUTED_SCOPES = frozenset(
 )
 
 
+def check_distributed() -> None:
+    """Older versions have other parts to stand in for, and collectives without gradients."""
+    if _VERSION < (2, 13):
+        raise _needs_newer("torch.distributed, in a trace or its run,")
+
+
 def process_groups() -> Iterator[tuple[Any, tuple[int, ...], list[str]]]:
     """Those that this process is in, the oldest first, with their ranks and types of device."""
     for group, ranks in torch.distributed.distributed_c10d._world.pg_group_ranks.items():
@@ -396,6 +405,7 @@ def process_groups() -> Iterator[tuple[Any, tuple[int, ...], list[str]]]:
 
 @functools.cache
 def functional_collectives() -> Any:
+    check_distributed()
     find("torch.distributed._functional_collectives:")  # It registers their gradients.
     return find("torch:ops._c10d_functional")
 

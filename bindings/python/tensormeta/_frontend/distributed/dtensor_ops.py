@@ -50,7 +50,9 @@ def _infer_whole(_: Any, propagator: Any, schema: Any) -> Any:
     def infer() -> Any:
         with private.with_modes(), MODE:
             result = schema.op(*schema.gen_fake_args(), **schema.gen_fake_kwargs())
-            return map_leaves(describe, result) if private.schema_of(schema.op).returns else None
+            count, found = len(private.schema_of(schema.op).returns), map_leaves(describe, result)
+            is_list = count == 1 and type(found) is tuple
+            return None if count == 0 else list(found) if is_list else found
 
     return _core.record(lambda: _core.run_traced(infer, (), {}), True)
 
@@ -221,6 +223,7 @@ def _plan(op: Any, args: Any, kwargs: Any) -> Any:
 
 
 def dispatch(op: Any, args: Any, kwargs: Any) -> Any:
+    private.check_distributed()
     if op in _dispatcher._custom_op_handlers:
         return _by_own_backward(op, args, kwargs)
     graph, info = per_trace(Graph), _plan(op, args, kwargs)

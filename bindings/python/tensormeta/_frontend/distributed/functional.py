@@ -11,7 +11,7 @@ import torch
 from .. import library, patches, private
 from ..tensor import TracedTensor
 from .groups import Group, fill
-from .stand_ins import SWITCHES, refuse
+from .stand_ins import SWITCHES, refuse, stand_in
 
 Handler = Callable[..., Any]
 
@@ -118,6 +118,11 @@ def handler_for(op: Any, scope: str, name: str) -> Handler:
         return functools.partial(_call, handler, getattr(op, "default", op))
     advice = "call the function of torch.distributed that does the same"
     return lambda *args, **kwargs: refuse(f"torch.ops.{scope}.{name}", advice)
+
+
+@stand_in("torch.distributed._functional_collectives:_maybe_wrap_tensor")
+def _leave_unwrapped(_: Any, result: Any) -> Any:
+    return result
 
 
 def _add_waiting() -> None:

@@ -23,6 +23,7 @@ class Group(NamedTuple):
     @classmethod
     def of(cls, group: Any) -> Group:
         """Of a ProcessGroup, or of its name."""
+        private.check_distributed()
         found = _by_name(group) if isinstance(group, str) else group
         return cls(tuple(dist.get_process_group_ranks(found)), found.rank())
 

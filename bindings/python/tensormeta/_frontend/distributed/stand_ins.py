@@ -99,6 +99,7 @@ def _either(traced: Callable[..., Any], original: Any, untraced_too: bool) -> An
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
         if _core.is_tracing() or (untraced_too and _is_untraced.get()):
+            private.check_distributed()
             return traced(original, *args, **kwargs)
         return original(*args, **kwargs)
 
