@@ -56,6 +56,7 @@ def test_an_interrupt_anywhere_leaves_nothing_behind(monkeypatch):
         assert model.total is total and vars(Running) == members, count
         assert type(torch.ones(1)) is torch.Tensor and torch.is_grad_enabled(), count
         assert not torch.compiler.is_compiling(), count
+        assert torch._C._is_torch_function_enabled(), count
 
 
 def test_modes_are_put_back():

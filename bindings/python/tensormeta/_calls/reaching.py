@@ -131,6 +131,8 @@ class Reach:
         self.codes.append(code)
         self.compares_identity |= usage.compares_identity
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            if name == "__classdict__":
+                continue  # For annotations. It is a class's own dict, where the hooks are put.
             if name in usage.stored:
                 watch.keep(cell, "cell_contents", name)
             if name in usage.loaded:

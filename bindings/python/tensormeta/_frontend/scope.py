@@ -35,6 +35,7 @@ class Scope:
         self.left = self.before
         self._stack = _mode_stack()
         self._device_context = private.default_device_context()
+        self._had_overrides = private.subclasses_are_enabled()
 
     def call(self, fn: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         def body() -> Any:
@@ -62,6 +63,9 @@ class Scope:
 
     def _leave(self) -> None:
         """It may be called again if it is interrupted."""
+        # In Python 3.14, an interrupt can come between an `__enter__` and its `with` block.
+        if self._had_overrides and not private.subclasses_are_enabled():
+            private.without_modes().__exit__(None, None, None)
         while private.mode_count():
             private.pop_mode()
         for mode in self._stack:
