@@ -62,9 +62,7 @@ Tensor Scores(const Attention& call) {
            "key and value must have the same length, not ", call.key.size(-2), " and ",
            call.value.size(-2));
   const Tensor keys = clang::transpose(SharedHeads(call, clang::Widen(call.key)));
-  Tensor scores = clang::matmul(clang::Widen(query), keys);
-  // Without features, the usual scale is infinite.
-  if (!query.size(-1).Is(0)) scores = scores * ScaleOf(call);
+  Tensor scores = clang::matmul(clang::Widen(query), keys) * ScaleOf(call);
   if (call.is_causal) {
     const SymInts square = scores.shape().last(2);
     const Tensor rows = clang::positions(square, 0, query.device());

@@ -79,7 +79,9 @@ Tensor ScaledDotProductAttention(const Tensor& query, const Tensor& key, const T
                                  const std::optional<Scalar>& scale, bool enable_gqa) {
   const Attention call = {query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa};
   CheckOperands(call);
-  if (IsEmpty(query) || IsEmpty(key) || IsEmpty(value)) {
+  // Without features, all the keys score alike.
+  const bool is_uniform = query.size(-1).Is(0) && key.size(-1).Is(0) && !query.size(-2).Is(0);
+  if (IsEmpty(value) || (!is_uniform && (IsEmpty(query) || IsEmpty(key)))) {
     return clang::Full(WithSize(query.shape(), query.rank() - 1, value.size(-1)), 0, query);
   }
   const AttentionBackend backend = ChooseBackend(call, context.attention, context.capability);
