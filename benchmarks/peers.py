@@ -45,8 +45,9 @@ _lengths = itertools.count(2)
 
 
 def seconds_each(call: Callable[..., Any], operands: Callable[[], list[Iterable[Any]]]) -> float:
-    best = math.inf
-    for _ in range(4):
+    best, runs, begun = math.inf, 0, time.thread_time()
+    while runs < 4 or time.thread_time() - begun < 1:  # A shared core has slow spells.
+        runs += 1
         batch = operands()
         start = time.thread_time()
         for args in batch:
@@ -122,7 +123,7 @@ def time_models() -> dict[str, Times]:
 
     def timed(run: Callable[..., Any], device: str = "meta") -> float:
         def ids() -> list[Iterable[Any]]:
-            return [[torch.zeros(4, next(_lengths) % 2000, dtype=torch.int64, device=device)]]
+            return [[torch.zeros(4, 2 + next(_lengths) % 2000, dtype=torch.int64, device=device)]]
 
         return seconds_each(run, ids)
 

@@ -225,9 +225,15 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
 
   const OverloadSet& set = *callee.overloads;
   CallMemo memo;
-  if (callee.has_memo && context.recorder == nullptr && context.symbols == nullptr) {
-    Tensor known = memo.Recall(set, given.positional, given.keywords);
-    if (known.defined()) return TensorToPython(std::move(known), dialect);
+  // While shapes keep changing, the memo is asked only in short bursts.
+  constexpr unsigned kBurst = 16;
+  constexpr unsigned kPeriod = 256;
+  if (callee.has_memo && context.recorder == nullptr && context.symbols == nullptr &&
+      callee.calls_since_recall++ % kPeriod < kBurst) {
+    if (Tensor known = memo.Recall(set, given.positional, given.keywords); known.defined()) {
+      callee.calls_since_recall = 0;
+      return TensorToPython(std::move(known), dialect);
+    }
   }
   Arguments args;
   for (const OpBase* op : set.overloads) {

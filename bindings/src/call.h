@@ -31,6 +31,8 @@ struct Callee {
   bool takes_indices = false;
   bool takes_options = false;
   bool has_memo = false;
+  // Calls since the memo last had an answer.
+  mutable unsigned calls_since_recall = 0;
 };
 
 enum class OnMisfit : uint8_t { kRaise, kReturnNull };
