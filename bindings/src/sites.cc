@@ -5,6 +5,7 @@
 #include "capi.h"
 #include "hooks.h"
 #include "torch_api.h"
+#include "watch.h"
 
 namespace tensormeta::python {
 namespace {
@@ -53,6 +54,7 @@ const SiteFinder::Code& SiteFinder::CodeOf(py::handle frame) {
   if (code.is_users) {
     code.file = Utf8(file);
     code.function = Utf8(GetAttr(object, TM_NAME("co_name")));
+    if (Watch::IsAnyOpen()) Watch::Innermost()->watcher().attr("note_running")(frame);
   }
   return codes_.emplace(object.ptr(), std::move(code)).first->second;
 }

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import importlib.util
 import os
 import sys
 import types
@@ -69,6 +71,8 @@ class Usage(NamedTuple):
     # those that are loaded for more than that.
     added_to: frozenset[str]
     looked_into: frozenset[str]
+    # The modules that it imports, a relative one with its dots.
+    imports: frozenset[str]
     # Whether it may ask if two tensors are one object.
     compares_identity: bool
 
@@ -102,8 +106,8 @@ def _is_fixed(preceding: list[Instruction]) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def usage_of(code: types.CodeType) -> Usage:
-    loaded, stored, attributes, stored_attributes, added_to, looked_into = (
-        set[str]() for _ in range(6)
+    loaded, stored, attributes, stored_attributes, added_to, looked_into, imports = (
+        set[str]() for _ in range(7)
     )
     compares_identity = False
     steps = list(_instructions(code))
@@ -119,11 +123,23 @@ def usage_of(code: types.CodeType) -> Usage:
             stored_attributes.add(name)
         elif action == "LOAD_CONST" and isinstance(name, str) and name.isidentifier():
             attributes.add(name)
+        elif action == "IMPORT_NAME":
+            level = steps[position - 2].argval
+            imports |= {"." * level + name} if level else {name, name.partition(".")[0]}
         elif action == "IS_OP" and position >= 2:
             compares_identity |= not _is_fixed(steps[position - 2 : position])
-    sets = (loaded, stored, attributes, stored_attributes, added_to, looked_into)
-    a, b, c, d, e, f = map(frozenset, sets)
-    return Usage(a, b, c, d, e, f, compares_identity or "id" in loaded)
+    sets = (loaded, stored, attributes, stored_attributes, added_to, looked_into, imports)
+    a, b, c, d, e, f, g = map(frozenset, sets)
+    return Usage(a, b, c, d, e, f, g, compares_identity or "id" in loaded)
+
+
+def imported_by(usage: Usage, package: str | None) -> list[types.ModuleType]:
+    """Those of its modules that have been loaded."""
+    found = []
+    for name in sorted(usage.imports):
+        with contextlib.suppress(ImportError, KeyError):
+            found.append(sys.modules[importlib.util.resolve_name(name, package)])
+    return found
 
 
 def line_that_names(code: types.CodeType, names: frozenset[str]) -> _core.Source | None:

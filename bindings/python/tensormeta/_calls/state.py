@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, NoReturn
 from .. import _core
 from .._errors import GuardError
 from .._proxies.values import type_text
+from .mirrors import Mirror
+from .objects import is_array
 from .structure import Structure, brief, build, same_constant
 
 Origin = Callable[[int], tuple[Any, int, Any, bool]]
@@ -72,7 +74,7 @@ class Targets:
 
 
 class Array(NamedTuple):
-    """A NumPy array or a bytearray, whose values the trace may hold."""
+    """A NumPy array, an array.array or a bytearray, whose values the trace may hold."""
 
     array: Any
     before: Any
@@ -81,7 +83,7 @@ class Array(NamedTuple):
 
 
 def overwrite(array: Any, values: Any) -> None:
-    array[slice(None) if isinstance(array, bytearray) else ...] = values
+    array[... if is_array(array) else slice(None)] = values
 
 
 class State(NamedTuple):
@@ -90,6 +92,8 @@ class State(NamedTuple):
     inputs: tuple[tuple[int, int], ...]
     changes: tuple[Refill | Assignment, ...]
     arrays: tuple[Array, ...]
+    # By the number of each one's copy.
+    mirrors: dict[int, Mirror]
 
     @property
     def acts(self) -> bool:
@@ -101,6 +105,7 @@ class State(NamedTuple):
     def match(self, inputs: Sequence[Any]) -> list[Any]:
         """This run's objects, by number. Raises GuardError if what the trace read has changed."""
         roots = {number: inputs[position] for number, position in self.inputs}
+        roots |= {number: mirror.read() for number, mirror in self.mirrors.items()}
         origin = self.assumptions.origin
 
         def fail(holder: int, key: Any, *difference: Any) -> NoReturn:
@@ -135,6 +140,8 @@ class State(NamedTuple):
     def repeat(self, objects: Sequence[Any], leaves: Iterator[Any], shared: list[Any]) -> None:
         for change in self.changes:
             change.repeat(objects, lambda structure: build(structure, leaves, shared))
+        for number, mirror in self.mirrors.items():
+            mirror.store(objects[number])
         for array, _, after in self.arrays:
             if after is not None:
                 overwrite(array, after)

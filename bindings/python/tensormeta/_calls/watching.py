@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import gc
 import sys
 import types
@@ -12,7 +13,7 @@ from .. import _core, _hooks
 from .._proxies import autograd
 from . import kinds, randomness
 from .caveats import Caveat
-from .code import line_that_names, usage_of
+from .code import line_that_names, origin_of_file, usage_of
 from .reaching import Reach, progress_of
 from .state import Array, Assignment, Refill, State, Targets, overwrite, path_of
 from .structure import Structure, brief, same_constant
@@ -48,7 +49,24 @@ class Watcher:
         self._inputs: dict[int, tuple[Any, int, Any, str]] = {}
         # The number and the object that hold an input's attributes, by position.
         self._input_holders: dict[int, tuple[int, Any]] = {}
+        # The id of the frame that calls the function.
+        self._entry = 0
         self._written: dict[tuple[int, str], Any] = {}
+
+    def open(self) -> None:
+        """Follows what the caller goes on to call."""
+        self._entry = id(sys._getframe(1))
+        self.watch.open(self)
+
+    def note_running(self, frame: types.FrameType) -> None:
+        """Called once for each function that calls an op, which may be the caller of `trace`."""
+        if origin_of_file(frame.f_globals.get("__file__")) != "user":
+            return
+        outer = frame.f_back
+        while outer is not None and id(outer) != self._entry:
+            outer = outer.f_back
+        if outer is not None:
+            self.reached.add_running(frame.f_code, frame.f_globals)
 
     def add_input(self, stand_in: Any, position: int, given: Any, name: str) -> None:
         """Gives what traced code sees the Python attributes of the tensor that it stands for."""
@@ -113,6 +131,8 @@ class Watcher:
 
     def finish(self, flatten: Flatten) -> tuple[Refill | Assignment, ...]:
         """What the function has changed. `flatten` is called on each new value, in order."""
+        for mirror, items in self.reached.mirrors:
+            mirror.refresh(items)
         changed = self.watch.changes()
         if self.watch.is_contended():
             self.refusals.append(
@@ -203,13 +223,15 @@ class Watcher:
 
     def take_arrays(self) -> tuple[Array, ...]:
         return tuple(
-            Array(array, before, None if same_constant(array, before) else array.copy())
+            Array(array, before, None if same_constant(array, before) else copy.copy(array))
             for array, before in self.reached.arrays
         )
 
     def restore(self) -> None:
         """It may be called again if it is interrupted."""
         self.watch.restore()
+        for mirror, items in self.reached.mirrors:
+            mirror.store(items)
         for undo in self.undo:
             undo()
         for saved in self.reached.generators:
@@ -228,7 +250,8 @@ class Watcher:
         self, changes: tuple[Refill | Assignment, ...], arrays: tuple[Array, ...]
     ) -> State:
         inputs = tuple((number, position) for position, (number, _) in self._input_holders.items())
-        return State(self.watch.take_assumptions(), inputs, changes, arrays)
+        mirrors = {self.watch.holder_number(items, ""): m for m, items in self.reached.mirrors}
+        return State(self.watch.take_assumptions(), inputs, changes, arrays, mirrors)
 
     def carried(self, changes: Sequence[Refill | Assignment], weights: Iterable[int]) -> str | None:
         """The name of a weight whose place a run assigns to, if there is one."""

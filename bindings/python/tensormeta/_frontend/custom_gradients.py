@@ -112,6 +112,8 @@ class Rule:
         self.numbers = list(filter(is_symbolic, leaves((self._held, shapes))))
 
     def __call__(self, cotangents: list[Any], saved: list[Any], needed: list[bool]) -> list[Any]:
+        if watcher := _core.current_watcher():
+            watcher.reached.add(self._backward)
         with MODE:
             gradients = self.apply(cotangents, saved, self.numbers)
         return [

@@ -97,7 +97,7 @@ class _TracedCall:
         """Calls the function. The boundary lacks what can be known only after `restore`."""
         watcher = self._watcher
         _errors.refusals.set(self._refusals)
-        watcher.watch.open(watcher)
+        watcher.open()
         watcher.reached.add(self._fn, *self._given.opaque, *self._given.classes)
         declared = self._declare_inputs()
         stand_ins = (stand_in for _, stand_in in declared)
