@@ -30,8 +30,8 @@ py::object SizesToPython(SymInts sizes, PyTypeObject* type, Dialect dialect) {
   return tuple;
 }
 
-void NoteRead(const Tensor& a) {
-  if (Session::Running() != nullptr) NoteLayoutRead(a);
+void NoteStridesSeen(const Tensor& a) {
+  if (Session::Running() != nullptr) NoteStridesRead(a);
 }
 
 py::object ShapeOf(const Tensor& a, Dialect dialect) {
@@ -50,7 +50,7 @@ py::object DeviceOf(const Tensor& a, Dialect dialect) {
 py::object RankOf(const Tensor& a, Dialect /*dialect*/) { return py::int_(a.rank()); }
 py::object NumelOf(const Tensor& a, Dialect dialect) { return SizeToPython(a.numel(), dialect); }
 py::object OffsetOf(const Tensor& a, Dialect dialect) {
-  NoteRead(a);
+  if (Session::Running() != nullptr) NoteLayoutRead(a);
   return SizeToPython(a.offset(), dialect);
 }
 py::object RequiresGrad(const Tensor& a, Dialect /*dialect*/) {
@@ -115,7 +115,7 @@ PyObject* Stride(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObje
   return Guarded([&] {
     const Tensor a = PeekTensor(self);
     const py::handle dim = SoleArgument("stride", "dim", args, count, keywords);
-    NoteRead(a);
+    NoteStridesSeen(a);
     if (dim.is_none()) return StridesOf(a, DialectOf(self));
     return SizeToPython(a.stride(ToDim("stride", a, dim)), DialectOf(self));
   });
@@ -128,7 +128,7 @@ PyObject* IsContiguousMethod(PyObject* self, PyObject* const* args, Py_ssize_t c
     const py::handle given = SoleArgument("is_contiguous", "memory_format", args, count, keywords);
     MemoryFormat format = given.is_none() ? MemoryFormat::kContiguous : ToMemoryFormat(given);
     if (format == MemoryFormat::kPreserve) format = MemoryFormat::kContiguous;
-    NoteRead(a);
+    NoteStridesSeen(a);
     const SymBool condition = ContiguityCondition(a, format);
     return py::bool_(Session::Running() != nullptr ? Guard(condition) : Provable(condition));
   });
@@ -241,7 +241,7 @@ TM_BINDINGS(module) {
     return NumberToPython(ReadScalar(a), CurrentDialect());
   });
   module.def("dim_order", [](const Tensor& a) {
-    NoteRead(a);
+    NoteStridesSeen(a);
     return ToPython(DimOrder(a));
   });
   module.def("layout_of", [](py::handle object) {

@@ -103,9 +103,9 @@ const Site* Recorder::CurrentSite() {
   return frontend_ != nullptr ? frontend_->CurrentSite(*arena_) : nullptr;
 }
 
-void Recorder::NoteLayoutUse(const Tensor& source, const Tensor& result) {
+void Recorder::NoteLayoutUse(const Tensor& source, const Tensor& result, bool is_strides_alone) {
   layout_uses_.push_back(
-      {source, result, inside_op() ? position_ : pending_.size(), CurrentSite()});
+      {source, result, inside_op() ? position_ : pending_.size(), CurrentSite(), is_strides_alone});
 }
 
 Amendments& Recorder::amendments() {

@@ -63,4 +63,8 @@ void NoteViewOrCopy(const Tensor& source, const Tensor& result) {
 
 void NoteLayoutRead(const Tensor& a) { NoteViewOrCopy(a, Tensor()); }
 
+void NoteStridesRead(const Tensor& a) {
+  if (context.recorder != nullptr) context.recorder->NoteLayoutUse(a, Tensor(), true);
+}
+
 }  // namespace tensormeta

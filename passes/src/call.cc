@@ -213,8 +213,11 @@ class Caller final : public Translator {
         return !now.SharesStorage(neighbour) || OverlapOf(now, neighbour) == Overlap::kNone;
       });
     }
+    if (guard.kind == LayoutGuard::kStrides) {
+      NoteStridesRead(now);
+      return HasLayoutOf(old, now);
+    }
     NoteLayoutRead(now);
-    if (guard.kind == LayoutGuard::kStrides) return HasLayoutOf(old, now);
     if (guard.kind == LayoutGuard::kOffset) return Shift(old) == 0;
     NoteLayoutRead(Lookup(guard.other));
     return now.SharesStorage(Lookup(guard.other)) ? Shift(old) == Shift(guard.other) : false;

@@ -45,7 +45,7 @@ class GuardFinder {
     if (!use.result.defined()) {
       DependOnLayout(use.source, use);
       // Fresh storage starts where it did, whatever the inputs' offsets are.
-      if (!addressed_.insert(&use.source.storage()).second) return;
+      if (use.is_strides_alone || !addressed_.insert(&use.source.storage()).second) return;
       for (const Tensor& input : inputs_on_[&use.source.storage()]) {
         Add(LayoutGuard::kOffset, input, {}, use.site);
       }

@@ -157,6 +157,27 @@ class TestLayoutGuards:
         with pytest.raises(tm.GuardError, match="strides"):
             trace.run(torch.zeros(3, 2).t())
 
+    @pytest.mark.parametrize(
+        "fn",
+        [
+            lambda x: x * x.stride(0),
+            lambda x: x * x.is_contiguous(),
+            lambda x: x * x.dim_order()[1],
+            lambda x: torch.nn.functional.interpolate(x, scale_factor=(40.5, 40.5)),
+        ],
+    )
+    def test_a_read_of_strides_holds_for_any_batch_of_a_larger_tensor(self, fn):
+        first, second = torch.randn(4, 5, 2, 2).split(2)
+        trace = tm.trace(fn, first)
+        assert [guard.kind for guard in trace.guards] == ["strides"]
+        assert_close(trace.run(second), fn(second))
+        assert_close(tm.trace(trace.run, first).run(second), fn(second))
+
+    def test_a_read_of_the_offset_is_guarded(self):
+        first, second = torch.randn(4).split(2)
+        with pytest.raises(tm.GuardError, match="storage offset 0"):
+            tm.trace(lambda x: x * x.stride(0) + x.storage_offset(), first).run(second)
+
     def test_a_copy_that_is_a_view_at_size_one(self):
         def fn(x):
             x.t().reshape(-1).add_(1)

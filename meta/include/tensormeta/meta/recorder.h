@@ -57,6 +57,8 @@ struct LayoutUse {
   // The position of the top-level node in which, or before which, it happened.
   size_t position = 0;
   const Site* site = nullptr;
+  // For a read: whether it left out the offset.
+  bool is_strides_alone = false;
 };
 
 // Records this thread's calls for as long as it lives. Recorders nest, each with its own symbols.
@@ -77,7 +79,7 @@ class Recorder final : private SymbolScope::Host {
   bool inside_op() const { return depth_ > 0; }
   const Site* CurrentSite() override;
 
-  void NoteLayoutUse(const Tensor& source, const Tensor& result);
+  void NoteLayoutUse(const Tensor& source, const Tensor& result, bool is_strides_alone = false);
 
   // What new nodes are stamped with. A site here stands in for the user's line.
   Stage& stage() { return stage_; }

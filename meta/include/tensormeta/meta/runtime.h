@@ -44,5 +44,7 @@ SymInt NewDataDependentSize(std::string_view what, SymInt min, std::optional<Sym
 void NoteViewOrCopy(const Tensor& source, const Tensor& result);
 // Notes that values now depend on the strides and offset of `a`.
 void NoteLayoutRead(const Tensor& a);
+// The same for the strides alone, so that the trace still holds for inputs at other offsets.
+void NoteStridesRead(const Tensor& a);
 
 }  // namespace tensormeta

@@ -108,7 +108,7 @@ Tensor AsEagerFactorises(const Tensor& a) {
 
 // For the ops that return the factors, whose values show that choice.
 Elimination VisibleElimination(const Tensor& a) {
-  NoteLayoutRead(a);
+  NoteStridesRead(a);
   return Elimination(AsEagerFactorises(a));
 }
 

@@ -153,7 +153,7 @@ SymBool IgnoresScales(const Tensor& self, SymInts output_size) {
   if (self.rank() == 3) return false;
   const SymBool small = self.rank() == 4 ? Sum(output_size) <= 128 : SymBool(false);
   if (Provable(small | self.size(1) <= 3)) return small;
-  NoteLayoutRead(self);
+  NoteStridesRead(self);
   const auto format =
       self.rank() == 4 ? MemoryFormat::kChannelsLast : MemoryFormat::kChannelsLast3d;
   return small | (ContiguityCondition(self, format) & self.size(1) > 3);
