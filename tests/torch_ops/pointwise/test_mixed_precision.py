@@ -81,3 +81,12 @@ def test_lerp_in_place_narrows_what_a_0d_weight_widened():
 
     args = torch.tensor(1.0), torch.tensor(3.0), torch.tensor(0.25).double()
     torch.testing.assert_close(tm.trace(fn, *args).lower("prims").run(*args), fn(*args))
+
+
+def test_a_foreach_sum_whose_dtype_depends_on_its_spelling_is_refused():
+    counts, step = [torch.ones(3, dtype=torch.int64)], torch.tensor(0.5, dtype=torch.float64)
+    with pytest.raises(tm.UnsupportedError, match="counts as a number"):
+        tm.infer(torch._foreach_add, counts, step)
+    for args in ((counts, step.float()), ([counts[0].half()], step), (counts, step.item())):
+        assert tm.infer(torch._foreach_add, *args)[0].dtype == torch._foreach_add(*args)[0].dtype
+    assert tm.infer(torch.ops.aten._foreach_add.Tensor, counts, step)[0].dtype == torch.float64

@@ -33,6 +33,7 @@ constexpr ParamType kOneTensor = {ParamType::kTensor};
 struct Overload {
   std::string text;
   std::vector<ParamType> types;
+  void (*check)(Values args) = nullptr;
 };
 
 // A vector on the CPU that stands for a list of numbers.
@@ -49,16 +50,33 @@ Value ReadPacked(const Tensor& scalars, size_t count) {
 
 bool IsConjugateView(const Tensor& a) { return a.Has(Tensor::kConj); }
 
+// Without alpha, torch._foreach_add reads a 0-d tensor as a number, and torch.ops.aten does not.
+void CheckReadingsAgree(Values args) {
+  const Tensor& other = args[1].tensor();
+  if (other.rank() > 0 || other.requires_grad()) return;
+  for (const Tensor& item : args[0].tensors()) {
+    Promotion with_number;
+    with_number.AddTensor(item.dtype(), item.rank());
+    with_number.AddNumber(KindOf(other.dtype()));
+    TM_CHECK_AS(kUnsupported, clang::ResultType(item, other) == with_number.Result(),
+                "the dtype of the sum with ", item,
+                " depends on whether other counts as a number: pass other.item(), or a list");
+  }
+}
+
 class ForEachOp final : public OpBase {
  public:
   ForEachOp(const Overload& schema, const OpBase& item_op, Trait traits)
-      : OpBase(this_family, schema.text, schema.types, traits, kAllDTypes), item_op_(item_op) {}
+      : OpBase(this_family, schema.text, schema.types, traits, kAllDTypes),
+        item_op_(item_op),
+        check_(schema.check) {}
 
   Value RunBody(Values given) const override {
     const size_t count = given[given[0].is_list() ? 0 : 1].tensors().size();
     TM_CHECK(count > 0, "the list must have at least one tensor");
     TM_CHECK(!Has(kMutates) || std::ranges::none_of(given[0].tensors(), IsConjugateView),
              "a list that is written to must hold no conjugate view: call .resolve_conj()");
+    if (check_ != nullptr) check_(given);
     std::vector<Column> columns;
     columns.reserve(given.size());
     for (size_t i = 0; i < given.size(); ++i) columns.push_back(ReadColumn(i, given[i], count));
@@ -101,6 +119,7 @@ class ForEachOp final : public OpBase {
   }
 
   const OpBase& item_op_;
+  void (*check_)(Values args);
 };
 
 // Ops refer to their schemas, and both live for ever.
@@ -122,8 +141,8 @@ class Definer {
   }
   void Add(std::string_view name, const OpBase& op, absl::Span<const Overload> overloads,
            Trait traits) const {
-    for (const auto& [text, types] : overloads) {
-      all_->schemas.push_back({Text(name, text), types});
+    for (const auto& [text, types, check] : overloads) {
+      all_->schemas.push_back({Text(name, text), types, check});
       all_->ops.emplace_back(all_->schemas.back(), op, traits);
     }
   }
@@ -163,6 +182,7 @@ void DefineBinary(const Definer& define) {
   const Overload scalars = {".ScalarList(self, scalars)", {kList, kNumberList}};
   const Overload scaled_tensor = {".Tensor(self, other, *, alpha=1)", {kList, kOneTensor, kNumber}};
   const Overload scaled_list = {".List(self, other, *, alpha=1)", {kList, kList, kNumber}};
+  define.Plain("add", add, {{".Unscaled(self, other)", {kList, kOneTensor}, CheckReadingsAgree}});
   define.WithInPlace("add", add, {scaled_tensor, scaled_list, scalar, scalars});
   define.WithInPlace("sub", sub, {scaled_list, scalar, scalars});
   define.WithInPlace("mul", mul, {tensor, list, scalar, scalars});
