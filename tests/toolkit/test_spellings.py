@@ -123,3 +123,28 @@ def test_fake_quantization_passes_gradients_inside_its_range():
 
     x = torch.linspace(-2, 2, 12).view(2, 6).requires_grad_()
     assert_close(tm.trace(fn, x).run(x), fn(x))
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "other"),
+    [
+        (aten.mm.default, torch.int32, torch.full((8, 8), 100, dtype=torch.int8)),
+        (aten.linear.default, torch.int32, torch.full((2, 8), 0.3)),
+        (aten.mul.Tensor, torch.float16, torch.tensor(0.3, dtype=torch.float64)),
+        (aten.mul.Tensor, torch.int32, torch.tensor(0.3, dtype=torch.float64)),
+        (aten.mul.Scalar, torch.int16, 100),
+        (aten.div.Scalar, torch.int32, 0.3),
+    ],
+)
+def test_out_dtype(op, dtype, other):
+    def program(x):
+        return torch.ops.higher_order.out_dtype(op, dtype, x, other)
+
+    x = torch.arange(-96, 96, dtype=torch.int8).view(24, 8)
+    torch.testing.assert_close(tm.trace(program, x).run(x), program(x), rtol=0, atol=0)
+
+
+def test_out_dtype_takes_cudas_product_of_bytes():
+    a, b = tm.TensorProxy((32, 8), "int8", "cuda"), tm.TensorProxy((8, 8), "int8", "cuda")
+    trace = tm.trace(torch.ops.higher_order.out_dtype, aten.mm.default, torch.int32, a, b)
+    assert [node.op.name for node in trace.nodes] == ["_int_mm"]

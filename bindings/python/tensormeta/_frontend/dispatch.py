@@ -52,6 +52,10 @@ def _find(func: Any) -> Handler:
     if isinstance(func, (private.OpOverload, private.OpOverloadPacket)):
         return _for_operator(func)
     if isinstance(func, private.HigherOrderOperator):
+        if func.name() == "out_dtype":
+            from .quantized import with_out_dtype
+
+            return with_out_dtype
         return control_flow.HANDLERS.get(func.name()) or _missing(f"torch's {func.name()}")
     if isinstance(func, types.FunctionType) and func in autograd.HANDLERS:
         return autograd.HANDLERS[func]

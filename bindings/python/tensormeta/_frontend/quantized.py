@@ -1,10 +1,12 @@
-"""torch.ops.quantized_decomposed, whose kernels are Python functions on ordinary tensors."""
+"""torch.ops.quantized_decomposed, whose kernels are Python functions, and out_dtype."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
 from typing import Any
+
+import torch
 
 from .. import _core
 from .._errors import UnsupportedError
@@ -49,3 +51,19 @@ def call(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _traced(overload)(
         *(bound[param.name] for param in private.schema_of(overload).arguments)
     )
+
+
+def with_out_dtype(op: Any, dtype: torch.dtype, *args: Any) -> Any:
+    """`op`, computed in a dtype that holds both its operands and `dtype`."""
+    with MODE:
+        tensors = list(filter(_core.is_tensor, args))
+        is_bytes = all(a.is_cuda and a.dtype == torch.int8 for a in tensors)
+        if is_bytes and op is torch.ops.aten.mm.default and dtype == torch.int32:
+            return torch.ops.aten._int_mm(*args)
+        wide = dtype
+        # Numbers and 0-d tensors come last, since they count only if they are of a higher kind.
+        for operand in sorted(args, key=lambda a: getattr(a, "ndim", 0) == 0):
+            if isinstance(operand, (float, complex, torch.Tensor)):
+                wide = torch.result_type(_core.as_current(_core.TensorProxy((1,), wide)), operand)
+        wide = torch.float32 if wide in (torch.float16, torch.bfloat16) else wide
+        return op(*(a.to(wide) if _core.is_tensor(a) else a for a in args)).to(dtype)
