@@ -6,7 +6,7 @@ import torch.distributed as dist
 from torch import nn
 from torch.distributed import _functional_collectives as functional
 from torch.distributed.fsdp import FullyShardedDataParallel, fully_shard
-from torch.distributed.tensor import init_device_mesh
+from torch.distributed.tensor import DTensor, Shard, init_device_mesh
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.nn.parallel import DistributedDataParallel
 
@@ -66,6 +66,49 @@ def test_a_backward_pass_sends_at_its_module():
     assert sent(tm.trace(lambda x: model(x).sum().backward(), ROWS), "model.0") == {
         "all_reduce": "224*n"
     }
+
+
+@pytest.mark.parametrize("ranks", [(8,), (2, 4)])
+def test_fsdp_on_a_mesh_of_cpus_traces_for_a_gpu(ranks):
+    mesh = init_device_mesh("cpu", ranks, mesh_dim_names=("replicas", "shards")[-len(ranks) :])
+    with torch.device("meta"):
+        model = nn.Sequential(nn.Linear(4, 16), nn.Linear(16, 3))
+    for module in (model[0], model):
+        fully_shard(module, mesh=mesh)
+    optimizer = torch.optim.SGD(model.parameters())
+
+    def step(x):
+        model(x).sum().backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    traces = {}
+    for device in ("cuda:0", "cpu"):
+        with tm.target(device):
+            traces[device] = tm.trace(step, ROWS)  # FSDP moves its inputs.
+        sending = [node for node in traces[device].nodes if node.op.name.startswith("all_")]
+        assert {str(node.result.device) for node in sending} == {device}
+    assert sent(traces["cuda:0"]) == sent(traces["cpu"])
+
+
+@pytest.mark.parametrize("kind", ["cpu", "cuda"])
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda d: d,
+        lambda d: d.cpu().to("cuda"),
+        lambda d: d.cpu().cuda(),
+        lambda d: d.cpu().cuda(0, non_blocking=True),
+        lambda d: torch.zeros_like(d, device="cuda"),
+    ],
+)
+def test_a_dtensor_moves_to_a_gpu_that_is_not_there(kind, move):
+    mesh = init_device_mesh(kind, (8,))
+    x = tm.TensorProxy((2, 4), device="cuda")
+    with tm.target("cuda"):
+        whole = tm.infer(lambda x: move(DTensor.from_local(x, mesh, [Shard(0)])).full_tensor(), x)
+    assert (whole.shape, str(whole.device), mesh.device_type) == ((16, 4), "cuda:0", kind)
 
 
 def test_a_loop_sends_on_each_trip():

@@ -423,3 +423,8 @@ def symbolic_parts(number: Any) -> tuple[Any, Any, Any]:
 
 def has_example(number: Any) -> bool:
     return bool(number.node.has_hint())
+
+
+def keep_devices_asleep(mode: Any) -> None:
+    """torch starts an accelerator that a call names, unless a mode stands in FakeTensor's place."""
+    mode._mode_key = torch._C._TorchDispatchModeKey.FAKE

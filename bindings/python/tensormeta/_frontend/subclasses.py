@@ -241,6 +241,8 @@ class _Dispatcher:
     def __init__(self) -> None:
         self._grad_enabled = torch.is_grad_enabled()
         self._shadows: dict[int, _Shadow] = {}
+        if _core.target()[0] is not None:
+            private.keep_devices_asleep(self)
 
     def shadow(self, tensor: Any) -> Any:
         if subclass_of(type(tensor)) is Subclass.WRAPPER:
@@ -286,10 +288,28 @@ class _Dispatcher:
         return _map_tensors(self.shadow, result)
 
 
+def _naming_the_index(func: Any, args: Any, kwargs: Any) -> tuple[Any, Any, Any]:
+    """For a move to a target, whose driver torch would otherwise ask for the current device."""
+    current = _core.to_torch(_core.target()[1])
+
+    def indexed(value: Any) -> Any:
+        is_bare = isinstance(value, (str, torch.device)) and str(value) == current.type
+        return current if is_bare else value
+
+    if func is torch.Tensor.cuda:
+        options = dict(zip(("device", "non_blocking"), args[1:], strict=False)) | kwargs
+        device = options.get("device")
+        options["device"] = f"cuda:{device}" if isinstance(device, int) else device or "cuda"
+        args, kwargs = args[:1], options
+    return torch.Tensor.to, tuple(map(indexed, args)), {k: indexed(v) for k, v in kwargs.items()}
+
+
 def _call_on_wrappers(func: Any, args: Any, kwargs: Any) -> Any:
     if isinstance(func, types.FunctionType):
         with _traced():
             return private.redispatch(func, args, kwargs)
+    if func in (torch.Tensor.to, torch.Tensor.cuda) and _core.target()[0] is not None:
+        func, args, kwargs = _naming_the_index(func, args, kwargs)
     dispatcher = _Dispatcher()
     args, kwargs = _map_tensors(dispatcher.shadow, (args, kwargs))
     depth = private.dispatch_mode_count()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor
 from torch.utils.checkpoint import CheckpointFunction
 
@@ -20,6 +21,7 @@ from .dtensor_graph import Graph, Variable, detached, is_dtensor
 from .stand_ins import SWITCHES, per_trace, refuse, stand_in, untraced
 
 _FromLocal = private.find("torch.distributed.tensor._api:_FromTorchTensor")
+_DEVICE_TYPE = private.find_newer("torch.distributed.device_mesh:DeviceMesh.device_type")
 
 
 def _fail(reason: str) -> MetaRuntimeError:
@@ -264,4 +266,12 @@ def _link_call(function: Any, ctx: Any, args: Any, given: list[Any], outputs: li
             outputs[position] = value
 
 
+def _device_type(mesh: Any) -> Any:
+    """A mesh of CPUs stands for the target's devices."""
+    own, target = _DEVICE_TYPE.fget(mesh), _core.target()[0]
+    return target.type if target is not None and own == "cpu" and _core.is_tracing() else own
+
+
+if _DEVICE_TYPE is not None:
+    SWITCHES.append(lambda: patches.replace(DeviceMesh, "device_type", property(_device_type)))
 SWITCHES.append(lambda: patches.replace(private.APPLY_OWNER, "apply", classmethod(_apply)))

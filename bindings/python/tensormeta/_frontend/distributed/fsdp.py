@@ -46,6 +46,8 @@ class _Copies:
         # By the id of an FSDPParam, each weight that has been gathered for it.
         self.gathered: dict[int, list[Any]] = {}
         self.has_backward = False
+        # Whether a mesh of CPUs stands for one of the target's devices.
+        self.is_retargeted = False
         self._watcher = _core.current_watcher()
         self._watcher.undo.append(self._restore)
         per_trace(AtEnd).append(self._finish)
@@ -56,6 +58,14 @@ class _Copies:
                 attributes = dict(vars(value))
                 held = {k: copy.copy(v) for k, v in attributes.items() if type(v) in (list, dict)}
                 self._saved[id(value)] = value, attributes, held
+
+    def retargeted(self, device: Any) -> Any:
+        """FSDP can shard only for a device that is there, so a laptop's mesh is of CPUs."""
+        target = _core.target()[0]
+        if target is None or device.type != "cpu":
+            return device
+        self.is_retargeted = True
+        return _core.to_torch(target)
 
     def use(self, group: Any) -> None:
         """Has the group forget the real tensors that it gathers into."""
@@ -68,6 +78,7 @@ class _Copies:
                 "finish its step, or call its reshard(), before tracing",
             )
         self._in_use[id(group)] = group
+        group.device = self.retargeted(group.device)
         for module in group.modules:
             self._watcher.reached.add(module)
             list(module.modules())  # Each run finds the weights by way of these.
@@ -76,6 +87,7 @@ class _Copies:
             param.sharded_param = getattr(place.module, place.param_name)
             if hasattr(param.sharded_param._local_tensor, "fsdp_pre_all_gather"):
                 refuse("a weight with an fsdp_pre_all_gather", "keep it a plain tensor")
+            param.device = group.device
             param._sharding_spec = param.sharded_param._spec
             vars(param).pop("_unsharded_param", None)
 
@@ -134,9 +146,23 @@ def _start(original: Any, state: Any) -> None:
     """Each forward pass calls this first."""
     copies = per_trace(_Copies)
     copies.save(state, state._state_ctx, state._comm_ctx)
+    state._device = copies.retargeted(state._device)
     for group in state._fsdp_param_groups:
         copies.use(group)
     original(state)
+
+
+@stand_in(
+    *(f"{_PACKAGE}._fsdp_{name}:_get_device_handle" for name in ("param_group", "collectives"))
+)
+def _streams_of(original: Any, *args: Any) -> Any:
+    return torch.cpu if per_trace(_Copies).is_retargeted else original(*args)
+
+
+@stand_in("torch.cpu:Stream.record_event")
+def _record_event(*_: Any) -> Any:
+    """FSDP insists on an event for any other device, and the CPU's streams give none."""
+    return torch.cpu.Event()
 
 
 @stand_in(f"{_GROUP}.lazy_init")
