@@ -128,3 +128,22 @@ def test_the_command_line(tmp_path, capsys):
     assert document["tensors"][document["outputs"][0]["tensor"]]["device"] == "cuda:1"
     for options in (["--device", "gpu"], ["--capability", "8.0"]):
         assert main([*command, *options]) == 2
+
+
+def test_streams_events_and_ranges_leave_the_programs_order():
+    def overlapped(x):
+        side, done = torch.cuda.Stream(priority=-1), torch.cuda.Event()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side), torch.cuda.nvtx.range("side"):
+            y = x.sin()
+            x.record_stream(side)
+            done.record()
+        torch.cuda.current_stream().wait_event(side.record_event())
+        done.synchronize()
+        return y.cos()
+
+    making = vars(torch.cuda.Stream)["__new__"]
+    with tm.target("cuda"):
+        trace = tm.trace(overlapped, tm.TensorProxy((3,), device="cuda"))
+    assert [node.op.name for node in trace.nodes] == ["sin", "cos"]
+    assert vars(torch.cuda.Stream)["__new__"] is making

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from .. import _core
 
-_VIEWS = type({}.keys()), type({}.values()), type({}.items())
+_VIEWS: tuple[type, ...] = type({}.keys()), type({}.values()), type({}.items())
 
 
 class Mirror(NamedTuple):

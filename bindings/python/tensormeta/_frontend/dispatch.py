@@ -158,7 +158,7 @@ def _for_method(func: Any, name: str) -> Handler:
     if isinstance(member, _core.Function) and name.startswith("__") and not is_python:
         return member
     sources = [path] if _core.has_function(path) or is_python else [f"aten.{name}"]
-    return _core.combine(path, sources, inside) or inside or _missing(path)
+    return _core.combine(path, sources, inside) or inside or _spelled(name) or _missing(path)
 
 
 def _for_attribute(access: Any) -> Handler:

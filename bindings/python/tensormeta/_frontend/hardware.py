@@ -69,8 +69,23 @@ def _has_bfloat16(including_emulation: bool = True) -> bool:
     return including_emulation or _capability() >= (8, 0)
 
 
-def _wait(device: Any = None) -> None:
-    """A trace has no queue to wait for."""
+def _wait(*args: Any, **kwargs: Any) -> None:
+    """A trace has no queue to wait for: its nodes are in the program's order."""
+
+
+class _Event:
+    record = wait = synchronize = _wait
+
+
+class _Stream(torch.Stream):
+    wait_event = wait_stream = synchronize = __enter__ = __exit__ = _wait  # type: ignore[assignment]
+
+    def record_event(self, event: Any = None) -> Any:
+        return event or _Event()
+
+
+def _stream(*args: Any, **kwargs: Any) -> _Stream:
+    return _Stream(torch.device("cpu"))
 
 
 def _table() -> Iterator[tuple[tuple[str, ...], Any, dict[str, Function]]]:
@@ -97,8 +112,13 @@ def _table() -> Iterator[tuple[tuple[str, ...], Any, dict[str, Function]]]:
         "get_device_properties": _Properties,
         "is_bf16_supported": _has_bfloat16,
         "is_current_stream_capturing": lambda: False,
+        **dict.fromkeys(("current_stream", "default_stream", "stream"), _stream),
+        "set_stream": _wait,
     }
     yield ("cuda",), torch.cuda, cuda
+    yield ("cuda",), torch.cuda.Stream, {"__new__": _stream}
+    yield ("cuda",), torch.cuda.Event, {"__new__": lambda *args, **kwargs: _Event()}
+    yield ("cuda",), torch.cuda.nvtx, dict.fromkeys(("range_push", "range_pop", "mark"), _wait)
 
 
 def _either(kinds: tuple[str, ...], stand_in: Function, original: Function) -> Function:
