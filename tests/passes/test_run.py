@@ -163,7 +163,7 @@ class TestLayoutGuards:
             lambda x: x * x.stride(0),
             lambda x: x * x.is_contiguous(),
             lambda x: x * x.dim_order()[1],
-            lambda x: torch.nn.functional.interpolate(x, scale_factor=(40.5, 40.5)),
+            lambda x: torch.ops.aten._linalg_det(x)[1],
         ],
     )
     def test_a_read_of_strides_holds_for_any_batch_of_a_larger_tensor(self, fn):

@@ -58,7 +58,7 @@ void CheckReadingsAgree(Values args) {
     Promotion with_number;
     with_number.AddTensor(item.dtype(), item.rank());
     with_number.AddNumber(KindOf(other.dtype()));
-    TM_CHECK_AS(kUnsupported, clang::ResultType(item, other) == with_number.Result(),
+    TM_CHECK_AS(kUnsupported, ResultType(item, other) == with_number.Result(),
                 "the dtype of the sum with ", item,
                 " depends on whether other counts as a number: pass other.item(), or a list");
   }
