@@ -91,7 +91,9 @@ PyObject* GetDirectly(PyObject* self, PyObject* name) {
     return value;
   }
   PyErr_Clear();
-  return Guarded([&] { return Bound(fallback, self)(py::handle(name)); });
+  // Its AttributeError is common, and a C++ exception would be slow.
+  return Guarded<PyObject*>(nullptr,
+                            [&] { return PyObject_CallOneArg(Bound(fallback, self).ptr(), name); });
 }
 
 PyObject* Set(PyObject* self, PyTypeObject* owner, PyObject* const* args, size_t count,

@@ -119,6 +119,8 @@ py::object DocOf(const OverloadSet& set) {
   std::string doc;
   for (const OpBase* op : set.overloads)
     doc += Text(doc.empty() ? "" : "\n", set.path, op->schema());
+  // Tensors' methods get their texts at import, which reading the reference would treble.
+  if (set.overloads.front()->layer() != Layer::kPrims) return py::str(doc);
   const py::object reference = Hook("reference_of")(set.path);
   if (!reference.is_none()) doc += Text("\n\n", TextOf(reference));
   return py::str(doc);

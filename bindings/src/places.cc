@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "tensormeta/meta/builtins.h"
 #include "torch_api.h"
 
 namespace tensormeta::python {
@@ -68,6 +69,10 @@ py::object ReadNative(PyObject* descriptor, py::handle holder) {
 }  // namespace
 
 void AppendItems(py::handle container, std::vector<py::object>& items) {
+  // A module's attributes lie far apart, and each is about to get a reference.
+  if (PyDict_CheckExact(container.ptr())) {
+    ForEachItem(container, [](py::handle item) { TM_PREFETCH(item.ptr()); });
+  }
   ForEachItem(container, [&](py::handle item) { items.push_back(Borrowed(item)); });
 }
 

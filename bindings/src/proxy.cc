@@ -80,12 +80,17 @@ bool IsForgotten(py::handle traced) {
 }
 
 // Making and freeing a torch.Tensor costs more than most ops do, so the last few are kept, and
-// the oldest is used again if the program has dropped it.
+// an old one is used again if the program has dropped it.
 py::object BlankTraced() {
-  static std::array<PyObject*, 128> recent = {};
+  static std::array<PyObject*, 256> recent = {};
   static size_t next = 0;
-  PyObject*& oldest = recent[next++ % recent.size()];
-  if (oldest != nullptr && IsForgotten(oldest)) return Borrowed(oldest);
+  // One that is still in use, as in a model's cache, may be free by its next turn.
+  for (int tries = 0; tries < 4; ++tries) {
+    PyObject* oldest = recent[++next % recent.size()];
+    if (oldest == nullptr) break;
+    if (IsForgotten(oldest)) return Borrowed(oldest);
+  }
+  PyObject*& oldest = recent[next % recent.size()];
   py::object traced = CallNoArgs(Torch().new_traced);
   ProxySlot(traced) = NewProxy({}).release().ptr();
   Py_XSETREF(oldest, traced.inc_ref().ptr());

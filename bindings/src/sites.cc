@@ -1,7 +1,11 @@
 #include "sites.h"
 
+#include <deque>
+#include <tuple>
+#include <unordered_map>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "capi.h"
 #include "hooks.h"
 #include "torch_api.h"
@@ -10,9 +14,8 @@
 namespace tensormeta::python {
 namespace {
 
-// A program that has more than a few is a model, whose table had better grow in one step.
-constexpr size_t kFewSites = 100;
-constexpr size_t kManySites = 3000;
+// Past this, later traces begin a new table, so that ever new code costs no memory.
+constexpr size_t kMostSites = 20'000;
 
 PyFrameObject* AsFrame(py::handle frame) { return reinterpret_cast<PyFrameObject*>(frame.ptr()); }
 
@@ -46,31 +49,74 @@ bool IsLibraryFile(const py::object& file) {
 
 }  // namespace
 
+struct SiteFinder::Code {
+  // Kept so that its address stays its own.
+  py::object object;
+  bool is_users = false;
+  std::string file;
+  std::string function;
+  // The number of the last trace in which it called an op.
+  uint64_t last_trace = 0;
+};
+
+// Traces share their sites, whose strings would otherwise cost a tenth of a model's trace.
+struct SiteFinder::Table {
+  std::unordered_map<PyObject*, Code> codes;
+  // Module paths are numbered from 1.
+  absl::flat_hash_map<std::string, int> paths;
+  // By code and instruction. Python finds a line by a search from the top of the function.
+  absl::flat_hash_map<std::pair<const Code*, int>, int> lines;
+  // By code, line and module path.
+  absl::flat_hash_map<std::tuple<const Code*, int, int>, const Site*> by_place;
+  // Finished traces keep these alone.
+  std::shared_ptr<std::deque<Site>> sites = std::make_shared<std::deque<Site>>();
+};
+
+SiteFinder::SiteFinder(Modules& modules) : modules_(modules) {
+  static auto& shared = *new std::shared_ptr<Table>;
+  static uint64_t count = 0;
+  number_ = ++count;
+  const bool is_spent = !shared || shared->sites->size() + shared->lines.size() > kMostSites;
+  table_ = is_spent ? std::make_shared<Table>() : shared;
+  std::exchange(shared, table_).reset();
+}
+
 const SiteFinder::Code& SiteFinder::CodeOf(py::handle frame) {
-  auto object = Checked(reinterpret_cast<PyObject*>(PyFrame_GetCode(AsFrame(frame))));
-  if (const auto found = codes_.find(object.ptr()); found != codes_.end()) return found->second;
-  const py::object file = GetAttr(object, TM_NAME("co_filename"));
-  Code code = {object, !IsLibraryFile(file)};
-  if (code.is_users) {
-    code.file = Utf8(file);
-    code.function = Utf8(GetAttr(object, TM_NAME("co_name")));
-    if (Watch::IsAnyOpen()) Watch::Innermost()->watcher().attr("note_running")(frame);
+  const auto object = Checked(reinterpret_cast<PyObject*>(PyFrame_GetCode(AsFrame(frame))));
+  auto found = table_->codes.find(object.ptr());
+  if (found == table_->codes.end()) {
+    const py::object file = GetAttr(object, TM_NAME("co_filename"));
+    Code made = {object, !IsLibraryFile(file), Utf8(file),
+                 Utf8(GetAttr(object, TM_NAME("co_name")))};
+    found = table_->codes.emplace(object.ptr(), std::move(made)).first;
   }
-  return codes_.emplace(object.ptr(), std::move(code)).first->second;
+  Code& code = found->second;
+  if (code.is_users && std::exchange(code.last_trace, number_) != number_ && Watch::IsAnyOpen()) {
+    Watch::Innermost()->watcher().attr("note_running")(frame);
+  }
+  return code;
+}
+
+int SiteFinder::NumberOf(const std::string* path) {
+  if (std::exchange(last_path_, path) != path) {
+    const int next = static_cast<int>(table_->paths.size()) + 1;
+    last_path_number_ = path != nullptr ? table_->paths.try_emplace(*path, next).first->second : 0;
+  }
+  return last_path_number_;
 }
 
 const Site* SiteFinder::Find(NodeArena& arena) {
+  if (std::exchange(arena_, &arena) != &arena) arena.KeepAlive(table_->sites);
   const std::string* path = modules_.RunningPath();
-  if (sites_.size() == kFewSites) sites_.reserve(kManySites);
   for (py::object frame = RunningFrame(); frame; frame = Caller(frame)) {
     const Code& code = CodeOf(frame);
     if (!code.is_users) continue;
-    const int instruction = InstructionOf(frame);
-    const Site*& site = sites_[{code.object.ptr(), instruction, path}];
+    int& line = table_->lines[{&code, InstructionOf(frame)}];
+    if (line == 0) line = PyFrame_GetLineNumber(AsFrame(frame));
+    const Site*& site = table_->by_place[{&code, line, NumberOf(path)}];
     if (site == nullptr) {
-      int& line = lines_[{code.object.ptr(), instruction}];
-      if (line == 0) line = PyFrame_GetLineNumber(AsFrame(frame));
-      site = arena.NewSite({code.file, line, code.function, path != nullptr ? *path : ""});
+      site = &table_->sites->emplace_back(
+          Site{code.file, line, code.function, path != nullptr ? *path : ""});
     }
     return site;
   }

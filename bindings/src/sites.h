@@ -1,11 +1,10 @@
 // Finds the user's line from Python's stack, for every call that is recorded.
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string>
-#include <tuple>
-#include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "modules.h"
 #include "tensormeta/meta/recorder.h"
 
@@ -13,27 +12,24 @@ namespace tensormeta::python {
 
 class SiteFinder {
  public:
-  explicit SiteFinder(Modules& modules) : modules_(modules) {}
+  explicit SiteFinder(Modules& modules);
 
   const Site* Find(NodeArena& arena);
 
  private:
-  struct Code {
-    // Kept so that its address stays its own.
-    py::object object;
-    bool is_users = false;
-    std::string file;
-    std::string function;
-  };
+  struct Code;
+  struct Table;
 
   const Code& CodeOf(py::handle frame);
+  int NumberOf(const std::string* path);
 
   Modules& modules_;
-  absl::flat_hash_map<PyObject*, Code> codes_;
-  // By code and instruction. Python finds a line by a search from the top of the function.
-  absl::flat_hash_map<std::pair<PyObject*, int>, int> lines_;
-  // By code, instruction and module path.
-  absl::flat_hash_map<std::tuple<PyObject*, int, const std::string*>, const Site*> sites_;
+  std::shared_ptr<Table> table_;
+  // Tells this trace from the others that use the table.
+  uint64_t number_;
+  const NodeArena* arena_ = nullptr;
+  const std::string* last_path_ = nullptr;
+  int last_path_number_ = 0;
 };
 
 }  // namespace tensormeta::python

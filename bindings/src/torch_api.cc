@@ -68,13 +68,15 @@ void ReadTorchState() {
   const TorchApi& torch = Torch();
   Context& state = context;
   state.grad_enabled = IsTrue(CallNoArgs(torch.is_grad_enabled));
-  state.default_dtype = ToDType(CallNoArgs(torch.default_dtype));
+  static const py::handle usual = ConstantFor(kFloat32, Dialect::kTorch);
+  const py::object dtype = CallNoArgs(torch.default_dtype);
+  state.default_dtype = dtype.is(usual) ? kFloat32 : ToDType(dtype);
   // torch's "any" leaves MPS out.
   const bool was_on_mps = state.autocast[static_cast<size_t>(DeviceType::kMps)].has_value();
   state.autocast = {};
   if (!was_on_mps && !IsTrue(CallNoArgs(torch.is_any_autocast_enabled))) return;
-  for (const auto [device, dtype] : py::dict(CallNoArgs(torch.autocast_state))) {
-    state.autocast.at(static_cast<size_t>(ToDevice(device).type())) = ToDType(dtype);
+  for (const auto [device, lower] : py::dict(CallNoArgs(torch.autocast_state))) {
+    state.autocast.at(static_cast<size_t>(ToDevice(device).type())) = ToDType(lower);
   }
 }
 

@@ -52,10 +52,16 @@ void NoteSettingRead() {
 
 NodeArena::~NodeArena() {
   RemoveRoot(this);
-  ForEachNodeIn(blocks_, [](Node* node) {
-    std::destroy(node->args.begin(), node->args.end());
-    std::destroy_at(node);
-  });
+  for (const Block& block : blocks_) {
+    const absl::Span<const Block> one(&block, 1);
+    ForEachNodeIn(one, [](const Node* node) {
+      if (node->result.is_tensor()) TM_PREFETCH(node->result.tensor().id());
+    });
+    ForEachNodeIn(one, [](Node* node) {
+      std::destroy(node->args.begin(), node->args.end());
+      std::destroy_at(node);
+    });
+  }
 }
 
 Node* NodeArena::NewNode(absl::Span<Value> args, Nodes children) {

@@ -10,6 +10,7 @@
 
 #define TM_LIKELY(condition) __builtin_expect(condition, 1)
 #define TM_COPY_BYTES __builtin_memcpy
+#define TM_PREFETCH(address) __builtin_prefetch(address)
 
 namespace tensormeta::internal {
 
@@ -39,6 +40,7 @@ template <class T>
 
 #define TM_LIKELY(condition) (condition)
 #define TM_COPY_BYTES std::memcpy
+#define TM_PREFETCH(address) static_cast<void>(address)
 
 namespace tensormeta::internal {
 

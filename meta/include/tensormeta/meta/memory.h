@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <new>
 
+#include "tensormeta/meta/builtins.h"
+
 namespace tensormeta {
 
 // A promise that a lock, such as Python's, lets one thread at a time use tensors and values.
@@ -69,6 +71,9 @@ inline void* Allocate(size_t bytes) {
   FreeList& list = free_lists[steps];
   FreeList::Block* block = list.first;
   list.first = block->next;
+  // The blocks of a trace that has been freed lie far apart.
+  TM_PREFETCH(list.first);
+  TM_PREFETCH(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(list.first) + bytes - 1));
   --list.length;
   return block;
 }

@@ -27,6 +27,8 @@ class NodeArena {
   // Takes the values in `args`.
   Node* NewNode(absl::Span<Value> args, Nodes children);
   const Site* NewSite(Site site) { return &sites_.emplace_back(std::move(site)); }
+  // For sites that the front end keeps elsewhere: `owner` lives as long as these nodes do.
+  void KeepAlive(std::shared_ptr<const void> owner) { owners_.push_back(std::move(owner)); }
 
  private:
   struct Block {
@@ -37,6 +39,7 @@ class NodeArena {
 
   std::vector<Block> blocks_;
   std::deque<Site> sites_;
+  std::vector<std::shared_ptr<const void>> owners_;
 };
 
 // What a language front end knows and the library does not.
