@@ -152,6 +152,7 @@ class Attempt {
     if (recorder_ != nullptr) recorder_->Rollback(start_);
   }
 
+  bool is_recording() const { return recorder_ != nullptr; }
   void Keep() { recorder_ = nullptr; }
   void Abandon() {
     if (recorder_ != nullptr) std::exchange(recorder_, nullptr)->Rollback(start_);
@@ -227,9 +228,9 @@ py::object CallOp(const Callee& callee, const PythonCall& call, OnMisfit on_misf
   CallMemo memo;
   // While shapes keep changing, the memo is asked only in short bursts.
   constexpr unsigned kBurst = 16;
-  constexpr unsigned kPeriod = 256;
-  if (callee.has_memo && context.recorder == nullptr && context.symbols == nullptr &&
-      callee.calls_since_recall++ % kPeriod < kBurst) {
+  constexpr unsigned kPeriod = 1024;
+  if (callee.has_memo && !attempt.is_recording() &&
+      callee.calls_since_recall++ % kPeriod < kBurst && context.symbols == nullptr) {
     if (Tensor known = memo.Recall(set, given.positional, given.keywords); known.defined()) {
       callee.calls_since_recall = 0;
       return TensorToPython(std::move(known), dialect);

@@ -20,6 +20,7 @@ void FailDim(int64_t dim, int64_t count) {
 }
 
 Dims CanonicalDims(Ints dims, int64_t rank) {
+  if (dims.size() == 1) return {CanonicalDim(dims[0], rank)};
   Dims canonical;
   for (const int64_t given : dims) {
     const int64_t dim = CanonicalDim(given, rank);

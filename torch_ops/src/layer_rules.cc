@@ -14,7 +14,7 @@ bool IsPlain(const Tensor& a) {
   return a.offset().Is(0) && !a.Has(Tensor::kConj) && !a.Has(Tensor::kNeg);
 }
 
-const Tensor* FirstTensor(Values args) {
+[[gnu::always_inline]] inline const Tensor* FirstTensor(Values args) {
   for (const Value& arg : args) {
     if (arg.is_tensor()) return &arg.tensor();
     if (!arg.tensors().empty()) return arg.tensors().data();

@@ -17,14 +17,18 @@ Tensor SameView(const Tensor& a) { return a.View(a.shape(), a.strides(), a.offse
 Tensor BroadcastInDim(const Tensor& a, SymInts shape, Ints dims) {
   TM_CHECK(std::ssize(dims) == a.rank(), "dims must have an entry for each dimension of a");
   CheckSortedDims(dims, std::ssize(shape));
-  Shape strides(shape.size());
+  Shape all_strides(shape.size());
+  SymInt* const strides = all_strides.data();
   int64_t own = a.rank() - 1;
   for (int64_t dim = std::ssize(shape) - 1; dim >= 0; --dim) {
     if (own >= 0 && dims[own] == dim) {
       const SymInt size = a.shape()[own];
-      const bool repeats = !Provable(size == shape[dim]) && Provable(size == 1);
-      TM_CHECK(repeats ? shape[dim] >= 0 : size == shape[dim], "dimension ", own, " (", size,
-               ") cannot become ", shape[dim]);
+      const bool stays = Provable(size == shape[dim]);
+      const bool repeats = !stays && Provable(size == 1);
+      if (!stays) {
+        TM_CHECK(repeats ? shape[dim] >= 0 : size == shape[dim], "dimension ", own, " (", size,
+                 ") cannot become ", shape[dim]);
+      }
       strides[dim] = repeats ? 0 : a.strides()[own];
       --own;
     } else if (shape[dim].Is(1)) {
@@ -33,7 +37,7 @@ Tensor BroadcastInDim(const Tensor& a, SymInts shape, Ints dims) {
       CheckShape({shape[dim]});
     }
   }
-  return a.View(shape, strides, a.offset());
+  return a.View(shape, all_strides, a.offset());
 }
 
 Tensor Reshape(const Tensor& a, SymInts shape) {
