@@ -3,11 +3,19 @@
 namespace tensormeta::python {
 namespace {
 
-template <class Sequence>
-py::object MapItems(py::handle value, LeafFunction function) {
-  const auto items = py::reinterpret_borrow<Sequence>(value);
+py::object MapTuple(PyObject* items, LeafFunction function) {
+  py::tuple made(PyTuple_GET_SIZE(items));
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items); ++i) {
+    PyTuple_SET_ITEM(made.ptr(), i,
+                     MapLeaves(PyTuple_GET_ITEM(items, i), function).release().ptr());
+  }
+  return made;
+}
+
+// `function` may change the list, so each access is checked.
+py::object MapList(const py::list& items, LeafFunction function) {
   const size_t count = items.size();
-  Sequence made(count);
+  py::list made(count);
   for (size_t i = 0; i < count; ++i) made[i] = MapLeaves(py::object(items[i]), function);
   return made;
 }
@@ -32,8 +40,8 @@ py::object MapLeaves(py::handle value, LeafFunction function) {
     return function(value);
   }
   const Descent descent;
-  if (PyTuple_Check(object)) return MapItems<py::tuple>(value, function);
-  if (PyList_Check(object)) return MapItems<py::list>(value, function);
+  if (PyTuple_Check(object)) return MapTuple(object, function);
+  if (PyList_Check(object)) return MapList(py::reinterpret_borrow<py::list>(value), function);
   if (PySlice_Check(object)) {
     const auto* slice = reinterpret_cast<PySliceObject*>(object);
     const py::object start = MapLeaves(slice->start, function);

@@ -21,7 +21,7 @@ bool Equals(py::handle real, SymInt traced, const SymbolTable& symbols) {
 bool AllEqual(const py::tuple& real, SymInts traced, const SymbolTable& symbols) {
   if (real.size() != traced.size()) return false;
   for (size_t i = 0; i < traced.size(); ++i) {
-    if (!Equals(real[i], traced[i], symbols)) return false;
+    if (!Equals(PyTuple_GET_ITEM(real.ptr(), i), traced[i], symbols)) return false;
   }
   return true;
 }
@@ -65,6 +65,7 @@ struct RunValues {
   // `value` with real tensors and numbers in place of the trace's.
   py::object Realize(py::handle value) const {
     return MapLeaves(value, [this](py::handle leaf) -> py::object {
+      if (PyLong_CheckExact(leaf.ptr()) || leaf.is_none()) return Borrowed(leaf);
       if (Py_IS_TYPE(leaf.ptr(), ProxyType())) return tensors[KeyOf(PeekTensor(leaf))];
       const Scalar* expression = FindSymbolic(leaf);
       if (expression == nullptr) return Borrowed(leaf);
@@ -89,7 +90,9 @@ struct Step {
   py::handle expected() const { return items[3]; }
   bool is_view() const { return items[4] == Py_True; }
   py::handle grad_enabled() const { return items[5]; }
-  py::handle expired() const { return items[6]; }
+  absl::Span<PyObject*> expired() const {
+    return {PySequence_Fast_ITEMS(items[6]), static_cast<size_t>(Py_SIZE(items[6]))};
+  }
   bool is_plain() const { return PyTuple_GET_SIZE(items[7]) + PyTuple_GET_SIZE(items[8]) == 0; }
 
   PyObject** items;
@@ -136,8 +139,8 @@ void RunSteps(const py::list& steps, py::handle state, bool with_grad, py::handl
     } else {
       runner.attr("store")(item, result);
     }
-    for (const py::handle key : step.expired()) {
-      if (PyObject_DelItem(values.tensors.ptr(), key.ptr()) != 0) throw py::error_already_set();
+    for (PyObject* key : step.expired()) {
+      if (PyObject_DelItem(values.tensors.ptr(), key) != 0) throw py::error_already_set();
     }
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   }

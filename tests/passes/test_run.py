@@ -173,6 +173,10 @@ class TestLayoutGuards:
         assert_close(trace.run(second), fn(second))
         assert_close(tm.trace(trace.run, first).run(second), fn(second))
 
+    def test_a_call_that_did_nothing_to_an_input_still_runs(self):
+        trace = tm.trace(lambda x: x[:].contiguous(), torch.zeros(2, 3))
+        assert trace.run(torch.zeros(3, 2).t()).is_contiguous()
+
     def test_a_read_of_the_offset_is_guarded(self):
         first, second = torch.randn(4).split(2)
         with pytest.raises(tm.GuardError, match="storage offset 0"):

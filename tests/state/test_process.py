@@ -117,3 +117,20 @@ def test_traces_nest_only_so_deep():
 
     with pytest.raises(tm.UnsupportedError, match="nest"):
         fn(X)
+
+
+def test_a_trace_keeps_its_lines_after_many_others_have_come_and_gone():
+    def program(name, lines):
+        variables = {}
+        exec(compile("def f(x):\n" + "  x = x.sin()\n" * lines, name, "exec"), variables)
+        return variables["f"]
+
+    def place_of(node):
+        return node.source.file, node.source.line
+
+    x = tm.TensorProxy((2,))
+    first = tm.trace(program("first.py", 2), x).lower("prims")
+    for index in range(12):
+        later = tm.trace(program(f"later{index}.py", 2000), x)
+        assert place_of(later.nodes[-1]) == (f"later{index}.py", 2001)
+    assert list(map(place_of, first.nodes)) == [("first.py", 2), ("first.py", 3)]

@@ -80,6 +80,16 @@ def _writes_elements_alone(node: Node) -> bool:
     return bool(targets) and all(str(_layout(result)) in targets for result in results)
 
 
+def _is_idle(node: Node, given: set[int]) -> bool:
+    """Whether it is the like of `x.to(x.dtype)`. A run's `given` storages may lie otherwise."""
+    if node.op.layer != "torch" or node.is_leaf or "view" not in node.op.traits or node.written:
+        return False
+    if node.children or not isinstance(result := node.result, TensorProxy):
+        return False
+    is_operand = any(operand.value_id == result.value_id for operand in node.operands)
+    return is_operand and _core.storage_key(result) not in given
+
+
 def _symbols_in(values: Iterable[Any]) -> set[str]:
     sizes = (n for v in values for n in (v.shape if isinstance(v, TensorProxy) else (v,)))
     return {str(symbol) for size in sizes for symbol in _core.free_symbols(size)}
@@ -125,7 +135,9 @@ class Planner:
 
     def steps(self, *, for_autograd: bool = True) -> list[Step]:
         nodes = self._with_grafts() if for_autograd else self.lowered.nodes()
-        return self._plan(nodes, self._recording.outputs())
+        declared = (value for _, value in (*self._recording.inputs(), *self._recording.captured()))
+        given = {_core.storage_key(t) for t in declared if isinstance(t, TensorProxy)}
+        return self._plan([n for n in nodes if not _is_idle(n, given)], self._recording.outputs())
 
     def _with_grafts(self) -> list[Node]:
         """The nodes, with each lowered call that has a gradient of its own after its parts."""
