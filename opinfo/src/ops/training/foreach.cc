@@ -59,6 +59,7 @@ TM_OPINFOS(foreach) {
     WithInPlace(name, Text(positive, ", ", positive), {Text(positive, ", 2|(2, 3)")});
   }
   for (const char* name : {"add", "mul", "div"}) AddToBoth(name, "([2,3], [4]), []{positive}");
+  AddToBoth("add", "([2,3], [4]), []{positive}, alpha=2");
   for (const char* name : {"add", "sub"}) AddToBoth(name, "([2,3], [4]), ([3], [4]), alpha=2");
   for (const char* name : {"maximum", "maximum_", "minimum", "minimum_"}) {
     Info(Text("_foreach_", name))
