@@ -178,6 +178,8 @@ class Watcher:
                 places[number, None, name] = _core.read_place(holder, name)
         for stand_in, _, given, _ in self._inputs.values():
             before = _attributes_of(given)
+            if not (before or getattr(stand_in, "__dict__", None)):
+                continue
             for name in before.keys() & self.reached.attributes:
                 self.watch.read_of(self._holder(stand_in)[0], name)
             now = getattr(stand_in, "__dict__", before) if is_plain(type(given)) else before
