@@ -177,6 +177,14 @@ class TestLayoutGuards:
         trace = tm.trace(lambda x: x[:].contiguous(), torch.zeros(2, 3))
         assert trace.run(torch.zeros(3, 2).t()).is_contiguous()
 
+    def test_a_guard_that_simplifies_its_own_sizes_still_holds_in_a_pass(self):
+        def fn(x):
+            return x.diagonal(2, 1, 0) + x
+
+        sizes = tm.Dim("m", min=0, example=3), tm.Dim("n", min=0, example=2)
+        trace, x = tm.trace(fn, T(sizes)).lower("prims"), torch.randn(3, 2)
+        assert_close(trace.simplify().run(x), fn(x))
+
     def test_a_read_of_the_offset_is_guarded(self):
         first, second = torch.randn(4).split(2)
         with pytest.raises(tm.GuardError, match="storage offset 0"):
