@@ -312,3 +312,15 @@ def test_the_caller_of_trace_is_no_part_of_the_program(monkeypatch):
     trace = tm.trace(nn.ReLU(), X + UNRELATED)
     monkeypatch.setitem(globals(), "UNRELATED", 1)
     assert_close(trace.run(X), X.relu())
+
+
+def test_globals_that_the_program_makes_are_not_state():
+    def program(x):
+        values = [x]
+        values.append(eval("v[0].sin()", {"v": values}))
+        return values
+
+    step = tm.cached(program)
+    for x in (X, X + 1):
+        assert_close(step(x), program(x))
+    assert not step.reasons

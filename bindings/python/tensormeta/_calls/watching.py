@@ -60,13 +60,18 @@ class Watcher:
 
     def note_running(self, frame: types.FrameType) -> None:
         """Called once for each function that calls an op, which may be the caller of `trace`."""
-        if origin_of_file(frame.f_globals.get("__file__")) != "user":
+        variables = frame.f_globals
+        if origin_of_file(variables.get("__file__")) != "user":
+            return
+        # Any other globals may be the program's own work, as those that it gives to `eval` are.
+        module = sys.modules.get(str(variables.get("__name__")))
+        if getattr(module, "__dict__", None) is not variables:
             return
         outer = frame.f_back
         while outer is not None and id(outer) != self._entry:
             outer = outer.f_back
         if outer is not None:
-            self.reached.add_running(frame.f_code, frame.f_globals)
+            self.reached.add_running(frame.f_code, variables)
 
     def add_input(self, stand_in: Any, position: int, given: Any, name: str) -> None:
         """Gives what traced code sees the Python attributes of the tensor that it stands for."""
