@@ -76,9 +76,10 @@ SiteFinder::SiteFinder(Modules& modules) : modules_(modules) {
   static auto& shared = *new std::shared_ptr<Table>;
   static uint64_t count = 0;
   number_ = ++count;
-  const bool is_spent = !shared || shared->sites->size() + shared->lines.size() > kMostSites;
-  table_ = is_spent ? std::make_shared<Table>() : shared;
-  std::exchange(shared, table_).reset();
+  if (!shared || shared->sites->size() + shared->lines.size() > kMostSites) {
+    shared = std::make_shared<Table>();
+  }
+  table_ = shared;
 }
 
 const SiteFinder::Code& SiteFinder::CodeOf(py::handle frame) {

@@ -23,14 +23,12 @@ size_t NodeBytes(size_t args, size_t children) {
   return sizeof(Node) + args * sizeof(Value) + children * sizeof(const Node*);
 }
 
-template <class Blocks, class Visit>
-void ForEachNodeIn(const Blocks& blocks, const Visit& visit) {
-  for (const auto& block : blocks) {
-    for (size_t at = 0; at < block.used;) {
-      auto* node = std::launder(reinterpret_cast<Node*>(block.bytes.get() + at));
-      at += NodeBytes(node->args.size(), node->children.size());
-      visit(node);
-    }
+template <class Block, class Visit>
+void ForEachNodeIn(const Block& block, const Visit& visit) {
+  for (size_t at = 0; at < block.used;) {
+    auto* node = std::launder(reinterpret_cast<Node*>(block.bytes.get() + at));
+    at += NodeBytes(node->args.size(), node->children.size());
+    visit(node);
   }
 }
 
@@ -53,11 +51,10 @@ void NoteSettingRead() {
 NodeArena::~NodeArena() {
   RemoveRoot(this);
   for (const Block& block : blocks_) {
-    const absl::Span<const Block> one(&block, 1);
-    ForEachNodeIn(one, [](const Node* node) {
+    ForEachNodeIn(block, [](const Node* node) {
       if (node->result.is_tensor()) TM_PREFETCH(node->result.tensor().id());
     });
-    ForEachNodeIn(one, [](Node* node) {
+    ForEachNodeIn(block, [](Node* node) {
       std::destroy(node->args.begin(), node->args.end());
       std::destroy_at(node);
     });
@@ -69,10 +66,12 @@ Node* NodeArena::NewNode(absl::Span<Value> args, Nodes children) {
   if (blocks_.empty() || blocks_.back().used + bytes > blocks_.back().capacity) {
     if (blocks_.empty()) {
       AddRoot(this, [](const void* arena, Marker& marker) {
-        ForEachNodeIn(static_cast<const NodeArena*>(arena)->blocks_, [&](const Node* node) {
-          for (const Value& arg : node->args) marker.Keep(arg);
-          marker.Keep(node->result);
-        });
+        for (const Block& block : static_cast<const NodeArena*>(arena)->blocks_) {
+          ForEachNodeIn(block, [&](const Node* node) {
+            for (const Value& arg : node->args) marker.Keep(arg);
+            marker.Keep(node->result);
+          });
+        }
       });
     }
     const size_t usual = blocks_.empty()

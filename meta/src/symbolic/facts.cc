@@ -49,21 +49,24 @@ std::optional<std::pair<const Expr*, SymInt>> Solve(const Polynomial& value) {
 void Facts::Learn(SymBool condition) {
   if (condition.is_constant()) return;
   NewEpoch();
-  // Its consequences may respell it: min(a, max(b, 0)) == 1 makes that min(a, b) from then on.
-  for (int spelling = 0; spelling < 2; ++spelling) {
-    pending_ = {condition};
-    for (int i = 0; i < kMaxConsequences && !pending_.empty(); ++i) {
-      const SymBool next = pending_.front();
-      pending_.pop_front();
-      try {
-        LearnOne(next);
-      } catch (const Error&) {
-        NewEpoch();  // A consequence was too large to state.
-      }
-    }
-  }
+  LearnWithConsequences(condition);
+  // Those may respell it: min(a, max(b, 0)) == 1 makes that min(a, b) from then on.
+  LearnWithConsequences(condition);
   known_.insert(condition.expr());
   NewEpoch();
+}
+
+void Facts::LearnWithConsequences(SymBool condition) {
+  pending_ = {condition};
+  for (int i = 0; i < kMaxConsequences && !pending_.empty(); ++i) {
+    const SymBool next = pending_.front();
+    pending_.pop_front();
+    try {
+      LearnOne(next);
+    } catch (const Error&) {
+      NewEpoch();  // A consequence was too large to state.
+    }
+  }
 }
 
 void Facts::LearnOne(SymBool condition) {

@@ -39,6 +39,7 @@ class Facts {
   void CacheRange(const Expr* expr, Interval range) { ranges_[expr] = range; }
 
  private:
+  void LearnWithConsequences(SymBool condition);
   void LearnOne(SymBool condition);
   void LearnNotNegative(const Polynomial& value);
   void LearnZero(const Polynomial& value);

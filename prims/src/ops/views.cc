@@ -18,7 +18,7 @@ Tensor BroadcastInDim(const Tensor& a, SymInts shape, Ints dims) {
   TM_CHECK(std::ssize(dims) == a.rank(), "dims must have an entry for each dimension of a");
   CheckSortedDims(dims, std::ssize(shape));
   Shape all_strides(shape.size());
-  SymInt* const strides = all_strides.data();
+  SymInt* const strides = all_strides.data();  // Indexing would ask each time if they are inline.
   int64_t own = a.rank() - 1;
   for (int64_t dim = std::ssize(shape) - 1; dim >= 0; --dim) {
     if (own >= 0 && dims[own] == dim) {

@@ -64,11 +64,10 @@ def mirror_of(value: Any) -> Mirror | None:
     if kind is contextvars.ContextVar:
         read, write = (functools.partial(f, value) for f in (_read_variable, _write_variable))
         return Mirror(f"{label}({value.name!r})", read, write)
-    replace = functools.partial(_replace_items, value)
     if issubclass(kind, (weakref.WeakKeyDictionary, weakref.WeakValueDictionary)):
-        return Mirror(label, lambda: dict(value.items()), replace)
+        return Mirror(label, lambda: dict(value.items()), functools.partial(_replace_items, value))
     if issubclass(kind, weakref.WeakSet):
-        return Mirror(label, lambda: set(value), replace)
+        return Mirror(label, lambda: set(value), functools.partial(_replace_items, value))
     # A class's own dict has the hooks in it while a trace is recorded.
     if kind is types.MappingProxyType and "__module__" not in value:
         return Mirror(label, lambda: dict(value))

@@ -41,8 +41,8 @@ def _overrides_torch(kind: type, tensor: type) -> bool:
     return has_function and origin_of_module(kind.__module__) != "ours"
 
 
-def _is_users(kind: type) -> bool:
-    return origin_of_module(kind.__module__) == "user"
+def _is_users(definition: Any) -> bool:
+    return origin_of_module(getattr(definition, "__module__", None)) == "user"
 
 
 def _names_in(namespace: Any) -> set[str]:
@@ -122,7 +122,7 @@ class Reach:
         elif kind is CACHE:
             self.caches.append((value, value.cache_info().misses))
             self.add(value.__wrapped__)
-            if origin_of_module(getattr(value, "__module__", None)) == "user":
+            if _is_users(value):
                 self._add_unless_tensor(*results_in(value))
         else:
             self._visit_object(value)

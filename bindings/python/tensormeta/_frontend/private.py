@@ -425,6 +425,9 @@ def has_example(number: Any) -> bool:
     return bool(number.node.has_hint())
 
 
+_FAKE_MODE_KEY = find("torch:_C._TorchDispatchModeKey.FAKE")
+
+
 def keep_devices_asleep(mode: Any) -> None:
     """torch starts an accelerator that a call names, unless a mode stands in FakeTensor's place."""
-    mode._mode_key = torch._C._TorchDispatchModeKey.FAKE
+    mode._mode_key = _FAKE_MODE_KEY

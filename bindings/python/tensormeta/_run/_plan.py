@@ -135,17 +135,19 @@ class Planner:
 
     def steps(self, *, for_autograd: bool = True) -> list[Step]:
         nodes = self._with_grafts() if for_autograd else self.lowered.nodes()
-        declared = (value for _, value in (*self._recording.inputs(), *self._recording.captured()))
-        given = {_core.storage_key(t) for t in declared if isinstance(t, TensorProxy)}
+        given = set(map(_core.storage_key, self._given()))
         return self._plan([n for n in nodes if not _is_idle(n, given)], self._recording.outputs())
+
+    def _given(self) -> list[TensorProxy]:
+        declared = (*self._recording.inputs(), *self._recording.captured())
+        return [value for _, value in declared if isinstance(value, TensorProxy)]
 
     def _with_grafts(self) -> list[Node]:
         """The nodes, with each lowered call that has a gradient of its own after its parts."""
         nodes, opened = self.lowered.nodes(), _core.opened_rules(self.lowered)
         if not opened:
             return list(nodes)
-        values = [value for _, value in (*self._recording.inputs(), *self._recording.captured())]
-        values += [value for node in nodes for value in node.outputs]
+        values = [*self._given(), *(value for node in nodes for value in node.outputs)]
         made = {value.value_id for value in values if isinstance(value, TensorProxy)}
         merged: list[Node] = []
         taken = 0

@@ -18,7 +18,7 @@ from ..._proxies.values import leaves
 from .. import custom_gradients, patches, private, subclasses
 from . import dtensor_ops
 from .dtensor_graph import Graph, Variable, detached, is_dtensor
-from .stand_ins import SWITCHES, per_trace, refuse, stand_in, untraced
+from .stand_ins import SWITCHES, per_trace, refuse, stand_in, target_of_mesh, untraced
 
 _FromLocal = private.find("torch.distributed.tensor._api:_FromTorchTensor")
 _DEVICE_TYPE = private.find_newer("torch.distributed.device_mesh:DeviceMesh.device_type")
@@ -267,9 +267,8 @@ def _link_call(function: Any, ctx: Any, args: Any, given: list[Any], outputs: li
 
 
 def _device_type(mesh: Any) -> Any:
-    """A mesh of CPUs stands for the target's devices."""
-    own, target = _DEVICE_TYPE.fget(mesh), _core.target()[0]
-    return target.type if target is not None and own == "cpu" and _core.is_tracing() else own
+    target = target_of_mesh(own := _DEVICE_TYPE.fget(mesh))
+    return target.type if target is not None and _core.is_tracing() else own
 
 
 if _DEVICE_TYPE is not None:

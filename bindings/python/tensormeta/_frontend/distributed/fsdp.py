@@ -17,7 +17,17 @@ from ..._proxies import autograd
 from .. import private
 from ..tensor import MODE
 from .dtensor_graph import local_of
-from .stand_ins import AtEnd, only_inside, per_trace, refusal, refuse, refuse_run, skip, stand_in
+from .stand_ins import (
+    AtEnd,
+    only_inside,
+    per_trace,
+    refusal,
+    refuse,
+    refuse_run,
+    skip,
+    stand_in,
+    target_of_mesh,
+)
 
 _PACKAGE = "torch.distributed.fsdp._fully_shard"
 _STATE = f"{_PACKAGE}._fsdp_state:FSDPState"
@@ -60,9 +70,8 @@ class _Copies:
                 self._saved[id(value)] = value, attributes, held
 
     def retargeted(self, device: Any) -> Any:
-        """FSDP can shard only for a device that is there, so a laptop's mesh is of CPUs."""
-        target = _core.target()[0]
-        if target is None or device.type != "cpu":
+        """FSDP itself can shard only for a device that is there."""
+        if (target := target_of_mesh(device.type)) is None:
             return device
         self.is_retargeted = True
         return _core.to_torch(target)

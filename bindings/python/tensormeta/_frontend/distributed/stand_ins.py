@@ -64,6 +64,11 @@ def untraced(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return _core.record(lambda: contextvars.copy_context().run(call), False)
 
 
+def target_of_mesh(device_type: str) -> Any:
+    """A laptop's mesh is of CPUs, and stands for the target's devices. None if it is itself."""
+    return _core.target()[0] if device_type == "cpu" else None
+
+
 def per_trace(kind: type[Kept]) -> Kept:
     """This trace's one instance of the class."""
     kept = notes().distributed
